@@ -1,0 +1,1 @@
+"""Machine vision for wood."""

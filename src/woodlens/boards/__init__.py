@@ -1,0 +1,1 @@
+"""From a picture of a board to its defects, grade and cut plan."""

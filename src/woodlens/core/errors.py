@@ -1,0 +1,39 @@
+"""Errors that a user can act on. Each message is one line: the file, the cause and the way out."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class WoodlensError(Exception):
+    """Base of every error that woodlens raises on purpose."""
+
+
+class UsageError(WoodlensError, ValueError):
+    """An option, model, rule file or cut bill is wrong, so no work can start. Exit status 2."""
+
+
+class InputError(WoodlensError):
+    """One input could not be used. The others go on, and the exit status is 1."""
+
+    def __init__(self, source: object, cause: str) -> None:
+        super().__init__(str(source), cause)
+        self.source = str(source)
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.cause}"
+
+
+class MissingExtraError(UsageError):
+    """An optional part of woodlens is not installed."""
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Wrap the imports of an optional part, so that their absence names the install command."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'this needs {error.name}: run pip install ".[{extra}]" in the woodlens checkout'
+        ) from error

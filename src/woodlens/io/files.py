@@ -1,0 +1,93 @@
+"""Finding input files, and writing outputs without losing anything."""
+
+import os
+import re
+import uuid
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from woodlens.core.errors import InputError, UsageError
+
+PathLike = str | os.PathLike[str]
+
+_CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
+
+
+def natural_key(path: PathLike) -> list[str | int]:
+    """Sorts numbers by value.
+
+    >>> sorted(["f10.jpg", "F9.jpg"], key=natural_key)
+    ['F9.jpg', 'f10.jpg']
+    """
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).casefold()))]
+
+
+def is_clutter(path: Path) -> bool:
+    """Whether an operating system, not the user, put this file or folder here."""
+    return path.name.startswith((".", "~$")) or path.name.casefold() in _CLUTTER
+
+
+def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """The files with one of the lower-case `suffixes` in a folder and its subfolders, in natural order."""
+    found = []
+    for parent, subfolders, names in os.walk(folder):
+        subfolders[:] = [name for name in subfolders if not is_clutter(Path(name))]
+        paths = (Path(parent, name) for name in names)
+        found += [path for path in paths if path.suffix.lower() in suffixes and not is_clutter(path)]
+    return sorted(found, key=natural_key)
+
+
+def expand_paths(paths: Iterable[PathLike], suffixes: Collection[str]) -> list[Path]:
+    """Replace each folder by its files. A folder without any stays, so that its reader reports it."""
+    return [file for path in map(Path, paths) for file in (path.is_dir() and files_under(path, suffixes)) or [path]]
+
+
+def read_text(path: PathLike) -> str:
+    """A text file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
+    from charset_normalizer import from_bytes
+
+    try:
+        match = from_bytes(Path(path).read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    except OSError as error:
+        raise InputError(path, describe_os_error(error)) from error
+    if match is None:
+        raise InputError(path, "not a text file: save it as UTF-8")
+    return str(match)
+
+
+def describe_os_error(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
+
+
+def refuse_overwriting(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
+    """Stop before any work if an output is also an input, another output, or a folder."""
+    wanted = [Path(output) for output in outputs if output is not None]
+    resolved = [output.resolve() for output in wanted]
+    for output, real in zip(wanted, resolved, strict=True):
+        if output.is_dir():
+            raise UsageError(f"{output} is a folder: name a file to write")
+        if resolved.count(real) > 1:
+            raise UsageError(f"{output} is named for two outputs: give each its own file")
+    if existing := {_identity(output): output for output in wanted if output.exists()}:
+        for source in inputs:
+            if source is not None and Path(source).exists() and (clash := existing.get(_identity(Path(source)))):
+                raise UsageError(f"{clash} is an input, and would be overwritten: choose another name")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path that takes `path`'s place when the block ends, so that no half-written file is left."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{uuid.uuid4().hex[:12]}{target.suffix}")
+    try:
+        yield partial
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,176 @@
+"""The one image reader: any common format, or an array, to upright 8-bit RGB."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import cv2
+import numpy as np
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+
+from woodlens.core.arrays import Array, Picture
+from woodlens.core.errors import InputError
+from woodlens.io.files import PathLike, describe_os_error, replacing
+
+IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"})
+# A 6 m board at 0.06 x 0.15 mm a pixel has 112 million.
+MAX_PIXELS = 250_000_000
+
+PictureSource = PathLike | Array
+
+# Pillow's own guard is lower than a long board, so it is raised to the same limit.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
+
+_TOO_LARGE = f"the picture has more than {MAX_PIXELS:,} pixels: reduce it, or split it into frames"
+# EXIF orientation: swap the axes, then flip the rows, then flip the columns.
+_UPRIGHT = {2: (0, 0, 1), 3: (0, 1, 1), 4: (0, 1, 0), 5: (1, 0, 0), 6: (1, 0, 1), 7: (1, 1, 1), 8: (1, 1, 0)}
+
+
+class Photo(NamedTuple):
+    """Decoded pixels, which may be coarser than the source's."""
+
+    pixels: Picture
+    # The upright source's width and height.
+    size: tuple[int, int]
+    # The lens, as on 35 mm film, where the camera recorded it.
+    focal_length_mm: float | None = None
+
+
+def source_name(source: PictureSource) -> str:
+    return "array" if isinstance(source, np.ndarray) else str(source)
+
+
+def read_picture(source: PictureSource) -> Picture:
+    """Read a file, or take an array (grey, RGB or RGBA; 8 or 16 bits, or floats from 0 to 1), at full size."""
+    return read_photo(source).pixels
+
+
+def read_photo(source: PictureSource, *, shrink: tuple[float, float] = (1, 1), least_side: int | None = None) -> Photo:
+    """Read a picture, at a lower resolution where that is quicker.
+
+    The result is at most `shrink` times coarser in x and y or, given `least_side`, at least that many pixels a side.
+    """
+    if isinstance(source, np.ndarray):
+        pixels = _as_rgb(source, "array")
+        return Photo(pixels, (pixels.shape[1], pixels.shape[0]))
+    path = Path(source)
+    if path.is_dir():
+        raise InputError(path, "the folder holds no pictures")
+    try:
+        with path.open("rb") as file:
+            if not file.peek(1):
+                raise InputError(path, "the file is empty")
+            return _decode(file, str(path), shrink, least_side)
+    except UnidentifiedImageError as error:
+        raise InputError(path, "not a JPEG, PNG, TIFF, BMP, WebP or HEIC picture, or a damaged one") from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise InputError(path, _TOO_LARGE) from error
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, cv2.error) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(path, describe_os_error(error)) from error
+        raise InputError(path, f"the picture is truncated or damaged ({' '.join(str(error).split())})") from error
+
+
+def encode_picture(picture: Picture, suffix: str) -> bytes:
+    """A picture as the bytes of a `.jpg` or `.png` file."""
+    options = [cv2.IMWRITE_JPEG_QUALITY, 92] if suffix.lower() in (".jpg", ".jpeg") else []
+    return cv2.imencode(suffix, cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+
+
+def write_picture(path: PathLike, picture: Picture) -> None:
+    with replacing(path) as partial:
+        partial.write_bytes(encode_picture(picture, partial.suffix))
+
+
+def _open(file: io.BufferedReader) -> ImageFile.ImageFile:
+    # The HEIC library is slow to load, so it waits until a file needs it.
+    if file.peek(8)[4:8] == b"ftyp":
+        from pi_heif import register_heif_opener
+
+        register_heif_opener()
+        return Image.open(file, formats=["HEIF"])
+    return Image.open(file, formats=["JPEG", "PNG", "BMP", "TIFF", "WEBP"])
+
+
+def _decode(file: io.BufferedReader, name: str, shrink: tuple[float, float], least_side: int | None) -> Photo:
+    image = _open(file)
+    width, height = image.size
+    if width * height > MAX_PIXELS:
+        raise InputError(name, _TOO_LARGE)
+    deep = _has_16_bit_colour(image)
+    exif = image.getexif()
+    # Pillow turns a TIFF upright by itself.
+    turn = 1 if image.format == "TIFF" else exif.get(ExifTags.Base.Orientation, 1)
+    swap, flip_rows, flip_columns = _UPRIGHT.get(turn, (0, 0, 0))
+    focal_length = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
+    if least_side:
+        shrink = (min(width, height) / least_side,) * 2
+    shrink_x, shrink_y = shrink[::-1] if swap else shrink
+
+    if deep:
+        pixels = _as_rgb(_read_16_bit_colour(file), name)
+    else:
+        pixels = _as_rgb(_read_reduced(image, (int(width / shrink_x) or 1, int(height / shrink_y) or 1)), name)
+    if swap:
+        pixels, width, height = cv2.transpose(pixels), height, width
+    if flip_rows or flip_columns:
+        pixels = cv2.flip(pixels, -1 if flip_rows and flip_columns else flip_columns)
+    return Photo(pixels, (width, height), float(focal_length) if isinstance(focal_length, int) else None)
+
+
+def _read_reduced(opened: ImageFile.ImageFile, least_size: tuple[int, int]) -> Array:
+    if opened.format in ("JPEG", "MPO"):
+        opened.draft(None, least_size)
+    image: Image.Image = opened
+    if image.mode.startswith(("I", "F")):
+        return np.asarray(image)
+    if image.mode not in ("L", "RGB") or image.has_transparency_data:
+        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+    factors = (max(image.width // least_size[0], 1), max(image.height // least_size[1], 1))
+    return np.asarray(image if factors == (1, 1) else image.reduce(factors))
+
+
+def _has_16_bit_colour(image: ImageFile.ImageFile) -> bool:
+    return (
+        image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile) and image.format != "BMP"
+    )
+
+
+def _read_16_bit_colour(file: BinaryIO) -> Array:
+    """Pillow keeps only the high byte of these, which leaves 4 bits of a 12-bit camera's data."""
+    file.seek(0)
+    pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise ValueError("its 16-bit data cannot be decoded")
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA, pixels)
+
+
+def _as_rgb(pixels: Array, name: str) -> Picture:
+    channels = 1 if pixels.ndim == 2 else pixels.shape[-1] if pixels.ndim == 3 else 0
+    if channels not in (1, 3, 4) or pixels.size == 0 or pixels.dtype.kind not in "uif":
+        raise InputError(name, f"{pixels.dtype} values of shape {pixels.shape} are not a grey, RGB or RGBA picture")
+    if pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
+        raise InputError(name, _TOO_LARGE)
+    if channels == 4:
+        # What is transparent is not wood, so it becomes black like a belt.
+        opacity = cv2.cvtColor(_as_8_bits(pixels[..., 3], name), cv2.COLOR_GRAY2RGB)
+        return cv2.multiply(_as_8_bits(pixels[..., :3], name), opacity, scale=1 / 255)
+    pixels = _as_8_bits(pixels, name)
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if channels == 1 else pixels
+
+
+def _as_8_bits(values: Array, name: str) -> Array:
+    if values.dtype == np.uint8:
+        return np.ascontiguousarray(values)
+    lowest, highest = float(values.min()), float(values.max())
+    if not 0 <= lowest <= highest <= 65535:
+        raise InputError(name, f"pixel values run from {lowest:g} to {highest:g}, outside 0 to 65535")
+    # Cameras store 10, 12 or 14 bits in 16, and no header says so reliably.
+    whites = [1] if values.dtype.kind == "f" else []
+    whites += [] if values.dtype.itemsize == 2 and values.dtype.kind == "u" else [255]
+    white = next(white for white in [*whites, 1023, 4095, 16383, 65535] if highest <= white)
+    native = values if values.dtype == np.uint16 else values.astype(np.float32)
+    return cv2.convertScaleAbs(np.ascontiguousarray(native), alpha=255 / white)

@@ -1,0 +1,1 @@
+"""Labelled pictures for detectors, one module a format."""

@@ -1,0 +1,84 @@
+"""The model file: a zip archive of a JSON manifest, ONNX graphs and plain arrays. It holds no pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from woodlens.core.arrays import Array
+from woodlens.core.errors import UsageError
+from woodlens.io.files import PathLike, describe_os_error, replacing
+
+FORMAT_VERSION = 1
+Task = Literal["detector", "classifier", "pores"]
+
+
+class Manifest(BaseModel, frozen=True):
+    format_version: int = FORMAT_VERSION
+    task: Task
+    # A row of `woodlens methods`.
+    method: str
+    classes: list[str]
+    # Millimetres a pixel (x, y) that pictures are resampled to, for the models that have such a scale.
+    working_scale_mm: tuple[float, float] | None = None
+    # What the method needs to run the graphs and arrays.
+    settings: dict[str, Any] = {}
+    # How it was trained, and on what.
+    training: dict[str, Any] = {}
+    # What it scored on data that it was not fitted to.
+    scores: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    manifest: Manifest
+    graphs: dict[str, bytes] = field(default_factory=dict, repr=False)
+    arrays: dict[str, Array] = field(default_factory=dict, repr=False)
+
+
+def save_model(path: PathLike, model: ModelFile) -> None:
+    # Uncompressed: weights hardly shrink, and inflating them would slow every start.
+    with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        archive.writestr("manifest.json", model.manifest.model_dump_json(indent=1))
+        for name, graph in model.graphs.items():
+            archive.writestr(f"graphs/{name}.onnx", graph)
+        for name, array in model.arrays.items():
+            with archive.open(f"arrays/{name}.npy", "w", force_zip64=array.nbytes > 2**30) as member:
+                np.save(member, array, allow_pickle=False)
+
+
+def load_model(
+    path: PathLike, *, task: Task | None = None, with_graphs: bool = True, with_arrays: bool = True
+) -> ModelFile:
+    """Open a model file, which must be for `task` if that is given."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            manifest = _read_manifest(path, archive.read("manifest.json"))
+            if task is not None and manifest.task != task:
+                raise UsageError(f"{path}: this is a {manifest.task} model, and a {task} model is needed here")
+            graphs = _members(archive, "graphs/", ".onnx") if with_graphs else {}
+            arrays = _members(archive, "arrays/", ".npy") if with_arrays else {}
+        return ModelFile(manifest, graphs, {name: np.load(io.BytesIO(data)) for name, data in arrays.items()})
+    except UsageError:
+        raise
+    except OSError as error:
+        raise UsageError(f"{path}: {describe_os_error(error)}") from error
+    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, EOFError, ValueError, ValidationError) as error:
+        raise UsageError(f"{path}: not a woodlens model file, or a damaged one") from error
+
+
+def _read_manifest(path: PathLike, text: bytes) -> Manifest:
+    fields = json.loads(text)
+    if fields["format_version"] > FORMAT_VERSION:
+        raise UsageError(f"{path}: made by a newer woodlens (format {fields['format_version']}): upgrade to open it")
+    return Manifest.model_validate(fields)
+
+
+def _members(archive: zipfile.ZipFile, folder: str, suffix: str) -> dict[str, bytes]:
+    names = [name for name in archive.namelist() if name.startswith(folder) and name.endswith(suffix)]
+    return {name[len(folder) : -len(suffix)]: archive.read(name) for name in names}

@@ -1,0 +1,1 @@
+"""The named methods, and training, evaluating and comparing them."""

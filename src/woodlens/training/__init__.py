@@ -1,0 +1,1 @@
+"""Networks, training loops and export to ONNX. The only package that imports torch."""

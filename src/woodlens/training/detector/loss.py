@@ -1,0 +1,83 @@
+"""What the network should give for a crop, and how far it is from that."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+from torchvision.ops import generalized_box_iou_loss
+
+from woodlens.boards.grid import BOX, CELL_COLUMNS, CELL_ROWS, FIRST_KIND, HEAT, MASK, MASK_SPLIT
+from woodlens.core.arrays import Array
+from woodlens.core.labels import Region
+
+# A defect's heat falls off from its centre with a deviation of this share of its size.
+_SPREAD = 1 / 5.5
+_LEAST_HEAT = 0.05
+
+
+class Targets(NamedTuple):
+    """Each has one entry a cell."""
+
+    heat: Array
+    # A cell's part in its defect's loss; each defect's add up to 1, so that small ones count as much as large.
+    share: Array
+    kind: Array
+    # Cells from the centre to the left, top, right and bottom of the box.
+    sides: Array
+    mask: Array
+
+
+def make_targets(regions: Sequence[Region], kinds: Sequence[str], rows: int, columns: int) -> Targets:
+    shape = (rows // CELL_ROWS, columns // CELL_COLUMNS)
+    heat, share = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
+    kind, sides = np.zeros(shape, np.int64), np.zeros((*shape, 4), np.float32)
+    covered = np.zeros((rows, columns), np.uint8)
+    y, x = np.indices(shape, np.float32) + 0.5
+    for region in regions:
+        cv2.fillPoly(covered, [np.round((region.outline - 0.5) * 16).astype(np.int32)], (255,), shift=4)
+        x0, y0, x1, y1 = np.divide(region.box, (CELL_COLUMNS, CELL_ROWS) * 2).tolist()
+        bell = _bell(y[:, :1], y0, y1) * _bell(x[:1], x0, x1)
+        owned = (bell > _LEAST_HEAT) & (bell > heat)
+        heat[owned] = bell[owned]
+        share[owned] = bell[owned] / bell[owned].sum()
+        kind[owned] = kinds.index(region.kind)
+        sides[owned] = np.column_stack([x[owned] - x0, y[owned] - y0, x1 - x[owned], y1 - y[owned]])
+    quarters = cv2.resize(covered, (shape[1] * MASK_SPLIT, shape[0] * MASK_SPLIT), interpolation=cv2.INTER_AREA)
+    mask = quarters.reshape(shape[0], MASK_SPLIT, shape[1], MASK_SPLIT).swapaxes(1, 2).reshape(*shape, -1)
+    return Targets(heat, share, kind, sides, mask / np.float32(255))
+
+
+def _bell(positions: Array, start: float, end: float) -> Array:
+    bell = np.exp(-0.5 * ((positions - (start + end) / 2) / max((end - start) * _SPREAD, 0.5)) ** 2)
+    return bell / bell.max()
+
+
+def detection_loss(cells: Tensor, targets: Targets) -> Tensor:
+    """The loss of a batch. `targets` holds the crops' targets, stacked."""
+    heat, share, kind, sides, mask = (torch.from_numpy(target).to(cells.device) for target in targets)
+    on_defect = share > 0
+    weights, owned, sides = share[on_defect], cells[on_defect], sides[on_defect]
+    defects = weights.sum().clamp(min=len(cells))
+
+    log_sides = owned[:, BOX].clamp(max=6)
+    towards = sides.new_tensor([-1, -1, 1, 1])
+    overlap_loss = generalized_box_iou_loss(log_sides.expm1().clamp(min=-0.45) * towards, sides * towards)
+    side_loss = (log_sides - sides.clamp(min=-0.8).log1p()).abs().mean(dim=1)
+    kind_loss = functional.cross_entropy(owned[:, FIRST_KIND:], kind[on_defect], reduction="none", label_smoothing=0.02)
+    defect_loss = (weights * (1.5 * overlap_loss + 1.5 * side_loss + kind_loss)).sum() / defects
+
+    # Heat is lowered where the box fits badly, so that a score also says how far to trust the box.
+    wanted, emphasis = heat.clone(), torch.ones_like(heat)
+    wanted[on_defect] *= (1 - overlap_loss.detach()).clamp(0.3, 1).sqrt()
+    emphasis[on_defect] = (8 * weights / heat[on_defect]).sqrt().clamp(0.7, 2)
+    logits = cells[..., HEAT]
+    # Quality focal loss (Li et al. 2020, arXiv 2006.04388).
+    focus = (logits.sigmoid() - wanted).square()
+    heat_loss = (emphasis * focus * functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")).sum()
+
+    mask_loss = functional.binary_cross_entropy_with_logits(cells[..., MASK], mask)
+    return defect_loss + 0.8 * heat_loss / defects + 10 * mask_loss
