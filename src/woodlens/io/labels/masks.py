@@ -1,15 +1,43 @@
 """Class masks: `images/NAME.jpg` beside `masks/NAME.png`, whose pixel values number the kinds."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from woodlens.core.arrays import Array
+from woodlens.core.errors import InputError, UsageError
 from woodlens.core.labels import Region
+from woodlens.io.files import files_under
+from woodlens.io.images import IMAGE_SUFFIXES
 
 # Smaller regions are specks left by the labelling tool.
 MIN_PIXELS = 10
+
+
+def pair_masks(folder: Path) -> list[tuple[Path, Path | None]]:
+    """Each picture under `images`, with the mask of the same name under `masks` if there is one."""
+    pictures, masks = (files_under(folder / name, IMAGE_SUFFIXES) for name in ("images", "masks"))
+    if not pictures or not masks:
+        raise UsageError(f"{folder}: expected pictures in images/, and masks of the same names in masks/")
+    by_name = {mask.relative_to(folder / "masks").with_suffix(""): mask for mask in masks}
+    return [(picture, by_name.get(picture.relative_to(folder / "images").with_suffix(""))) for picture in pictures]
+
+
+def read_mask(path: Path) -> Array:
+    """A mask's values as they are stored: grey levels or palette indices, never converted to colours."""
+    try:
+        with Image.open(path) as image:
+            values = np.asarray(image)
+    except (OSError, SyntaxError, ValueError) as error:
+        raise InputError(path, "the mask is damaged, or not a picture") from error
+    if values.ndim == 3:
+        if values.shape[2] >= 3 and np.ptp(values[..., :3], axis=2).any():
+            raise InputError(path, "the mask is in colour: save it as a grey or palette PNG of class numbers")
+        values = values[..., 0]
+    return values.astype(np.uint8) if values.dtype == bool else values
 
 
 def mask_regions(mask: Array, kinds: Sequence[str]) -> tuple[Region, ...]:

@@ -1,0 +1,122 @@
+"""From the network's cells to one box and one kind a defect, in the pixels of the straightened board."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from woodlens.boards.grid import BOX, CELL_COLUMNS, CELL_ROWS, FIRST_KIND, HEAT
+from woodlens.core.arrays import Array
+from woodlens.core.kinds import is_knot
+
+Box = tuple[float, float, float, float]
+
+SAME_OVERLAP = 0.5
+SAME_INSIDE = 0.6
+# A weaker piece lengthens a crack or pith only if it has this share of its score.
+JOIN_SCORE = 0.7
+# How much doubt about the kind lowers a score: 0 not at all, 1 in proportion.
+KIND_WEIGHT = 0.5
+
+_NEIGHBOURS = np.mgrid[-1:2, -1:2].reshape(2, 1, 9)
+_CELL = np.array([CELL_COLUMNS, CELL_ROWS] * 2, np.float32)
+_TOWARDS = np.array([-1, -1, 1, 1], np.float32)
+_BAND_ROWS = 256
+
+
+@dataclass
+class Detection:
+    kind: str
+    score: float
+    box: Box
+
+
+def find_peaks(cells: Array, kinds: Sequence[str], *, min_score: float, first_row: int, rows: range) -> list[Detection]:
+    """The peaks of heat within `rows` of a tile that starts at the board's `first_row`. Rows count pixels.
+
+    Each peak's box and kind are voted on by the cells around it.
+    """
+    logits = np.ascontiguousarray(cells[..., HEAT])
+    floor = max(min_score * JOIN_SCORE, 0.01)
+    y, x = np.nonzero(logits >= np.maximum(cv2.dilate(logits, None), np.log(floor / (1 - floor))))  # type: ignore[call-overload]
+    if not len(y):
+        return []
+    near_y = np.minimum(np.maximum(y[:, None] + _NEIGHBOURS[0], 0), cells.shape[0] - 1)
+    near_x = np.minimum(np.maximum(x[:, None] + _NEIGHBOURS[1], 0), cells.shape[1] - 1)
+    near = cells[near_y, near_x]
+    heat = 1 / (1 + np.exp(-near[..., HEAT]))
+    votes = heat[:, None] ** 3
+    votes /= votes.sum(axis=2, keepdims=True)
+
+    centres = np.stack([near_x, near_y, near_x, near_y], axis=-1) + 0.5
+    boxes = (votes @ (centres + np.expm1(np.minimum(near[..., BOX], 6)) * _TOWARDS))[:, 0] * _CELL
+    boxes[:, 1::2] += first_row
+    odds = np.exp((votes @ near[..., FIRST_KIND:])[:, 0])
+    scores = heat[:, 4] * (odds.max(axis=1) / odds.sum(axis=1)) ** KIND_WEIGHT
+    found = zip(odds.argmax(axis=1).tolist(), scores.tolist(), boxes.tolist(), y.tolist(), strict=True)
+    return [
+        Detection(kinds[kind], score, tuple(box))
+        for kind, score, box, cell_row in found
+        if first_row + cell_row * CELL_ROWS in rows and box[2] > box[0] and box[3] > box[1]
+    ]
+
+
+def merge(peaks: Iterable[Detection], *, min_score: float) -> list[Detection]:
+    """One detection a defect: weaker peaks on the same defect are dropped, and the pieces of a long one joined."""
+    kept: list[Detection] = []
+    # Looking only at neighbours along the board keeps the work in proportion to its length.
+    bands: defaultdict[int, set[int]] = defaultdict(set)
+    for peak in sorted(peaks, key=lambda peak: -peak.score):
+        near = sorted(set().union(*(bands[band] for band in _bands(peak.box))))
+        pieces = [index for index in near if _continues(kept[index], peak)]
+        if pieces:
+            owner = pieces[0]
+            for piece in [peak, *(kept[index] for index in pieces[1:])]:
+                kept[owner].box = _union(kept[owner].box, piece.box)
+                piece.score = 0.0
+        elif any(_repeats(kept[index], peak) for index in near):
+            continue
+        else:
+            owner = len(kept)
+            kept.append(peak)
+        for band in _bands(kept[owner].box):
+            bands[band].add(owner)
+    return [detection for detection in kept if detection.score >= min_score and detection.score > 0]
+
+
+def _bands(box: Box) -> range:
+    return range(int(box[1] // _BAND_ROWS), int(box[3] // _BAND_ROWS) + 1)
+
+
+def _union(first: Box, second: Box) -> Box:
+    return min(first[0], second[0]), min(first[1], second[1]), max(first[2], second[2]), max(first[3], second[3])
+
+
+def _shared(first: Box, second: Box) -> tuple[float, float]:
+    """The columns and rows that two boxes share; negative where they lie apart."""
+    return min(first[2], second[2]) - max(first[0], second[0]), min(first[3], second[3]) - max(first[1], second[1])
+
+
+def _size(box: Box) -> tuple[float, float]:
+    return box[2] - box[0], box[3] - box[1]
+
+
+def _repeats(strong: Detection, weak: Detection) -> bool:
+    columns, rows = _shared(strong.box, weak.box)
+    if columns <= 0 or rows <= 0 or not strong.score:
+        return False
+    areas = [width * height for width, height in (_size(strong.box), _size(weak.box))]
+    alike = strong.kind == weak.kind or (is_knot(strong.kind) and is_knot(weak.kind))
+    shared = columns * rows
+    return shared > SAME_OVERLAP * (sum(areas) - shared) or (alike and shared > SAME_INSIDE * min(areas))
+
+
+def _continues(strong: Detection, weak: Detection) -> bool:
+    """Whether `weak` carries a long defect on, past the end of `strong`."""
+    if strong.kind != weak.kind or is_knot(weak.kind) or not strong.score or weak.score < JOIN_SCORE * strong.score:
+        return False
+    columns, rows = _shared(strong.box, weak.box)
+    (strong_width, _), (weak_width, weak_length) = _size(strong.box), _size(weak.box)
+    return columns > 0.4 * min(strong_width, weak_width) and 0 < rows < 0.8 * weak_length

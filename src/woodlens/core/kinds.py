@@ -1,0 +1,18 @@
+"""The documented vocabulary of defect kinds. A model may know fewer, or add its own."""
+
+KNOTS = ("live_knot", "dead_knot", "cracked_knot", "missing_knot")
+# In the order that the VSB data set numbers them in its masks.
+VSB_KINDS = (
+    "live_knot", "dead_knot", "cracked_knot", "crack", "resin",
+    "pith", "quartzity", "missing_knot", "blue_stain", "overgrown",
+)  # fmt: skip
+VOCABULARY = (*VSB_KINDS, "wane", "insect_hole", "bark_pocket", "rot", "unknown")
+
+
+def is_knot(kind: str) -> bool:
+    """Knots are measured across the board. A user's own kind is one if its name ends that way.
+
+    >>> is_knot("spike_knot"), is_knot("resin")
+    (True, False)
+    """
+    return kind.casefold().endswith("knot")

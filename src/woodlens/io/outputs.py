@@ -1,0 +1,30 @@
+"""Names for a run's output files, so that none replaces another or an input."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def output_paths(sources: Sequence[Path], folder: Path, ending: str) -> list[Path]:
+    """One path in `folder` for each source: its stem and `ending`, under the subfolders that tell the sources apart.
+
+    >>> [path.as_posix() for path in output_paths([Path("a/1.jpg"), Path("b/1.jpg")], Path("out"), ".marked.jpg")]
+    ['out/a/1.marked.jpg', 'out/b/1.marked.jpg']
+    """
+    places = [Path(os.path.abspath(source)) for source in sources]  # noqa: PTH100 - a link keeps its own name
+    shared_depth = len(os.path.commonprefix([place.parent.parts for place in places]))
+    # Compared without case, as Windows and macOS do.
+    taken = Counter(str(place).casefold() for place in places)
+    root = Path(os.path.abspath(folder))  # noqa: PTH100
+    paths = []
+    for place in places:
+        parents = Path(*place.parent.parts[max(shared_depth, 1) :])
+        stem = place.name if place.is_dir() else place.stem
+        name = parents / f"{stem}{ending}"
+        while taken[key := str(root / name).casefold()]:
+            taken[key] += 1
+            name = parents / f"{stem}-{taken[key]}{ending}"
+        taken[key] = 1
+        paths.append(folder / name)
+    return paths
