@@ -1,0 +1,97 @@
+"""A spectrum, its units, and converting between them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from woodlens.core.arrays import Array
+from woodlens.core.errors import InputError
+
+NM, UM, WAVENUMBER = "nm", "um", "cm-1"
+REFLECTANCE, TRANSMITTANCE, ABSORBANCE, KUBELKA_MUNK = "reflectance", "transmittance", "absorbance", "kubelka-munk"
+COUNTS, UNKNOWN = "counts", "unknown"
+X_UNITS = (NM, UM, WAVENUMBER)
+Y_UNITS = (REFLECTANCE, TRANSMITTANCE, ABSORBANCE, KUBELKA_MUNK, COUNTS)
+
+# To nanometres, and from them.
+_NANOMETRES = {
+    NM: (lambda x: x, lambda nm: nm),
+    UM: (lambda x: x * 1e3, lambda nm: nm / 1e3),
+    WAVENUMBER: (lambda x: 1e7 / x, lambda nm: 1e7 / nm),
+}
+# To the share of the light that reaches the detector, and from it.
+_SHARE_OF_LIGHT = {
+    REFLECTANCE: (lambda y: y, lambda share: share),
+    TRANSMITTANCE: (lambda y: y, lambda share: share),
+    ABSORBANCE: (lambda y: 10.0**-y, lambda share: -np.log10(share)),
+    KUBELKA_MUNK: (lambda y: 1 + y - np.sqrt(y * y + 2 * y), lambda share: (1 - share) ** 2 / (2 * share)),
+}
+# A ratio to a white reference whose median is above this is in percent.
+_MOST_AS_FRACTION = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """One reading, with its points in the file's order."""
+
+    # The file, and the row, column or block where it holds several.
+    source: str
+    x: Array = field(repr=False)
+    y: Array = field(repr=False)
+    x_unit: str = UNKNOWN
+    y_unit: str = UNKNOWN
+    # The file names no unit, and the range of x suggests this one.
+    x_unit_assumed: bool = False
+    # A dark or white reading that was saved beside the specimen's.
+    is_reference: bool = False
+    # A wide table's other cells, by heading.
+    details: Mapping[str, str] = field(default_factory=dict)
+
+    def with_x_unit(self, unit: str) -> "Spectrum":
+        """The same points on another axis.
+
+        >>> Spectrum("a", np.array([4000.0, 5000.0]), np.ones(2), "cm-1").with_x_unit("nm").x
+        array([2500., 2000.])
+        """
+        if unit == self.x_unit:
+            return self
+        if unit not in _NANOMETRES or self.x_unit not in _NANOMETRES:
+            raise self._inconvertible("x", self.x_unit, unit)
+        usable = self.x > 0
+        x = _NANOMETRES[unit][1](_NANOMETRES[self.x_unit][0](self.x[usable]))
+        return replace(self, x=x, y=self.y[usable], x_unit=unit)
+
+    def with_y_unit(self, unit: str) -> "Spectrum":
+        """The same points as another quantity, with ratios as fractions. Points that have no such value are dropped."""
+        y = self.y
+        if self.y_unit in (REFLECTANCE, TRANSMITTANCE) and np.median(y) > _MOST_AS_FRACTION:
+            y = y / 100
+        if unit == self.y_unit:
+            return replace(self, y=y)
+        units = {unit, self.y_unit}
+        # Light that passed through a sample says nothing of the light that it reflects.
+        if not units <= set(_SHARE_OF_LIGHT) or (TRANSMITTANCE in units and ABSORBANCE not in units):
+            raise self._inconvertible("y", self.y_unit, unit)
+        with np.errstate(all="ignore"):
+            share = _SHARE_OF_LIGHT[self.y_unit][0](y)
+            y = _SHARE_OF_LIGHT[unit][1](share)
+        usable = np.isfinite(y) & (share > 0)
+        return replace(self, x=self.x[usable], y=y[usable], y_unit=unit)
+
+    def to_record(self) -> dict[str, object]:
+        """As `woodlens spectra --json` prints it."""
+        units = {"x_unit": self.x_unit, "y_unit": self.y_unit, "x_unit_assumed": self.x_unit_assumed}
+        return {
+            "source": self.source,
+            **units,
+            "details": dict(self.details),
+            "x": self.x.tolist(),
+            "y": self.y.tolist(),
+        }
+
+    def _inconvertible(self, axis: str, own: str, wanted: str) -> InputError:
+        if own == UNKNOWN:
+            way_out = f"name it in the file's header, or convert the file with woodlens spectra --{axis}-unit"
+            return InputError(self.source, f"{wanted} is needed, and the unit of {axis} is not known: {way_out}")
+        return InputError(self.source, f"its {axis} is in {own}, which cannot be converted to {wanted}: measure that")

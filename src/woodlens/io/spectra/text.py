@@ -1,0 +1,32 @@
+"""Spectra in text files and spreadsheets: finding the separator and the layout."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from woodlens.core.errors import InputError
+from woodlens.core.spectrum import Spectrum
+from woodlens.io.files import read_text
+from woodlens.io.spectra.columns import read_columns
+from woodlens.io.spectra.wide import read_wide
+from woodlens.io.tables import SPREADSHEET_SUFFIXES, Cell, read_grids
+
+
+class NoSpectrumError(InputError):
+    """The file is readable, and is about something else."""
+
+
+def read(path: Path) -> list[Spectrum]:
+    for grid in _grids(path):
+        if spectra := read_wide(path, grid) or read_columns(path, grid):
+            return spectra
+    raise NoSpectrumError(
+        path,
+        "no spectrum found: it needs a column of wavelengths beside the values, or wavelengths as headings, "
+        "or to be JCAMP-DX, SPC, OPUS or ASD",
+    )
+
+
+def _grids(path: Path) -> Iterator[list[list[Cell]]]:
+    yield from read_grids(path)
+    if path.suffix.lower() not in SPREADSHEET_SUFFIXES:
+        yield [list(line.split()) for line in read_text(path).splitlines()]

@@ -1,0 +1,58 @@
+"""Units, from the many ways that files spell them."""
+
+import re
+
+from woodlens.core.arrays import Array
+from woodlens.core.spectrum import (
+    ABSORBANCE,
+    COUNTS,
+    KUBELKA_MUNK,
+    NM,
+    REFLECTANCE,
+    TRANSMITTANCE,
+    UM,
+    UNKNOWN,
+    WAVENUMBER,
+)
+
+_X_SPELLINGS = {
+    "raman shift": r"raman",
+    WAVENUMBER: r"wave ?numbers?|1 ?/ ?cm|cm ?(\^? ?[-\u2212]?1|⁻¹)|wellenzahl",
+    UM: r"micro(n|met)|(?<![a-z])[uµμ]m(?![a-z])",
+    NM: r"nanomet|(?<![a-z])nm(?![a-z])",
+}
+_Y_SPELLINGS = {
+    KUBELKA_MUNK: r"kubelka",
+    ABSORBANCE: r"absorb|log ?(10)? ?\(? ?1 ?/ ?[rt]|(?<![a-z])abs(?![a-z])",
+    REFLECTANCE: r"refle[ckx]t|reflexion|% ?r(?![a-z])",
+    TRANSMITTANCE: r"transmi|% ?t(?![a-z])",
+    COUNTS: r"counts",
+}
+# The ranges of ultraviolet to near-infrared instruments, and of Fourier-transform ones.
+_USUAL_RANGES = {UM: (0.15, 2.7), NM: (150, 2700), WAVENUMBER: (150, 30_000)}
+
+
+def x_unit_in(text: str) -> str:
+    """The unit that a heading names.
+
+    >>> x_unit_in("Wavenumber [cm-1]"), x_unit_in("wavelength_nm"), x_unit_in("column 1")
+    ('cm-1', 'nm', 'unknown')
+    """
+    return _first_named(_X_SPELLINGS, text)
+
+
+def y_unit_in(text: str) -> str:
+    return _first_named(_Y_SPELLINGS, text)
+
+
+def known_or(unit: str, otherwise: str) -> str:
+    return otherwise if unit == UNKNOWN else unit
+
+
+def likely_x_unit(x: Array) -> str:
+    fitting = (unit for unit, (low, high) in _USUAL_RANGES.items() if low <= x.min() and x.max() <= high)
+    return next(fitting, UNKNOWN)
+
+
+def _first_named(spellings: dict[str, str], text: str) -> str:
+    return next((unit for unit, pattern in spellings.items() if re.search(pattern, text, re.IGNORECASE)), UNKNOWN)

@@ -1,0 +1,106 @@
+"""A spectrum a row, under wavelengths as headings. This is also the form that woodlens writes."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from woodlens.core.arrays import Array
+from woodlens.core.errors import InputError
+from woodlens.core.spectrum import UNKNOWN, Spectrum
+from woodlens.io.files import PathLike
+from woodlens.io.spectra.numbers import decimal_mark, is_number, to_number
+from woodlens.io.spectra.units import known_or, x_unit_in, y_unit_in
+from woodlens.io.tables import Cell, Row, csv_writer
+
+_LEAST_BANDS = 5
+_MOST_TITLE_ROWS = 30
+# 350, 350.5, X350, nm_350, "350 nm", "4000 (cm-1)".
+_BAND = re.compile(
+    r"([^\W\d]{1,12}[ ._]?)?(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)[ _]?[(\[]?(nm|[uµμ]m|cm-1|1/cm)?[)\]]?", re.I
+)
+_GROUPING = re.compile(r"(?<=^\d)[.,\s'](?=\d{3}(\D|$))")
+_X_UNIT, _Y_UNIT = "x_unit", "y_unit"
+
+
+def read_wide(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
+    """The grid's spectra, or none if no row of it is such a header."""
+    for index, header in enumerate(grid[:_MOST_TITLE_ROWS]):
+        # "1,000" is a thousand only where the headings make no axis otherwise.
+        if bands := _bands(header) or _bands([_GROUPING.sub("", str(cell)) for cell in header]):
+            return _rows(path, grid, index, bands)
+        if len(header) > 1 and all(map(is_number, header)):
+            break
+    return []
+
+
+def write_wide(path: PathLike, spectra: Sequence[Spectrum]) -> None:
+    """A CSV table that `read_spectra` reads back. Spectra on other axes leave each other's cells empty."""
+    axis = np.unique(np.concatenate([spectrum.x for spectrum in spectra]))
+    own = ("source", _X_UNIT, _Y_UNIT)
+    details = list(dict.fromkeys(heading for spectrum in spectra for heading in spectrum.details if heading not in own))
+    with csv_writer(path, [*own, *details, *axis.tolist()]) as write_row:  # type: ignore[list-item]
+        for spectrum in spectra:
+            values = np.full(len(axis), "", object)
+            values[np.searchsorted(axis, spectrum.x)] = spectrum.y
+            cells = [spectrum.details.get(heading, "") for heading in details]
+            write_row([spectrum.source, spectrum.x_unit, spectrum.y_unit, *cells, *values])
+
+
+def _bands(header: list[Cell]) -> dict[int, float]:
+    """The wavelength of each column that has one, if together they make an axis."""
+    kinds: dict[str, dict[int, float]] = {}
+    for column, cell in enumerate(header):
+        if _X_UNIT in header[:3] and is_number(cell):
+            kinds.setdefault("", {})[column] = to_number(cell, decimal_mark([cell]))
+        elif match := _BAND.fullmatch(str(cell)):
+            kinds.setdefault(match[1] or "", {})[column] = float(match[2].replace(",", "."))
+    bands = max(kinds.values(), key=len, default={})
+    if _X_UNIT in header[:3]:
+        return bands
+    x = np.array(list(bands.values()))
+    # Headings that count up from 1 number the specimens of a table with a spectrum a column.
+    if len(x) < _LEAST_BANDS or x.min() < x.max() / 100 or (x[0] <= 1 and (np.diff(x) == 1).all()):
+        return {}
+    steps = np.diff(x)
+    return bands if abs(steps).sum() <= 1.1 * np.ptp(x) and abs(steps).max() < 0.8 * np.ptp(x) else {}
+
+
+def _rows(path: Path, grid: list[list[Cell]], header_index: int, bands: dict[int, float]) -> list[Spectrum]:
+    header = grid[header_index]
+    rows = [(number, row) for number, row in enumerate(grid[header_index + 1 :], header_index + 2) if row != header]
+    rows = [(number, row) for number, row in rows if any(cell != "" for cell in row[min(bands) : max(bands) + 1])]
+    rows = [(number, row) for number, row in rows if str(row[0]).casefold() not in ("total", "sum")]
+    # Its first heading says that the wavelengths run down the rows, so these headings are names like "S101".
+    if re.match(r"wave|lambda", str(header[0]), re.IGNORECASE) and rows and is_number(rows[0][1][0]):
+        return []
+    mark = decimal_mark(cell for _, row in rows[:5] for cell in row[min(bands) : max(bands) + 1])
+    # R leaves the heading of its row names out.
+    if rows and all(len(row) == len(header) + 1 and row[-1] != "" for _, row in rows):
+        header, bands = ["", *header], {column + 1: x for column, x in bands.items()}
+    stated = " ".join([*(str(cell) for row in grid[:header_index] for cell in row), str(header[min(bands)])])
+    x = np.array(list(bands.values()))
+    described = [column for column, heading in enumerate(header) if column not in bands and heading != ""]
+    spectra = []
+    for number, row in rows:
+        source = f"{path}, row {number}"
+        if len(row) <= max(bands) or any(cell != "" for cell in row[len(header) :]):
+            raise InputError(source, f"it has {len(row)} cells and the header {len(header)}: check its separators")
+        others = Row(number, {str(header[column]): row[column] for column in described if column < len(row)})
+        details = {heading: others.text(heading) for heading in others.cells}
+        x_unit, y_unit = details.pop(_X_UNIT, ""), details.pop(_Y_UNIT, "")
+        x_unit = known_or(x_unit_in(x_unit or stated), x_unit or UNKNOWN)
+        y_unit = known_or(y_unit_in(y_unit or stated), y_unit or UNKNOWN)
+        spectra.append(Spectrum(source, x, _values(source, row, bands, mark), x_unit, y_unit, details=details))
+    return spectra
+
+
+def _values(source: str, row: list[Cell], bands: dict[int, float], mark: str) -> Array:
+    values = []
+    for column, x in bands.items():
+        try:
+            values.append(to_number(row[column], mark))
+        except ValueError as error:
+            raise InputError(source, f'the value at {x:g} is "{row[column]}", which {error}') from None
+    return np.array(values)
