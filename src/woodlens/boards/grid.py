@@ -10,6 +10,7 @@ import numpy as np
 from woodlens.core.arrays import Picture
 from woodlens.core.scale import Scale
 
+ARCHITECTURE = "woodlens-resnet-1"
 # Finer across the board (x) than along it (y), because cracks are thin that way.
 WORKING_SCALE = Scale(0.343, 0.686)
 CELL_COLUMNS, CELL_ROWS = 8, 4

@@ -6,7 +6,7 @@ VSB_KINDS = (
     "live_knot", "dead_knot", "cracked_knot", "crack", "resin",
     "pith", "quartzity", "missing_knot", "blue_stain", "overgrown",
 )  # fmt: skip
-VOCABULARY = (*VSB_KINDS, "wane", "insect_hole", "bark_pocket", "rot", "unknown")
+VOCABULARY = (*VSB_KINDS, "wane", "insect_hole", "bark_pocket", "rot")
 
 
 def is_knot(kind: str) -> bool:

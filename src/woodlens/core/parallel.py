@@ -1,6 +1,7 @@
 """Spreading a batch over the cores. Threads suffice, because the decoders and networks release the GIL."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -11,6 +12,7 @@ Result = TypeVar("Result")
 
 # Past this, threads only queue for the GIL while each holds a picture in memory.
 _MOST_THREADS = 8
+_WORKER = "woodlens-worker"
 
 
 def core_count() -> int:
@@ -18,11 +20,19 @@ def core_count() -> int:
     return min(usable or 1, _MOST_THREADS)
 
 
+def in_worker() -> bool:
+    """Whether this thread is one of `ordered_map`'s, so that the other cores are busy already."""
+    return threading.current_thread().name.startswith(_WORKER)
+
+
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map` on every core, taking only a few items ahead so that memory stays flat."""
+    if in_worker():
+        yield from map(function, items)
+        return
     threads = core_count()
     pending: deque[Future[Result]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, _WORKER) as pool:
         for item in items:
             pending.append(pool.submit(function, item))
             if len(pending) > 2 * threads:

@@ -3,6 +3,7 @@
 import os
 import re
 import uuid
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -38,6 +39,12 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
     return sorted(found, key=natural_key)
 
 
+def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """The same, without the subfolders."""
+    paths = (path for path in folder.iterdir() if path.suffix.lower() in suffixes and not is_clutter(path))
+    return sorted(filter(Path.is_file, paths), key=natural_key)
+
+
 def expand_paths(paths: Iterable[PathLike], suffixes: Collection[str]) -> list[Path]:
     """Replace each folder by its files. A folder without any stays, so that its reader reports it."""
     return [file for path in map(Path, paths) for file in (path.is_dir() and files_under(path, suffixes)) or [path]]
@@ -63,11 +70,11 @@ def describe_os_error(error: OSError) -> str:
 def refuse_overwriting(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
     """Stop before any work if an output is also an input, another output, or a folder."""
     wanted = [Path(output) for output in outputs if output is not None]
-    resolved = [output.resolve() for output in wanted]
-    for output, real in zip(wanted, resolved, strict=True):
+    places = Counter(output.resolve() for output in wanted)
+    for output in wanted:
         if output.is_dir():
             raise UsageError(f"{output} is a folder: name a file to write")
-        if resolved.count(real) > 1:
+        if places[output.resolve()] > 1:
             raise UsageError(f"{output} is named for two outputs: give each its own file")
     if existing := {_identity(output): output for output in wanted if output.exists()}:
         for source in inputs:

@@ -3,7 +3,15 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
+
+
+def short_names(places: Sequence[Path]) -> list[Path]:
+    """Absolute paths without the folders that they all share."""
+    levels = zip(*(place.parent.parts for place in places), strict=False)
+    shared = sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, levels))
+    return [Path(*place.parts[max(shared, 1) :]) for place in places]
 
 
 def output_paths(sources: Sequence[Path], folder: Path, ending: str) -> list[Path]:
@@ -13,13 +21,12 @@ def output_paths(sources: Sequence[Path], folder: Path, ending: str) -> list[Pat
     ['out/a/1.marked.jpg', 'out/b/1.marked.jpg']
     """
     places = [Path(os.path.abspath(source)) for source in sources]  # noqa: PTH100 - a link keeps its own name
-    shared_depth = len(os.path.commonprefix([place.parent.parts for place in places]))
     # Compared without case, as Windows and macOS do.
     taken = Counter(str(place).casefold() for place in places)
     root = Path(os.path.abspath(folder))  # noqa: PTH100
     paths = []
-    for place in places:
-        parents = Path(*place.parent.parts[max(shared_depth, 1) :])
+    for place, short in zip(places, short_names(places), strict=True):
+        parents = short.parent
         stem = place.name if place.is_dir() else place.stem
         name = parents / f"{stem}{ending}"
         while taken[key := str(root / name).casefold()]:

@@ -37,11 +37,12 @@ def quantise(graph: bytes, samples: Iterable[Array], *, byte_input: tuple[float,
     With `byte_input` (step, zero), the result takes uint8 values that stand for step x (value - zero).
     """
     model = onnx.load_from_string(graph)
-    last = [node.name for node in model.graph.node if node.op_type == "Conv"][-1]
+    convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
+    pixels, last = convolutions[0].input[0], convolutions[-1].name
     overrides = {}
     if byte_input is not None:
         step, zero = np.array(byte_input[0], np.float32), np.array(byte_input[1], np.uint8)
-        overrides[INPUT] = [{"scale": step, "zero_point": zero}]
+        overrides[pixels] = [{"scale": step, "zero_point": zero}]
     with tempfile.TemporaryDirectory() as folder, _quiet():
         result = Path(folder, "quantised.onnx")
         quantization.quantize_static(
@@ -53,7 +54,7 @@ def quantise(graph: bytes, samples: Iterable[Array], *, byte_input: tuple[float,
         )  # fmt: skip
         model = onnx.load(result)
     if byte_input is not None:
-        _take_bytes(model.graph)
+        _take_bytes(model.graph, pixels)
     return model.SerializeToString()
 
 
@@ -66,13 +67,12 @@ def load_weights(network: nn.Module, weights: Mapping[str, Array]) -> None:
     network.load_state_dict({name: torch.from_numpy(value) for name, value in weights.items()})
 
 
-def _take_bytes(graph: onnx.GraphProto) -> None:
-    """Drop the step that quantises the input, since a picture's bytes are already that step's output."""
-    (first,) = (node for node in graph.node if INPUT in node.input)
-    for node in graph.node:
-        node.input[:] = [INPUT if name == first.output[0] else name for name in node.input]
-    graph.node.remove(first)
+def _take_bytes(graph: onnx.GraphProto, pixels: str) -> None:
+    """Drop the step that quantises `pixels`, since a picture's bytes are already that step's output."""
+    (step,) = (node for node in graph.node if node.op_type == "QuantizeLinear" and node.input[0] == pixels)
+    step.CopyFrom(onnx.helper.make_node("Identity", [pixels], step.output))
     graph.input[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8
+    del graph.value_info[:]
 
 
 class _Samples(quantization.CalibrationDataReader):

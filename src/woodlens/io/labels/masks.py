@@ -43,7 +43,7 @@ def read_mask(path: Path) -> Array:
 def mask_regions(mask: Array, kinds: Sequence[str]) -> tuple[Region, ...]:
     """One region for each 8-connected patch of one value. Value 1 is `kinds[0]`, and 0 is clear wood."""
     regions = []
-    for value in np.flatnonzero(np.bincount(mask.ravel())[1:]) + 1:
+    for value in (np.flatnonzero(np.bincount(mask.ravel())[1:]) + 1).tolist():
         count, patches, stats, _ = cv2.connectedComponentsWithStats((mask == value).astype(np.uint8))
         for patch in range(1, count):
             x, y, width, height, area = stats[patch].tolist()

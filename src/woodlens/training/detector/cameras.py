@@ -45,7 +45,7 @@ class CameraEffects:
         """Uneven light, the edge of a shadow, and a rough-sawn surface."""
         rows, columns = picture.shape[:2]
         knots = np.exp(rng.normal(0, 0.13 * strength, rng.integers(2, 5, 2))).astype(np.float32)
-        gain = cv2.resize(knots, (columns, rows))
+        gain: Array = cv2.resize(knots, (columns, rows))
         if rng.random() < 0.15:
             gain[: rng.integers(rows)] *= rng.uniform(0.75, 1.2)
         if rng.random() < 0.65:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -10,20 +9,11 @@ import numpy as np
 from woodlens.boards.grid import WORKING_SCALE, level, wood_colour
 from woodlens.core.arrays import Array, Picture
 from woodlens.core.labels import Region
-from woodlens.core.scale import Scale
 from woodlens.training.detector.cameras import CameraEffects
+from woodlens.training.detector.examples import Example
 
 # The rest are cut anywhere, so that the network also sees clear wood.
 SHARE_ON_DEFECTS = 0.75
-
-
-@dataclass(frozen=True)
-class Example:
-    """A labelled board that runs down its picture."""
-
-    picture: Picture
-    scale: Scale
-    regions: tuple[Region, ...]
 
 
 class CropSampler:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from woodlens.training.detector.crops import CropSampler, Example
+from woodlens.training.detector.crops import CropSampler
+from woodlens.training.detector.examples import Example
 from woodlens.training.detector.loss import Targets, detection_loss, make_targets
 from woodlens.training.detector.network import network_input
 from woodlens.training.loop import Batch, Lesson

@@ -12,7 +12,6 @@ from torch.nn import functional
 
 from woodlens.boards.grid import BOX, FIRST_KIND, HEAT, NEUTRAL, PACKED_COLUMNS
 
-ARCHITECTURE = "woodlens-resnet-1"
 PRETRAINED = "resnet18.a1_in1k"
 # Grey levels a unit of network input; wood varies less than ImageNet's photos do.
 INPUT_SPREAD = 32.0

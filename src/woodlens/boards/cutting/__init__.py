@@ -1,0 +1,1 @@
+"""Cut bills, and the cross-cut plan of highest value."""

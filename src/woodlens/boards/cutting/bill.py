@@ -1,0 +1,80 @@
+"""The cut bill: the parts that a mill wants, read from a CSV file or a spreadsheet."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from woodlens.core.errors import InputError, UsageError
+from woodlens.io.files import PathLike
+from woodlens.io.tables import Row, Table, read_table
+
+CLEAR = "clear"
+SHORTEST_PART_MM = 10
+_NEEDED = ("part", "length_mm", "value")
+_OPTIONAL = ("quantity", "quality", "width_mm", "max_length_mm")
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    length_mm: float
+    # Of a piece of `length_mm`. A longer piece of a random-length part is worth more in proportion.
+    value: float
+    # None is any number.
+    quantity: int | None = None
+    # A grade's name.
+    quality: str = CLEAR
+    # The narrowest board that it can be cut from.
+    width_mm: float | None = None
+    # Set for a part of random length.
+    max_length_mm: float | None = None
+
+
+def read_bill(path: PathLike, *, grades: Collection[str]) -> tuple[Part, ...]:
+    """Each part's quality must be clear wood or one of `grades`."""
+    try:
+        table = read_table(path, needs=[[column] for column in _NEEDED])
+        _refuse_misspelt_columns(table)
+        parts: dict[str, Part] = {}
+        for row in table.rows:
+            part = _part(table, row, grades)
+            if parts.setdefault(part.name, part) is not part:
+                raise table.error(row, f'an earlier part is also named "{part.name}": give each its own name')
+    except InputError as error:
+        raise UsageError(str(error)) from error
+    if not parts:
+        raise UsageError(f"{path}: the cut bill has no parts")
+    return tuple(parts.values())
+
+
+def _refuse_misspelt_columns(table: Table) -> None:
+    """Other columns, such as a customer, are the mill's own. One that is nearly ours would silently lose its limit."""
+    from difflib import get_close_matches
+
+    absent = {name: name for name in _OPTIONAL if name not in table.columns}
+    absent |= {other: name for other, name in (("qty", "quantity"), ("grade", "quality")) if name in absent}
+    for column in table.columns:
+        if column not in _NEEDED + _OPTIONAL and (close := get_close_matches(column, absent, n=1, cutoff=0.75)):
+            raise InputError(table.path, f"the column {column} would be ignored: name it {absent[close[0]]}")
+
+
+def _part(table: Table, row: Row, grades: Collection[str]) -> Part:
+    def number(column: str, least: float) -> float | None:
+        found = table.number(row, column)
+        if found is not None and found < least:
+            raise table.error(row, f"{column} is {found:g}, and must be at least {least:g}")
+        return found
+
+    length, value = number("length_mm", SHORTEST_PART_MM), number("value", 0)
+    if not row.text("part") or length is None or value is None:
+        raise table.error(row, f"{next(column for column in _NEEDED if not row.text(column))} is empty")
+    quantity = number("quantity", 0)
+    if quantity is not None and not quantity.is_integer():
+        raise table.error(row, f"quantity is {quantity:g}, which is not a whole number")
+    spellings = {name.casefold(): name for name in (CLEAR, *grades)}
+    quality = spellings.get((row.text("quality") or CLEAR).casefold())
+    if quality is None:
+        raise table.error(
+            row, f'quality is "{row.text("quality")}", which is not one of {", ".join(spellings.values())}'
+        )
+    count = None if quantity is None else int(quantity)
+    return Part(row.text("part"), length, value, count, quality, number("width_mm", 0), number("max_length_mm", length))

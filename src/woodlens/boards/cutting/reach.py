@@ -1,0 +1,81 @@
+"""How far a piece of some quality can run from each starting point."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from woodlens.boards.grading.board_rules import BoardRule, BoardSize
+from woodlens.boards.grading.defect_rules import DefectRule
+from woodlens.boards.grading.grade import marks_of
+from woodlens.boards.grading.marks import Mark
+from woodlens.boards.grading.rule_file import GradeRules, Rules
+from woodlens.core.arrays import Array
+from woodlens.core.board import Board
+
+STEPS_PER_MM = 10
+
+
+def steps_down(millimetres: float) -> int:
+    return math.floor(millimetres * STEPS_PER_MM + 1e-6)
+
+
+def steps_up(millimetres: float) -> int:
+    return -steps_down(-millimetres)
+
+
+def reach(board: Board, rules: Rules, grade: GradeRules, *, piece_mm: float, trim_mm: float, margin_mm: float) -> Array:
+    """For each step along the board, the furthest end of a piece that starts there and meets `grade` on every face.
+
+    A piece answers for the whole of each defect that it comes within the margin of.
+    """
+    length = steps_down(min(face.length_mm or 0 for face in board.faces) - trim_mm)
+    furthest = np.full(max(length, 0), length)
+    if length <= 0:
+        return furthest
+    barriers = [(steps_up(trim_mm), 0)]
+    for face in board.faces:
+        marks = marks_of(face, rules)
+        if face.mirrored in ("along", "both"):
+            whole = face.length_mm or 0
+            marks = [mark._replace(start=whole - mark.end, end=whole - mark.start) for mark in marks]
+        piece = replace(face, length_mm=piece_mm)
+        for rule in grade.rules:
+            if not isinstance(rule, BoardRule):
+                barriers += _barriers(_anywhere_along(rule), marks, piece, margin_mm)
+            # A piece's length is the bill's to set, but it has its board's width, colour and grain.
+            elif any(
+                bound.is_broken
+                for bound in rule.bounds(face)
+                if not (isinstance(rule, BoardSize) and bound.name == "length")
+            ):
+                barriers.append((length, 0))
+    for before, limit in barriers:
+        if before > 0:
+            last = min(before, length) - 1
+            furthest[last] = min(furthest[last], limit)
+    return np.minimum.accumulate(furthest[::-1])[::-1]
+
+
+def _anywhere_along(rule: DefectRule) -> DefectRule:
+    """Any place on the board may become a piece's end or its middle, so a rule for either holds all along."""
+    return rule.model_copy(update={"zone": None, "zone_mm": None}) if rule.zone in ("ends", "between_ends") else rule
+
+
+def _barriers(rule: DefectRule, marks: list[Mark], piece: Board, margin_mm: float) -> Iterator[tuple[int, int]]:
+    """Pairs of steps: a piece that starts before the first must end by the second."""
+    marks, limit = sorted(rule.select(marks, piece), key=lambda mark: mark.start), rule.limit(piece)
+    if rule.judges_each:
+        for mark in marks:
+            if rule.assess([mark], piece)[0] > limit:
+                yield steps_up(mark.end + margin_mm), steps_down(mark.start - margin_mm)
+        return
+    # Walk along, taking marks on until the rule breaks, then leaving behind those that end first.
+    held: list[Mark] = []
+    for mark in marks:
+        held.append(mark)
+        while rule.assess(held, piece)[0] > limit:
+            left_behind = min(held, key=lambda each: each.end)
+            held.remove(left_behind)
+            yield steps_up(left_behind.end + margin_mm), steps_down(mark.start - margin_mm)

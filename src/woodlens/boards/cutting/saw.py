@@ -1,0 +1,105 @@
+"""A saw working through a cut bill, board after board."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+
+from woodlens.boards.cutting.bill import CLEAR, Part, read_bill
+from woodlens.boards.cutting.optimiser import Option, best_cuts
+from woodlens.boards.cutting.reach import STEPS_PER_MM, reach, steps_down, steps_up
+from woodlens.boards.grading.defect_rules import Share
+from woodlens.boards.grading.grade import not_assessed
+from woodlens.boards.grading.rule_file import DEFAULT_RULES, GradeRules, Rules, load_rules
+from woodlens.core.board import Board, CutPlan, Piece
+from woodlens.core.errors import UsageError
+from woodlens.core.saw_defaults import KERF_MM, MARGIN_MM, TRIM_MM
+from woodlens.io.files import PathLike
+
+# A board that measures this much under a part's width is still taken to be of that width.
+WIDTH_TOLERANCE_MM = 2.0
+
+
+class Saw:
+    """Plans each board for the highest value, and counts the bill's quantities down in `remaining`."""
+
+    def __init__(
+        self,
+        bill: PathLike | Sequence[Part],
+        *,
+        rules: PathLike | Rules = DEFAULT_RULES,
+        kerf_mm: float = KERF_MM,
+        trim_mm: float = TRIM_MM,
+        margin_mm: float = MARGIN_MM,
+    ) -> None:
+        for name, size in (("kerf", kerf_mm), ("end trim", trim_mm), ("margin", margin_mm)):
+            if not 0 <= size <= 1000:
+                raise UsageError(f"the {name} is {size:g} mm: give 0 to 1,000")
+        self.kerf_mm, self.trim_mm, self.margin_mm = kerf_mm, trim_mm, margin_mm
+        rules, clear = load_rules(rules), load_rules(CLEAR)
+        # A mill's own grade named "clear" takes the place of the shipped one.
+        self._qualities = {grade.name.casefold(): (own, grade) for own in (clear, rules) for grade in own.grade}
+        self._qualities[rules.otherwise.casefold()] = (rules, GradeRules(name=rules.otherwise, rules=[]))
+        self.parts = read_bill(bill, grades=rules.grade_names) if isinstance(bill, str | os.PathLike) else tuple(bill)
+        if unknown := [part for part in self.parts if part.quality.casefold() not in self._qualities]:
+            raise UsageError(f'part "{unknown[0].name}": the rules have no grade named "{unknown[0].quality}"')
+        self.remaining = {part.name: part.quantity for part in self.parts if part.quantity is not None}
+
+    def cut(self, board: Board) -> CutPlan | None:
+        """Plan a board, and take its pieces off the bill."""
+        plan = self.plan(board)
+        self.count_down(plan.pieces if plan else ())
+        return plan
+
+    def count_down(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            if piece.part in self.remaining:
+                self.remaining[piece.part] -= 1
+
+    def plan(self, board: Board) -> CutPlan | None:
+        """The best plan with what remains of the bill. None without millimetres, or with frames missing."""
+        if why_no_plan(board) or not board.length_mm:
+            return None
+        width = min(face.width_mm or 0 for face in board.faces) + WIDTH_TOLERANCE_MM
+        parts = [part for part in self.parts if (part.width_mm or 0) <= width and self.remaining.get(part.name, 1) > 0]
+        reach_numbers: dict[tuple[str, float], int] = {}
+        options = []
+        for part in parts:
+            shortest = steps_up(part.length_mm)
+            longest = max(steps_down(part.max_length_mm or 0), shortest)
+            options.append(
+                Option(shortest, longest, part.value, reach_numbers.setdefault(self._needs(part), len(reach_numbers)))
+            )
+        reaches = [
+            reach(board, *self._qualities[quality], piece_mm=piece_mm, trim_mm=self.trim_mm, margin_mm=self.margin_mm)
+            for quality, piece_mm in reach_numbers
+        ]
+        limits = {index: self.remaining[part.name] for index, part in enumerate(parts) if part.name in self.remaining}
+        cuts = best_cuts(options, reaches, steps_up(self.kerf_mm), limits)
+
+        pieces = []
+        for index, start, end in cuts:
+            value = round(parts[index].value * ((end - start) / options[index].shortest), 6)
+            pieces.append(Piece(parts[index].name, start / STEPS_PER_MM, end / STEPS_PER_MM, value))
+        used = sum(piece.end_mm - piece.start_mm for piece in pieces)
+        qualities = [
+            self._qualities[name] for name in dict.fromkeys(parts[cut.option].quality.casefold() for cut in cuts)
+        ]
+        unseen = dict.fromkeys(each for rules, grade in qualities for each in not_assessed(board, rules, [grade]))
+        value = round(sum(piece.value for piece in pieces), 6)
+        return CutPlan(
+            value, tuple(pieces), round(used / board.length_mm, 4), round(board.length_mm - used, 1), tuple(unseen)
+        )
+
+    def _needs(self, part: Part) -> tuple[str, float]:
+        """What decides where a part may lie: its quality, and its length if that quality limits a share of it."""
+        quality = part.quality.casefold()
+        by_length = any(isinstance(rule, Share) for rule in self._qualities[quality][1].rules)
+        return quality, part.length_mm if by_length else math.inf
+
+
+def why_no_plan(board: Board) -> str | None:
+    if any(face.length_mm is None for face in board.faces):
+        return "no cut plan without a scale"
+    if any(face.missing_frames for face in board.faces):
+        return "no cut plan, because frames are missing"
+    return None

@@ -1,0 +1,1 @@
+"""Rule files, and grading a board by them."""

@@ -1,0 +1,108 @@
+"""A board's grade, the reasons that it got no better one, and what could not be assessed."""
+
+from collections.abc import Iterable, Iterator
+
+from woodlens.boards.grading.board_rules import BoardRule
+from woodlens.boards.grading.defect_rules import ANY, KNOT, DefectRule, figure
+from woodlens.boards.grading.marks import DIGITS, Mark
+from woodlens.boards.grading.rule_file import GradeRules, Rules
+from woodlens.core.board import Board, Grade, Reason
+from woodlens.core.kinds import KNOTS, VOCABULARY, is_knot
+
+
+def grade_board(board: Board, rules: Rules) -> Grade | None:
+    """The first grade whose rules all hold, on every face or on the best one. None for a board without millimetres."""
+    if any(face.length_mm is None or face.width_mm is None for face in board.faces):
+        return None
+    marks = [marks_of(face, rules) for face in board.faces]
+    holds = all if rules.faces == "worst" else any
+    name, reasons, tried = rules.otherwise, [], []
+    for grade in rules.grade:
+        tried.append(grade)
+        broken = [list(_breaches(grade, board, number, own)) for number, own in enumerate(marks)]
+        if holds(not breaches for breaches in broken):
+            name = grade.name
+            break
+        reasons += [reason for breaches in broken for reason in breaches]
+    unseen = not_assessed(board, rules, tried)
+    return Grade(name, tuple(reasons), unseen, provisional=bool(unseen), rules=rules.name)
+
+
+def marks_of(face: Board, rules: Rules) -> list[Mark]:
+    """A face's defects, less those that the rule file ignores."""
+    marks = []
+    for number, defect in enumerate(face.defects):
+        (start, end), (near, far) = defect.along_mm or (0, 0), defect.across_mm or (0, 0)
+        along, across = end - start, far - near
+        knot_size = across if rules.knot_size == "across" else (along + across) / 2
+        size = knot_size if is_knot(defect.kind) else max(along, across)
+        mark = Mark(number, defect.kind, start, end, near, far, round(size, DIGITS))
+        if not any(ignore.hides(mark) for ignore in rules.ignore):
+            marks.append(mark)
+    return marks
+
+
+def not_assessed(board: Board, rules: Rules, grades: Iterable[GradeRules]) -> tuple[str, ...]:
+    """What `grades` ask about that the model or the camera could not see."""
+    unseen: dict[str, None] = {}
+    for face in board.faces:
+        for rule in (rule for grade in grades for rule in grade.rules):
+            unseen |= dict.fromkeys(_unseen_by_rule(rule, face, rules))
+        unseen |= dict.fromkeys(_unseen_parts(face))
+        for kind in sorted({defect.kind for defect in face.defects}):
+            if not any(selection.covers(kind) for _, selection in rules.selections()):
+                unseen[f"{kind} (found, but no rule names it)"] = None
+    return tuple(unseen)
+
+
+def _breaches(grade: GradeRules, board: Board, face_number: int, marks: list[Mark]) -> Iterator[Reason]:
+    face = board.faces[face_number]
+    prefix = f"face {face_number + 1}: " if board.other_faces else ""
+    for rule in grade.rules:
+        if isinstance(rule, BoardRule):
+            for bound in rule.bounds(face):
+                if bound.is_broken and bound.value is not None:
+                    value, limit = (_with_unit(number, bound.unit) for number in (bound.value, bound.limit))
+                    label = bound.name if rule.rule == "board_size" else f"{rule.rule} {bound.name}"
+                    text = f"{prefix}{label} is {value}, {'minimum' if bound.is_minimum else 'limit'} {limit}"
+                    yield Reason(grade.name, rule.rule, bound.value, bound.limit, bound.unit, text, face_number)
+            continue
+        measured, involved = rule.assess(rule.select(marks, face), face)
+        if measured > (most := rule.limit(face)):
+            allowed = f"limit {_with_unit(most, rule.unit)}" if most else "none allowed"
+            text = f"{prefix}{rule.explain(measured, involved)}{rule.zone_words}, {allowed}"
+            numbers = tuple(sorted(mark.number for mark in involved))
+            yield Reason(grade.name, rule.rule, measured, most, rule.unit, text, face_number, numbers)
+
+
+def _with_unit(value: float, unit: str) -> str:
+    return figure(value) + {"mm": " mm", "%": "%"}.get(unit, "")
+
+
+def _unseen_by_rule(rule: DefectRule | BoardRule, face: Board, rules: Rules) -> Iterator[str]:
+    if isinstance(rule, BoardRule):
+        subject = getattr(rule, "rule", "").removesuffix("_size")
+        yield from (f"{subject} {bound.name}" for bound in rule.bounds(face) if bound.value is None)
+        return
+    if face.kinds_assessed is not None:
+        groups = {ANY: VOCABULARY, KNOT: KNOTS}
+        for kind in (kind for name in rule.kinds for kind in groups.get(name, [name])):
+            if kind not in face.kinds_assessed and rule.covers(kind):
+                always_ignored = any(
+                    ignore.covers(kind) and "below_mm" not in ignore.model_fields_set for ignore in rules.ignore
+                )
+                yield from [] if always_ignored else [kind]
+    if rule.zone == "ends" and not all(face.ends_seen):
+        yield "end zones"
+    if rule.zone == "edges" and not all(face.edges_seen):
+        yield "edge zones"
+
+
+def _unseen_parts(face: Board) -> Iterator[str]:
+    for sides, seen in (("ends", face.ends_seen), ("edges", face.edges_seen)):
+        if not all(seen):
+            yield f"{'one of the' if any(seen) else 'both'} {sides} (outside the picture)"
+    if face.missing_frames:
+        yield "missing frames"
+    elif not face.complete and all(face.ends_seen + face.edges_seen):
+        yield "part of the board (not seen)"

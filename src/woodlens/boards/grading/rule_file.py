@@ -1,0 +1,146 @@
+"""Rule files: their shape, and reading one with errors that name the key."""
+
+import itertools
+import tomllib
+from collections.abc import Collection, Iterator
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from woodlens.boards.grading.board_rules import BoardSize, ColourRule, GrainRule
+from woodlens.boards.grading.defect_rules import (
+    ANY,
+    KNOT,
+    Cluster,
+    Count,
+    Ignore,
+    NotAllowed,
+    Selection,
+    Share,
+    Size,
+    Strict,
+    SummedLength,
+    SummedSize,
+)
+from woodlens.core.errors import InputError, UsageError
+from woodlens.core.kinds import VOCABULARY
+from woodlens.io.files import PathLike, read_text
+
+SHIPPED_FOLDER = Path(__file__).with_name("rules")
+SHIPPED = ("appearance", "clear", "example")
+DEFAULT_RULES = "appearance"
+
+Name = Annotated[str, Field(pattern=r"\S")]
+Rule = Annotated[
+    Size | NotAllowed | Count | SummedSize | SummedLength | Cluster | Share | BoardSize | ColourRule | GrainRule,
+    Field(discriminator="rule"),
+]
+
+
+class GradeRules(Strict):
+    name: Name
+    rules: list[Rule]
+
+
+class Rules(Strict):
+    """A rule file. Its grades go from best to worst."""
+
+    name: Name
+    source: str = ""
+    # The name of what meets no grade.
+    otherwise: Name = "reject"
+    knot_size: Literal["across", "mean_diameter"] = "across"
+    faces: Literal["worst", "best"] = "worst"
+    ignore: list[Ignore] = Field(default=[])
+    grade: Annotated[list[GradeRules], Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        names = [name.casefold() for name in self.grade_names]
+        if repeated := [name for name in self.grade_names if names.count(name.casefold()) > 1]:
+            raise ValueError(f'two grades are named "{repeated[0]}" (`otherwise` counts as one)')
+        return self
+
+    @property
+    def grade_names(self) -> list[str]:
+        """From best to worst."""
+        return [*(grade.name for grade in self.grade), self.otherwise]
+
+    def selections(self) -> Iterator[tuple[str, Selection]]:
+        """Everything that names kinds, with its place in the file."""
+        for number, ignore in enumerate(self.ignore, 1):
+            yield f"ignore {number}", ignore
+        for grade in self.grade:
+            for number, rule in enumerate(grade.rules, 1):
+                if isinstance(rule, Selection):
+                    yield f'grade "{grade.name}", rule {number}', rule
+
+
+def load_rules(rules: PathLike | Rules = DEFAULT_RULES, *, model_kinds: Collection[str] = ()) -> Rules:
+    """A shipped rule set by name, or a TOML file. Its kinds must be documented ones or among `model_kinds`."""
+    if isinstance(rules, Rules):
+        return rules
+    if rules in SHIPPED:
+        return _shipped(str(rules))
+    path = Path(rules)
+    if not path.is_file():
+        raise UsageError(f"{rules}: no such rule file, and not one of the shipped {', '.join(SHIPPED)}")
+    try:
+        return parse_rules(read_text(path), source=str(path), model_kinds=model_kinds)
+    except InputError as error:
+        raise UsageError(str(error)) from error
+
+
+def parse_rules(text: str, *, source: str, model_kinds: Collection[str] = ()) -> Rules:
+    try:
+        document = {"name": Path(source).stem} | tomllib.loads(text)
+        rules = Rules.model_validate(document)
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f"{source}: not valid TOML: {error}") from error
+    except ValidationError as error:
+        # A misspelt key also shows as a missing one, and is the more useful of the two.
+        problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        raise UsageError(f"{source}{_place(document, problem['loc'])}: {_cause(problem)}") from error
+    known = sorted({*VOCABULARY, *model_kinds, ANY, KNOT})
+    for place, selection in rules.selections():
+        for kind in (*selection.kinds, *selection.except_kinds):
+            if kind not in known:
+                close = get_close_matches(kind.casefold(), known, n=1)
+                advice = f'did you mean "{close[0]}"?' if close else f"the kinds are {', '.join(known)}"
+                raise UsageError(f'{source}, {place}: "{kind}" is not a kind of defect: {advice}')
+    return rules
+
+
+@cache
+def _shipped(name: str) -> Rules:
+    return parse_rules((SHIPPED_FOLDER / f"{name}.toml").read_text(encoding="utf-8"), source=name)
+
+
+def _place(document: dict[str, Any], location: tuple[int | str, ...]) -> str:
+    """Pydantic's path to a value, in the file's own terms."""
+    words, node = [], document
+    for key, step in itertools.pairwise(location):
+        if isinstance(step, int) and key in ("grade", "rules", "ignore"):
+            node = node[key][step]
+            name = node.get("name") if key == "grade" and isinstance(node, dict) else None
+            words.append(f'grade "{name}"' if name else f"{str(key).removesuffix('s')} {step + 1}")
+    return "".join(f", {word}" for word in words)
+
+
+def _cause(problem: Any) -> str:
+    key = next((step for step in reversed(problem["loc"]) if isinstance(step, str)), "")
+    match problem["type"]:
+        case "extra_forbidden":
+            return f"{key} is not a key that belongs here"
+        case "missing":
+            return f"{key} is missing"
+        case "union_tag_not_found":
+            return 'rule is missing: start with one like rule = "size"'
+        case "union_tag_invalid":
+            return f'rule is "{problem["ctx"]["tag"]}", which is not one of {problem["ctx"]["expected_tags"]}'
+        case "value_error":
+            return str(problem["ctx"]["error"])
+    return f"{key} is {problem['input']!r}: {problem['msg'][0].lower()}{problem['msg'][1:]}"

@@ -1,0 +1,201 @@
+"""The board's outline in a picture, and the way that it runs."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from woodlens.boards.locate.colours import difference, is_grey, is_same_wood, is_warm
+from woodlens.boards.locate.regions import largest_region, on_any_background, on_dark_belt
+from woodlens.boards.locate.sides import Side, fit_sides, in_picture, join_corners, trace
+from woodlens.boards.refusals import DARKEST_WOOD, TOO_DARK, UNEVEN_LIGHT, RefusedError
+from woodlens.core.arrays import Array, Picture
+from woodlens.core.scale import Axis, Scale
+from woodlens.io.images import Photo
+
+_THUMBNAIL_MM = 1.4
+_THUMBNAIL_SIDES = (112, 360)
+# A board this many times longer than wide may be bowed, or wander on the belt.
+_LONG = 3
+
+
+@dataclass(frozen=True)
+class Outline:
+    """Where the board lies. Corners go: leading end at across 0, leading end at full width, then the trailing two."""
+
+    # 4 x 2, in the source's pixels.
+    corners: Array
+    along: Axis
+    # At across 0 and at full width.
+    edges_seen: tuple[bool, bool]
+    # Leading and trailing.
+    ends_seen: tuple[bool, bool]
+    # How far the board lies off the straight line at evenly spaced points, as a share of its width.
+    sway: Array
+    # The colour beside the board, if any was seen.
+    background: Array | None
+
+
+@dataclass(frozen=True)
+class _Find:
+    sides: list[Side]
+    others: int
+
+    @property
+    def seen(self) -> list[Side]:
+        return [side for side in self.sides if side.seen]
+
+    @property
+    def longest(self) -> Side:
+        return max(self.seen, key=lambda side: side.length)
+
+    @property
+    def merit(self) -> float:
+        return sum(
+            side.length * side.support**2 * min(difference(side.inside, side.outside), 0.6) for side in self.seen
+        )
+
+
+def find_outline(photo: Photo, scale: Scale | None, along: Axis | None) -> Outline:
+    """Raises `RefusedError` for a dark picture and for several boards. A board that shows no side fills the picture."""
+    thumbnail = _thumbnail(photo, scale)
+    height, width = thumbnail.shape[:2]
+    if thumbnail.max() < DARKEST_WOOD:
+        raise RefusedError(TOO_DARK)
+    find = _on_belt(photo.pixels, thumbnail) or _on_anything(photo.pixels, thumbnail)
+    if find and find.others:
+        raise RefusedError(f"{find.others + 1} boards are in the picture: crop it to one, or take one picture a board")
+    sides = find.sides if find else _whole_picture(width, height)
+
+    along, first = _leading_end(sides, thumbnail, along)
+    lead, far_edge, trail, near_edge = sides[first:] + sides[:first]
+    corners = np.array([(side.start.real, side.start.imag) for side in (lead, far_edge, trail, near_edge)])
+    shown = (np.abs(corners / (width, height) - 0.5) <= 0.5 + 2.5 / np.array([width, height])).all(axis=1)
+    return Outline(
+        corners * (photo.size[0] / width, photo.size[1] / height),
+        along,
+        (near_edge.seen, far_edge.seen),
+        (lead.seen and bool(shown[:2].all()), trail.seen and bool(shown[2:].all())),
+        _sway(near_edge, far_edge) / lead.length,
+        find.longest.outside if find else None,
+    )
+
+
+def _thumbnail(photo: Photo, scale: Scale | None) -> Picture:
+    """A small copy with square pixels."""
+    width, height = (pixels * size for pixels, size in zip(photo.size, scale or (1, 1), strict=True))
+    shorter = min(width, height)
+    wanted = shorter / _THUMBNAIL_MM if scale else shorter
+    zoom = min(max(wanted, _THUMBNAIL_SIDES[0]), _THUMBNAIL_SIDES[1]) / shorter
+    return cv2.resize(photo.pixels, (round(width * zoom), round(height * zoom)))
+
+
+def _whole_picture(width: int, height: int) -> list[Side]:
+    corners = [0j, complex(width, 0), complex(width, height), complex(0, height)]
+    return [Side(start, end, seen=False) for start, end in zip(corners, corners[1:] + corners[:1], strict=True)]
+
+
+def _trace_region(pixels: Picture, thumbnail: Picture, mask: Array) -> _Find | None:
+    height, width = thumbnail.shape[:2]
+    region = largest_region(thumbnail, mask)
+    if region is None or (sides := fit_sides(region.hull, width, height)) is None:
+        return None
+    breadth = min(side.length for side in sides)
+    pixels_per_unit = (pixels.shape[1] / width, pixels.shape[0] / height)
+    seen = [side for side in sides if side.seen]
+    for side in seen:
+        is_long = side.length > _LONG * breadth
+        count = max(16, round(6 * side.length / breadth)) if is_long else 16
+        trace(side, pixels, pixels_per_unit, count=count, reach=max(4.0, 0.25 * breadth if is_long else 0.0))
+    return _Find(sides, region.others) if seen and join_corners(sides) else None
+
+
+def _on_belt(pixels: Picture, thumbnail: Picture) -> _Find | None:
+    """The usual case, and the quick one."""
+    find = _trace_region(pixels, thumbnail, on_dark_belt(thumbnail))
+    if find is None:
+        return None
+    seen, longest = find.seen, find.longest
+    # A belt is the same on every side. Dark with the wood's tint on only some is a lamp that has failed.
+    unlit = [_is_unlit_wood(thumbnail, side) for side in seen]
+    if any(unlit) and (len(seen) == 1 or not all(unlit)):
+        raise RefusedError(UNEVEN_LIGHT)
+    is_wood = is_warm(longest.inside) or not is_warm(longest.outside)
+    return find if is_wood and _is_convincing(find, thumbnail) else None
+
+
+def _is_unlit_wood(thumbnail: Picture, side: Side) -> bool:
+    if side.outside.max() > 2 * DARKEST_WOOD or not is_same_wood(side.outside, side.inside):
+        return False
+    # Colour bleeds over an edge, so look again further out.
+    points = side.start + np.linspace(0.05, 0.95, 30) * (side.end - side.start) - 8j * side.direction
+    points = points[in_picture(points, *thumbnail.shape[1::-1])]
+    if len(points) < 15:
+        return False
+    colour = thumbnail[points.imag.astype(int), points.real.astype(int)].mean(axis=0)
+    return colour.max() < 2 * DARKEST_WOOD and is_same_wood(colour, side.inside)
+
+
+def _on_anything(pixels: Picture, thumbnail: Picture) -> _Find | None:
+    traced = filter(None, (_trace_region(pixels, thumbnail, mask) for mask in on_any_background(thumbnail)))
+    finds = [find for find in traced if _is_convincing(find, thumbnail)]
+    if is_grey(thumbnail):
+        finds = [find for find in finds if find.longest.inside.max() > DARKEST_WOOD]
+    else:
+        finds = [find for find in finds if is_warm(find.longest.inside)]
+    return max(finds, key=lambda find: find.merit, default=None)
+
+
+def _is_convincing(find: _Find, thumbnail: Picture) -> bool:
+    """Whether the sides are a board's, and not a knot, heartwood, pith or a shadow on one that fills the picture."""
+    longest, span = find.longest, min(thumbnail.shape[:2])
+    inside, outside = longest.inside, longest.outside
+    if not is_same_wood(outside, inside) and (outside.max() < 0.4 * inside.max() or not is_grey(thumbnail)):
+        return longest.length > 0.2 * span and longest.support >= 0.55 and difference(inside, outside) > 0.15
+    # Wood on wood: both edges must be long, straight and sharp, and further apart than a streak's.
+    index = find.sides.index(longest)
+    breadth = find.sides[index - 1].length
+    is_streak = breadth < 0.15 * span and inside.sum() < outside.sum() and (len(find.seen) < 4 or span < 200)
+    return not is_streak and all(
+        edge.seen
+        and edge.length > 0.45 * span
+        and edge.support >= 0.8
+        and difference(edge.inside, edge.outside) > 0.15
+        and np.abs(np.diff(edge.sway)).mean() < 0.5
+        for edge in (longest, find.sides[index - 2])
+    )
+
+
+def _leading_end(sides: list[Side], thumbnail: Picture, along: Axis | None) -> tuple[Axis, int]:
+    """The axis that the board runs along, and the index of its top end (for y) or its left end (for x)."""
+    top = max(range(4), key=lambda index: sides[index].direction.real)
+    if along is None:
+        top_side, right, bottom, left = sides[top:] + sides[:top]
+        down = float(left.seen and right.seen) - float(top_side.seen and bottom.seen)
+        slenderness = math.log((left.length + right.length) / (top_side.length + bottom.length))
+        if down == 0 or down * slenderness < -0.7:
+            down += 0.7 * slenderness + _grain_down(thumbnail, sides, top_side.direction)
+        along = "y" if down > 0 else "x"
+    return along, top if along == "y" else (top - 1) % 4
+
+
+def _grain_down(thumbnail: Picture, sides: list[Side], across: complex) -> float:
+    """Above zero if the grain runs at right angles to `across`, and below if with it."""
+    board = np.zeros(thumbnail.shape[:2], np.uint8)
+    cv2.fillConvexPoly(board, np.array([(side.start.real, side.start.imag) for side in sides], np.int32), (1,))
+    inner = cv2.erode(board, None, iterations=3) > 0  # type: ignore[call-overload]
+    grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
+    slopes = (cv2.Sobel(grey, cv2.CV_32F, 1, 0)[inner] + 1j * cv2.Sobel(grey, cv2.CV_32F, 0, 1)[inner]) / across
+    return 3 * math.log((np.abs(slopes.real).sum() + 1) / (np.abs(slopes.imag).sum() + 1))
+
+
+def _sway(near_edge: Side, far_edge: Side) -> Array:
+    """The centre line's offsets towards the far edge, smoothed over about a board's width."""
+    offsets = [near_edge.sway[::-1]] * near_edge.seen + [-far_edge.sway] * far_edge.seen
+    count = max(map(len, offsets), default=0)
+    if count <= 16:
+        return np.zeros(1)
+    places = np.linspace(0, 1, count)
+    evenly = [np.interp(places, np.linspace(0, 1, len(own)), own).astype(np.float32) for own in offsets]
+    return np.mean([cv2.medianBlur(own[None], 5)[0] for own in evenly], axis=0)

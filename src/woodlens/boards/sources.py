@@ -1,0 +1,43 @@
+"""Which boards a user's paths hold, and where their annotated pictures go."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from woodlens.core.errors import UsageError
+from woodlens.io.files import files_in, files_under
+from woodlens.io.images import IMAGE_SUFFIXES
+from woodlens.io.outputs import output_paths
+
+ANNOTATED = ".woodlens.jpg"
+
+
+def board_sources(paths: Sequence[Path], *, frames: bool) -> tuple[list[Path], list[Path]]:
+    """The sources, each once, and every file that they stand for.
+
+    Folders are searched to any depth, passing over annotated pictures. With `frames`, each folder that holds
+    pictures is a source. A folder without any stays, so that it is reported.
+    """
+    sources: dict[Path, None] = {}
+    files = []
+    for path in paths:
+        found = [file for file in files_under(path, IMAGE_SUFFIXES) if not is_annotated(file)]
+        sources |= dict.fromkeys([file.parent if frames else file for file in found] or [path])
+        files += found or [path]
+    if frames and sum(source.is_file() for source in sources) > 1:
+        raise UsageError("with --frames, name each board's folder, not the files in it")
+    return list(sources), files
+
+
+def frames_in(folder: Path) -> list[Path]:
+    return [file for file in files_in(folder, IMAGE_SUFFIXES) if not is_annotated(file)]
+
+
+def is_annotated(path: Path) -> bool:
+    return path.name.endswith(ANNOTATED)
+
+
+def annotated_paths(sources: Sequence[Path], folder: Path) -> dict[str, Path]:
+    """Each source's annotated picture, by the source's name."""
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file: name a folder for the pictures")
+    return dict(zip(map(str, sources), output_paths(sources, folder, ANNOTATED), strict=True))

@@ -1,0 +1,165 @@
+"""Consecutive frames joined into one view of the board, aligned by its edges."""
+
+import itertools
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from woodlens.boards.refusals import TOO_DARK, RefusedError
+from woodlens.boards.straighten import Face, translation
+from woodlens.boards.surface import survey
+from woodlens.boards.view import Camera, View, view_board
+from woodlens.core.arrays import Array
+from woodlens.core.errors import InputError
+from woodlens.core.parallel import ordered_map
+from woodlens.core.scale import Scale
+from woodlens.io.images import PictureSource, read_photo, source_name
+
+# Grey levels by which a frame of empty belt may differ from the belt beside the board.
+_BELT_TOLERANCE = 10
+
+
+def view_frames(frames: Sequence[PictureSource], camera: Camera, working_scale: Scale) -> View:
+    """Raises `InputError`, naming the frame, if any frame but an empty one before or after the board is unusable."""
+    gaps = frame_gaps(frames)
+
+    def view(frame: PictureSource, known: Camera) -> View | RefusedError:
+        try:
+            return view_board(frame, known, working_scale)
+        except RefusedError as refusal:
+            return refusal.with_traceback(None)
+
+    # A frame from the middle is surest to be full of board, and sets the scale and direction for all.
+    by_middleness = sorted(range(len(frames)), key=lambda index: abs(2 * index + 1 - len(frames)))
+    attempts = (view(frames[index], camera) for index in by_middleness)
+    model = next((attempt for attempt in attempts if isinstance(attempt, View)), None)
+    if model is None:
+        raise InputError(source_name(frames[by_middleness[0]]), str(view(frames[by_middleness[0]], camera)))
+    results = list(ordered_map(lambda frame: view(frame, Camera(model.scale, None, model.outline.along)), frames))
+
+    usable = [index for index, result in enumerate(results) if isinstance(result, View)] or [by_middleness[0]]
+    first, last = usable[0], usable[-1]
+    views, sizes = [], []
+    for index, (frame, result) in enumerate(zip(frames, results, strict=True)):
+        if isinstance(result, View):
+            views.append(result)
+            sizes.append(result.size_px)
+            continue
+        photo = read_photo(frame, least_side=64)
+        if first <= index <= last or not _is_empty(photo.pixels, str(result), model):
+            raise InputError(source_name(frame), str(result))
+        sizes.append(photo.size)
+
+    backwards = _runs_backwards([view.face for view in views])
+    along = 1 if model.outline.along == "y" else 0
+    lengths = np.array([size[along] for size in sizes])
+    starts = lengths[::-1].cumsum()[::-1] - lengths if backwards else lengths.cumsum() - lengths
+    views = [_placed(view, int(start), backwards) for view, start in zip(views, starts[first:], strict=False)]
+    gaps = gaps[first:last]
+    _refuse_inner_ends(views, frames[first:])
+
+    face = _join([view.face for view in views], gaps)
+    size = [max(size[1 - along] for size in sizes)] * 2
+    size[along] = int(lengths.sum())
+    near, far = (all(view.outline.edges_seen[side] for view in views) for side in (0, 1))
+    ends = (views[0].outline.ends_seen[0], views[-1].outline.ends_seen[1])
+    notes = [*model.notes]
+    if sum(gaps):
+        notes.append(f"the frames' numbers skip {sum(gaps):,}, so part of the board was not seen")
+    outline = replace(model.outline, edges_seen=(near, far), ends_seen=ends)
+    return View(face, survey(face), outline, (size[0], size[1]), model.scale, tuple(notes), sum(gaps))
+
+
+def frame_gaps(frames: Sequence[PictureSource]) -> list[int]:
+    """How many frames are missing after each but the last, going by the number that counts up in their names.
+
+    >>> frame_gaps(["b7_f08_cam1.jpg", "b7_f09_cam1.jpg", "b7_f12_cam1.jpg"])
+    [0, 2]
+    """
+    numbers = [[int(digits) for digits in re.findall(r"\d+", Path(source_name(frame)).stem)] for frame in frames]
+    counters = [column for column in zip(*numbers, strict=False) if len(set(column)) > 1]
+    if not counters:
+        return [0] * (len(frames) - 1)
+    # Names may also hold a time, which skips more than the counter does.
+    steps = min((np.diff(np.array(counter, object)) for counter in counters), key=lambda own: np.abs(own - 1).sum())
+    if (steps == 0).any():
+        raise InputError(source_name(frames[int(np.argmax(steps == 0))]), "two frames have this number: remove one")
+    return [abs(step) - 1 for step in steps.tolist()]
+
+
+def _is_empty(pixels: Array, cause: str, model: View) -> bool:
+    """Whether a refused frame shows only the belt, and not a board under a failed lamp."""
+    belt = model.outline.background
+    if belt is None:
+        return False
+    tolerance = _BELT_TOLERANCE if cause == TOO_DARK else 2 * _BELT_TOLERANCE
+    offsets = np.median(pixels.reshape(-1, 3), axis=0) - belt
+    return bool(np.abs(offsets).max() <= tolerance and np.ptp(offsets) <= tolerance / 2)
+
+
+def _runs_backwards(faces: Sequence[Face]) -> bool:
+    """Whether each frame carries on from the top of the one before, as it does when the belt runs the other way."""
+
+    def mismatch(upper: Face, lower: Face) -> float:
+        rows = [wood.mean(axis=(0, 2)) for wood in (upper.wood[-3:], lower.wood[:3])]
+        return float(np.abs(rows[0][: min(map(len, rows))] - rows[1][: min(map(len, rows))]).mean())
+
+    pairs = list(itertools.pairwise(faces))
+    return sum(mismatch(b, a) for a, b in pairs) < 0.75 * sum(mismatch(a, b) for a, b in pairs)
+
+
+def _placed(view: View, start_px: int, backwards: bool) -> View:
+    """A frame's view mapped to the joined picture, and turned round if the board's leading end is at its bottom."""
+    face, outline = view.face, view.outline
+    to_source = translation(*((0, start_px) if outline.along == "y" else (start_px, 0))) @ face.to_source
+    if not backwards:
+        return replace(view, face=replace(face, to_source=to_source))
+    rows, columns = face.picture.shape[:2]
+    x0, y0, x1, y1 = face.board_box
+    turned = replace(
+        face,
+        picture=face.picture[::-1, ::-1],
+        board_box=(columns - x1, rows - y1, columns - x0, rows - y0),
+        first_rows=rows - np.append(face.first_rows[1:], rows)[::-1],
+        to_source=(to_source @ [[-1, 0, columns], [0, -1, rows], [0, 0, 1]])[::-1],
+    )
+    outline = replace(outline, edges_seen=outline.edges_seen[::-1], ends_seen=outline.ends_seen[::-1])
+    return replace(view, face=turned, outline=outline)
+
+
+def _refuse_inner_ends(views: Sequence[View], frames: Sequence[PictureSource]) -> None:
+    for index, (before, after) in enumerate(itertools.pairwise(views)):
+        if before.outline.ends_seen[1] or after.outline.ends_seen[0]:
+            frame = frames[index if before.outline.ends_seen[1] else index + 1]
+            cause = "a board ends in this frame, yet it is not the first or the last: give each board its own folder"
+            raise InputError(source_name(frame), cause)
+
+
+def _join(faces: Sequence[Face], gaps: Sequence[int]) -> Face:
+    """Stack the faces with their centre lines in line. Missing frames stay black, so that later positions hold."""
+    # Numbers that skip more than there are frames are times, not counts.
+    blanks = gaps if sum(gaps) <= 2 * len(faces) else [0] * len(gaps)
+    frame_rows = max(len(face.picture) for face in faces)
+    tops = np.cumsum(
+        [0, *(len(face.picture) + blank * frame_rows for face, blank in zip(faces, [*blanks, 0], strict=True))]
+    )
+    middles = [round((face.board_box[0] + face.board_box[2]) / 2) for face in faces]
+    lefts = [max(middles) - middle for middle in middles]
+    picture = np.zeros(
+        (tops[-1], max(left + face.picture.shape[1] for left, face in zip(lefts, faces, strict=True)), 3), np.uint8
+    )
+    maps, first_rows = [], []
+    for face, left, top in zip(faces, lefts, tops, strict=False):
+        picture[top : top + len(face.picture), left : left + face.picture.shape[1]] = face.picture
+        maps.append(face.to_source @ translation(-left, -top))
+        first_rows.append(face.first_rows + top)
+    edges = np.array(
+        [(left + face.board_box[0], left + face.board_box[2]) for left, face in zip(lefts, faces, strict=True)]
+    )
+    near, far = np.median(edges, axis=0).round().tolist()
+    box = (near, faces[0].board_box[1], far, int(tops[-2]) + faces[-1].board_box[3])
+    slack = (float(np.median([face.slack[0] for face in faces])), max(face.slack[1] for face in faces))
+    return Face(picture, faces[0].scale, box, slack, np.concatenate(first_rows), np.concatenate(maps), runs_off=True)

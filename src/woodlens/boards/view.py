@@ -1,0 +1,104 @@
+"""One picture's view of a board: read, located, straightened and checked."""
+
+from dataclasses import dataclass
+
+from woodlens.boards.locate.outline import Outline, find_outline
+from woodlens.boards.locate.placement import place
+from woodlens.boards.refusals import RefusedError
+from woodlens.boards.straighten import Face, straighten
+from woodlens.boards.surface import Surface, check_judgeable, survey
+from woodlens.core.errors import UsageError
+from woodlens.core.scale import Axis, Scale, ScaleLike, parse_scale
+from woodlens.io.images import Photo, PictureSource, read_photo
+
+# What a board's width is taken to be, so that defects can be found without a scale.
+USUAL_WIDTH_MM = 150.0
+WIDTHS_MM = (10, 2000)
+LONGEST_MM = 100_000
+COARSEST_MM = 4.0
+
+
+@dataclass(frozen=True)
+class Camera:
+    """What the user knows of the pictures. At most one of `scale` and `width_mm` is set."""
+
+    scale: Scale | None = None
+    width_mm: float | None = None
+    along: Axis | None = None
+
+    @property
+    def gives_mm(self) -> bool:
+        return self.scale is not None or self.width_mm is not None
+
+
+def describe_camera(scale: ScaleLike | None, width_mm: float | None, along: Axis | None) -> Camera:
+    if scale is not None and width_mm is not None:
+        raise UsageError("give the scale or the board's width, not both")
+    if width_mm is not None and not (WIDTHS_MM[0] <= width_mm <= WIDTHS_MM[1]):
+        raise UsageError(f"the board's width is {width_mm:g} mm: give {WIDTHS_MM[0]} to {WIDTHS_MM[1]:,}")
+    if along not in (None, "x", "y"):
+        raise UsageError(f'along is "{along}": give x or y')
+    return Camera(None if scale is None else parse_scale(scale), width_mm, along)
+
+
+@dataclass(frozen=True)
+class View:
+    face: Face
+    surface: Surface
+    outline: Outline
+    size_px: tuple[int, int]
+    # The source's scale: given, or worked out from the board's width.
+    scale: Scale
+    notes: tuple[str, ...] = ()
+    missing_frames: int = 0
+
+
+def view_board(source: PictureSource, camera: Camera, working_scale: Scale) -> View:
+    """Raises `InputError` for a file that cannot be read, and `RefusedError` for one that cannot be judged."""
+    photo, outline = _read_and_locate(source, camera, working_scale)
+    placement = place(outline, photo, scale=camera.scale, width_mm=camera.width_mm or USUAL_WIDTH_MM)
+    if not WIDTHS_MM[0] <= placement.width_mm <= WIDTHS_MM[1] or placement.length_mm > LONGEST_MM:
+        raise RefusedError(
+            f"the board would be {placement.length_mm:,.0f} x {placement.width_mm:,.0f} mm, and woodlens takes widths "
+            f"of {WIDTHS_MM[0]} to {WIDTHS_MM[1]:,} mm and lengths up to {LONGEST_MM:,} mm: check the scale"
+        )
+    if min(placement.scale) > COARSEST_MM:
+        raise RefusedError(
+            f"a pixel is {min(placement.scale):.1f} mm, too coarse to judge: come closer, or check the scale"
+        )
+    face = straighten(photo, placement, working_scale)
+    surface = survey(face)
+    check_judgeable(surface, face, edges_seen=all(outline.edges_seen))
+
+    notes = []
+    if not camera.gives_mm:
+        notes.append("no scale, so no millimetres and no grade: give --scale (mm a pixel) or --width-mm")
+    elif camera.width_mm:
+        notes.append("the scale comes from the board's width, which takes the pixels to be square")
+        if not all(outline.edges_seen):
+            notes.append("an edge is outside the picture, so the width was taken to be that of the wood in view")
+    if camera.gives_mm and placement.in_perspective:
+        notes.append("the board is in perspective, so distances along it are estimates")
+    return View(face, surface, outline, photo.size, placement.scale, tuple(notes))
+
+
+def _read_and_locate(source: PictureSource, camera: Camera, working_scale: Scale) -> tuple[Photo, Outline]:
+    """Decode no finer than the detector needs, which depends on the way that the board runs."""
+    scale = camera.scale
+    if scale is None:
+        photo = read_photo(source)
+        return photo, find_outline(photo, None, camera.along)
+
+    def read(along: Axis) -> Photo:
+        wanted = working_scale if along == "y" else working_scale[::-1]
+        return read_photo(source, shrink=(wanted[0] / scale.x_mm, wanted[1] / scale.y_mm))
+
+    # A line-scan camera is coarser along the belt.
+    guess = camera.along or ("x" if scale.x_mm > scale.y_mm else "y")
+    photo = read(guess)
+    outline = find_outline(photo, scale, camera.along)
+    across = 0 if outline.along == "y" else 1
+    across_mm = scale[across] * photo.size[across] / photo.pixels.shape[1 - across]
+    if outline.along != guess and across_mm > 1.01 * max(working_scale.x_mm, scale[across]):
+        photo = read(outline.along)
+    return photo, outline

@@ -1,0 +1,141 @@
+"""What `inspect`, `grade`, `cut` and `demo` share: their options, and reporting a run of boards."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from woodlens.cli._console import print_json, print_table, progress, tell
+from woodlens.core.errors import InputError
+
+if TYPE_CHECKING:
+    from woodlens.core.board import Board
+
+
+class AxisChoice(StrEnum):
+    x = "x"
+    y = "y"
+
+
+class MirrorChoice(StrEnum):
+    across = "across"
+    along = "along"
+    both = "both"
+    none = "none"
+
+
+ScaleOption = Annotated[str | None, typer.Option(metavar="MM[,MM]", help="Millimetres a pixel: one number, or x,y.")]
+WidthOption = Annotated[
+    float | None, typer.Option(help="The board's width, instead of --scale. Takes pixels to be square.")
+]
+AlongOption = Annotated[AxisChoice | None, typer.Option(help="The axis that the board runs along; found if left out.")]
+RulesOption = Annotated[str, typer.Option(metavar="NAME|FILE", help="appearance, clear, example, or a TOML file.")]
+KerfOption = Annotated[float, typer.Option(help="What the blade takes after each piece.")]
+TrimOption = Annotated[float, typer.Option(help="What is cut off each end first.")]
+MarginOption = Annotated[float, typer.Option(help="Wood left on each side of a defect.")]
+SawCsvOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Write the cut plans, a row a piece.")]
+FacesOption = Annotated[
+    str | None,
+    typer.Option(metavar="WORD,WORD", help="Judge as one piece the sources named alike but for these: top,bottom."),
+]
+MirrorOption = Annotated[MirrorChoice, typer.Option(help="Which way later faces run opposite to the first.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a board.")]
+ResultsArgument = Annotated[
+    Path, typer.Argument(metavar="RESULTS.jsonl", help="From inspect --json; - is standard input.")
+]
+
+Writer = AbstractContextManager[Callable[["Board"], None]]
+
+
+def report_run(
+    results: Iterable[Board | InputError],
+    count: int,
+    *,
+    as_json: bool,
+    with_defects: bool,
+    writers: Sequence[Writer] = (),
+) -> None:
+    """Print and write each board as it comes, name each failure, and exit with 1 if there was any."""
+    grades: Counter[str] = Counter()
+    done = failures = 0
+    value = length = waste = 0.0
+    told: set[str] = set()
+    with ExitStack() as stack:
+        writes = [stack.enter_context(writer) for writer in writers]
+        advance = stack.enter_context(progress("Boards")) if count > 1 else lambda _: None
+        for result in results:
+            if isinstance(result, InputError):
+                tell(str(result))
+                failures += 1
+                continue
+            for note in (note for face in result.faces for note in face.notes):
+                if note not in told:
+                    told.add(note)
+                    tell(f"{result.source}: {note}")
+            if as_json:
+                print_json(result.to_dict())
+            else:
+                print_board(result, with_defects=with_defects)
+            for write in writes:
+                write(result)
+            grades[str(result.grade or "ungraded")] += 1
+            if result.cuts:
+                value, length, waste = (
+                    value + result.cuts.value,
+                    length + (result.length_mm or 0),
+                    waste + result.cuts.waste_mm,
+                )
+            done += len(result.faces)
+            advance((done + failures) / count)
+    if grades.total() > 1 and not as_json:
+        print(f"\n{grades.total()} boards: {', '.join(f'{number} {name}' for name, number in sorted(grades.items()))}")
+        if length:
+            print(f"cut value {value:,.10g}, yield {1 - waste / length:.1%}, waste {waste:,.0f} mm")
+    if failures:
+        raise typer.Exit(1)
+
+
+def print_board(board: Board, *, with_defects: bool) -> None:
+    facts = [f"{board.length_mm:,.0f} x {board.width_mm:,.0f} mm"] if board.length_mm and board.width_mm else []
+    facts += [] if all(face.complete for face in board.faces) else ["incomplete"]
+    count = sum(len(face.defects) for face in board.faces)
+    facts.append(f"{count} defect{'' if count == 1 else 's'}")
+    facts += [f"grade {board.grade}"] if board.grade else []
+    print(f"{' + '.join(face.source for face in board.faces)}: {', '.join(facts)}")
+    if board.grade:
+        for reason in board.grade.reasons:
+            print(f"  not {reason.grade}: {reason.text}")
+        if board.grade.not_assessed:
+            print(f"  not assessed: {', '.join(board.grade.not_assessed)}")
+    for number, face in enumerate(board.faces if with_defects else (), 1):
+        if face.defects:
+            _print_defects(face, f"kind (face {number})" if board.other_faces else "kind")
+    if board.cuts:
+        plan = board.cuts
+        print(f"  cut value {plan.value:,.10g}, yield {plan.yield_share:.1%}, waste {plan.waste_mm:,.0f} mm")
+        if plan.pieces:
+            rows = [
+                (piece.part, f"{piece.start_mm:.1f}", f"{piece.end_mm:.1f}", f"{piece.value:.2f}")
+                for piece in plan.pieces
+            ]
+            print_table(("part", "from mm", "to mm", "value"), rows, indent="    ")
+        if plan.not_assessed:
+            print(f"  pieces not assessed for: {', '.join(plan.not_assessed)}")
+
+
+def _print_defects(face: Board, first_heading: str) -> None:
+    rows = []
+    for defect in face.defects:
+        spans = [f"{span[0]:.0f}-{span[1]:.0f}" for span in (defect.along_mm, defect.across_mm) if span]
+        place = (
+            [f"{defect.size_mm:.0f}", *spans] if spans else [", ".join(f"{side:.0f}" for side in defect.box_px or ())]
+        )
+        rows.append((defect.kind, *place, f"{defect.score:.2f}"))
+    headings = ("size mm", "along mm", "across mm") if face.length_mm else ("box px",)
+    print_table((first_heading, *headings, "score"), rows, indent="    ")

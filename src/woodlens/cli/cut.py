@@ -1,0 +1,44 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from woodlens.cli import _boards as shared
+from woodlens.core.saw_defaults import KERF_MM, MARGIN_MM, TRIM_MM
+
+
+def command(
+    results: shared.ResultsArgument,
+    *,
+    cut_bill: Annotated[Path, typer.Option(metavar="FILE", help="The parts wanted, as CSV or a spreadsheet.")],
+    kerf_mm: shared.KerfOption = KERF_MM,
+    trim_mm: shared.TrimOption = TRIM_MM,
+    margin_mm: shared.MarginOption = MARGIN_MM,
+    rules: Annotated[
+        str | None, typer.Option(metavar="NAME|FILE", help="Where the bill's qualities are defined; also regrades.")
+    ] = None,
+    faces: shared.FacesOption = None,
+    mirror: shared.MirrorOption = shared.MirrorChoice.across,
+    saw_csv: shared.SawCsvOption = None,
+    as_json: shared.JsonOption = False,
+) -> None:
+    """Plan the most valuable cross-cuts of saved results."""
+    from woodlens.boards.cutting.saw import Saw
+    from woodlens.boards.grading.rule_file import DEFAULT_RULES
+    from woodlens.boards.judge import judge
+    from woodlens.cli._saved import open_saved
+    from woodlens.core.board import Board
+    from woodlens.io import board_exports
+    from woodlens.io.files import refuse_overwriting
+
+    refuse_overwriting([saw_csv], [results, cut_bill, rules])
+    saved, loaded = open_saved(results, rules or DEFAULT_RULES, faces, mirror.value)
+    saw = Saw(cut_bill, rules=loaded, kerf_mm=kerf_mm, trim_mm=trim_mm, margin_mm=margin_mm)
+
+    def cut(board: Board) -> Board:
+        # A saved grade may rest on the mill's own rules, so the default ones never replace it.
+        return judge(board, loaded if rules or faces or board.grade is None else None, saw)
+
+    writers = [board_exports.saw_csv(saw_csv)] if saw_csv else []
+    judged = (cut(each) if isinstance(each, Board) else each for each in saved)
+    shared.report_run(judged, len(saved), as_json=as_json, with_defects=False, writers=writers)
