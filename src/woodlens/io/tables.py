@@ -114,8 +114,9 @@ def _sheets(path: Path) -> list[list[list[Cell]]]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()), load_merged_cells=False)
-        sheets = [book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names]
+        book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
+        named = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        sheets = [sheet.to_python(skip_empty_area=False) for sheet in named]
     except OSError as error:
         raise InputError(path, describe_os_error(error)) from error
     except CalamineError as error:
