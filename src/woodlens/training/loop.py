@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,8 @@ from torch.optim import swa_utils
 from woodlens.io.files import replacing
 
 WARM_UP = 0.02
-CHECKPOINT_SECONDS = 60
+# An interruption loses at most this much. Saving at that moment instead could catch a step half done.
+CHECKPOINT_SECONDS = 20
 # The network's input, and whatever its loss needs.
 Batch = tuple[Tensor, Any]
 
@@ -31,6 +33,8 @@ class Lesson:
     loss: Callable[[Tensor, Any], Tensor]
     # The highest learning rate, by a parameter's name.
     peak_rate: Callable[[str], float]
+    # Called with the groups of parameters.
+    optimizer: Callable[..., torch.optim.Optimizer] = partial(torch.optim.AdamW, fused=True)
 
 
 def fit(
@@ -48,7 +52,7 @@ def fit(
     """
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimizer = _optimizer(network, lesson.peak_rate)
+    optimizer = lesson.optimizer(_parameter_groups(network, lesson.peak_rate))
     average = swa_utils.AveragedModel(network, avg_fn=_moving_average)
     parts: dict[str, Any] = {"network": network, "optimizer": optimizer, "average": average}
     spent, steps = 0.0, 0
@@ -77,7 +81,7 @@ def fit(
             on_progress(min(spent / seconds, 1.0))
             if spent - saved_at > CHECKPOINT_SECONDS or spent >= seconds:
                 states = {name: part.state_dict() for name, part in parts.items()}
-                with replacing(checkpoint) as partial, partial.open("wb") as file:
+                with replacing(checkpoint) as unfinished, unfinished.open("wb") as file:
                     torch.save({"spent": spent, "steps": steps, **states}, file)
                 saved_at = spent
 
@@ -100,12 +104,11 @@ def _prefetched(lesson: Lesson, rng: np.random.Generator) -> Generator[Batch]:
             yield batch
 
 
-def _optimizer(network: nn.Module, peak_rate: Callable[[str], float]) -> torch.optim.AdamW:
+def _parameter_groups(network: nn.Module, peak_rate: Callable[[str], float]) -> list[dict[str, Any]]:
     groups: dict[tuple[float, float], list[Tensor]] = {}
     for name, weights in network.named_parameters():
         groups.setdefault((peak_rate(name), 0.05 if weights.ndim > 1 else 0.0), []).append(weights)
-    settings = [{"params": own, "peak_lr": rate, "weight_decay": decay} for (rate, decay), own in groups.items()]
-    return torch.optim.AdamW(settings, fused=True)
+    return [{"params": own, "peak_lr": rate, "weight_decay": decay} for (rate, decay), own in groups.items()]
 
 
 def _schedule(progress: float) -> float:
