@@ -5,7 +5,7 @@ import typer
 from woodlens.cli._console import print_json, print_table
 
 
-def command(as_json: Annotated[bool, typer.Option("--json", help="One JSON object a method.")] = False) -> None:
+def command(*, as_json: Annotated[bool, typer.Option("--json", help="One JSON object a method.")] = False) -> None:
     """List the named methods and their settings."""
     from woodlens.methods.settings import settings_of
     from woodlens.methods.table import all_methods

@@ -1,0 +1,85 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from woodlens.cli import _learning as shared
+from woodlens.cli._console import tell
+from woodlens.core.errors import UsageError
+
+_PAIRING = "A pairing of your own"
+_EXPLANATION_LINES = 60
+
+
+def command(
+    data: shared.Data,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
+    *,
+    method: Annotated[str | None, typer.Option(help="One of `woodlens methods`.", show_default="default")] = None,
+    backbone: Annotated[str | None, typer.Option(help="A network's name on Hugging Face, or its folder.")] = None,
+    features: Annotated[
+        str | None, typer.Option(help="Such as first-order,glcm or lbp or embedding.", rich_help_panel=_PAIRING)
+    ] = None,
+    reduction: Annotated[
+        str | None, typer.Option(help="pca, oblique-pca, fisher or factors.", rich_help_panel=_PAIRING)
+    ] = None,
+    learner: Annotated[
+        str | None,
+        typer.Option(help="linear, tree, fuzzy, knn, svm, mlp, pnn, boosted or forest.", rich_help_panel=_PAIRING),
+    ] = None,
+    settings: shared.Settings = None,
+    minutes: Annotated[float | None, typer.Option(min=0, help="For a method that trains for a set time.")] = None,
+    scale: Annotated[str | None, typer.Option(help="Millimetres a pixel, for a method that measures.")] = None,
+    seed: shared.Seed = 0,
+    explain: Annotated[Path | None, typer.Option(metavar="FILE", help="Write all the rules as text.")] = None,
+    report: shared.Page = None,
+    as_json: shared.AsJson = False,
+    no_cache: shared.NoCache = False,
+    file_column: shared.FileColumn = None,
+    label_column: shared.LabelColumn = None,
+    group_column: shared.GroupColumn = None,
+) -> None:
+    """Teach a classifier your photos, and measure it on groups that it didn't see."""
+    from woodlens.io.files import refuse_overwriting, replacing
+    from woodlens.io.samples import Columns
+    from woodlens.methods.recipe import classifier_method
+    from woodlens.methods.settings import settings_of
+    from woodlens.methods.train_classifier import train_classifier
+
+    refuse_overwriting([out, report, explain], [data])
+    name = _method_name(method, features, reduction, learner)
+    given = shared.parse_settings(settings) | ({"backbone": backbone} if backbone else {})
+    # Every `train` command takes these two, though few classifiers need them.
+    for option, value in (("minutes", minutes), ("scale", scale)):
+        if value is not None and option in settings_of(classifier_method(name).fit):
+            given[option] = value
+        elif value is not None:
+            tell(f"{name} has no use for --{option}.")
+    options = shared.job_options(Columns(file_column, label_column, group_column), no_cache=no_cache)
+    training = train_classifier(data, out, method=name, settings=given, seed=seed, **options)
+
+    explanation = training.model.predictor.explanation
+    if explain is not None:
+        with replacing(explain) as partial:
+            partial.write_text(explanation or f"{name} has no rules to print.", encoding="utf-8")
+    elif explanation and not as_json:
+        lines = explanation.splitlines()
+        print("\n".join(lines[:_EXPLANATION_LINES]))
+        more = len(lines) - _EXPLANATION_LINES
+        print(f"  ... and {more} more lines: --explain FILE writes them all.\n" if more > 0 else "")
+    try:
+        shared.show_report(training.report, report, as_json=as_json)
+    finally:
+        if not as_json:
+            scores = training.model.scores
+            caveat = "by group" if scores["groups_given"] else "which may flatter"
+            print(f"\nSaved {out}. Cross-validated accuracy: {scores['accuracy']:.1%}, {caveat}.")
+
+
+def _method_name(method: str | None, features: str | None, reduction: str | None, learner: str | None) -> str:
+    if not (features or reduction or learner):
+        return method or "default"
+    if method:
+        raise UsageError("--method has its own features, reduction and learner: give either it or those")
+    parts = ((features or "embedding").replace(",", "+"), reduction, learner or "linear")
+    return ":".join(filter(None, parts))

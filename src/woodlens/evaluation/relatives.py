@@ -1,0 +1,97 @@
+"""Finding the photos that must not be split: copies of one another, and bursts of one spot."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy.ndimage import uniform_filter
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from woodlens.core.arrays import Array
+from woodlens.features.fingerprint import overlap
+
+Link = tuple[int, int]
+
+_COPY_CORRELATION = 0.97
+# In grey levels, on average over the thumbnail.
+_COPY_DIFFERENCE = 3
+# Walking to the next tree takes longer.
+_BURST_SECONDS = 5
+_NEXT_IN_ORDER, _NEAREST_IN_COLOUR = 2, 2
+_ROWS_AT_ONCE = 1024
+
+
+def joined(count: int, links: Iterable[Link]) -> Array:
+    """For each item, the number of the group that the links put it in."""
+    first, second = np.array(list(links), int).reshape(-1, 2).T
+    return connected_components(coo_array((np.ones(len(first)), (first, second)), (count, count)), directed=False)[1]
+
+
+def equal_links(keys: Sequence[Hashable | None]) -> list[Link]:
+    """Links between items of one key. None is equal to nothing."""
+    firsts: dict[Hashable, int] = {}
+    return [(firsts.setdefault(key, index), index) for index, key in enumerate(keys) if key is not None]
+
+
+def copy_links(thumbnails: Array) -> list[Link]:
+    """Pairs that are one picture, though perhaps resized or saved again."""
+    detail = _detail(thumbnails)
+    return [
+        (first, second)
+        for first, second in _correlated(detail, detail)
+        if abs(thumbnails[first].astype(int) - thumbnails[second]).mean() < _COPY_DIFFERENCE
+    ]
+
+
+def edited_links(thumbnails: Array, labels: Array) -> Iterator[Link]:
+    """Pairs of one class that are one picture mirrored, turned or brightened, as augmented data sets have them."""
+    for members in _classes(labels):
+        detail = _detail(thumbnails[members])
+        for turned in (np.rot90(side, turns, (1, 2)) for side in (detail, detail[:, ::-1]) for turns in range(4)):
+            yield from ((members[first], members[second]) for first, second in _correlated(detail, turned))
+
+
+def burst_links(fingerprints: Array, labels: Array, among: Array) -> Iterator[Link]:
+    """Pairs of one class, taken within seconds or showing the same spot. `among` picks the photos to look at."""
+    for members in (members[among[members]] for members in _classes(labels)):
+        if len(members) < 2:
+            continue
+        seconds = fingerprints["taken_seconds"][members]
+        # A whole class at one instant is an export's time stamp, not a camera's.
+        if len(members) < 10 or len(np.unique(seconds)) > 1:
+            for early, late in pairwise(np.argsort(seconds)):
+                if seconds[late] - seconds[early] <= _BURST_SECONDS:
+                    yield members[early], members[late]
+        for first, second in _likely_pairs(fingerprints["thumbnail"][members]):
+            if overlap(fingerprints[members[first]], fingerprints[members[second]]):
+                yield members[first], members[second]
+
+
+def _likely_pairs(thumbnails: Array) -> set[Link]:
+    """Matching every pair would be slow. A burst's photos are neighbours by name, or by colour."""
+    colours = np.hstack(np.percentile(thumbnails, [10, 50, 90], axis=(1, 2)))
+    pairs: set[Link] = set()
+    for index, colour in enumerate(colours):
+        nearest = np.argsort(abs(colours - colour).sum(axis=1), kind="stable")[: _NEAREST_IN_COLOUR + 1]
+        others = [*nearest.tolist(), *range(index, min(index + _NEXT_IN_ORDER + 1, len(colours)))]
+        pairs |= {(min(index, other), max(index, other)) for other in others if other != index}
+    return pairs
+
+
+def _classes(labels: Array) -> Iterator[Array]:
+    return (np.flatnonzero(labels == label) for label in np.unique(labels))
+
+
+def _detail(thumbnails: Array) -> Array:
+    """Without the shading, which unrelated photos share, and of unit length unless the picture is blank."""
+    grey = thumbnails.mean(axis=3, dtype=np.float32)
+    detail = grey - uniform_filter(grey, (1, 5, 5))
+    return detail / np.maximum(np.linalg.norm(detail, axis=(1, 2), keepdims=True), 0.5 * grey.shape[1])
+
+
+def _correlated(first: Array, second: Array) -> Iterator[Link]:
+    first, second = first.reshape(len(first), -1), second.reshape(len(second), -1)
+    for start in range(0, len(first), _ROWS_AT_ONCE):
+        rows, columns = np.nonzero(first[start : start + _ROWS_AT_ONCE] @ second.T > _COPY_CORRELATION)
+        yield from ((row, column) for row, column in zip(start + rows, columns, strict=True) if row < column)

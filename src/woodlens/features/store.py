@@ -1,0 +1,79 @@
+"""Extracting each sample's features once, however many folds, methods and runs ask for them."""
+
+import io
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
+from typing import TypeVar
+
+import numpy as np
+
+from woodlens.core.arrays import Array, Picture
+from woodlens.core.parallel import ordered_map
+from woodlens.core.sample import Sample
+from woodlens.features.base import Feature
+from woodlens.io.cache import Cache
+from woodlens.io.images import PictureSource, read_photo
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+# Given what the work is called, yields a function that takes the share done.
+Progress = Callable[[str], AbstractContextManager[Callable[[float], None]]]
+
+
+def no_progress(_description: str) -> AbstractContextManager[Callable[[float], None]]:
+    return nullcontext(lambda _done: None)
+
+
+def picture_reader(source: PictureSource) -> Callable[[int | None], Picture]:
+    """A function from a feature's `least_side` to the picture. It decodes once for each."""
+    return cache(lambda least_side: read_photo(source, least_side=least_side).pixels)
+
+
+class FeatureStore:
+    def __init__(self, disk: Cache, progress: Progress = no_progress) -> None:
+        self.disk = disk
+        self.progress = progress
+        # Time spent in `extracted` so far.
+        self.seconds = 0.0
+        self._memory: dict[str, Array] = {}
+
+    def extracted(self, features: Sequence[Feature], samples: Sequence[Sample]) -> list[list[Array]]:
+        """For each sample, what each feature extracts from it."""
+        started = time.perf_counter()
+        missing = [sample for sample in samples if any(_key(each, sample) not in self._memory for each in features)]
+        if missing:
+            self.map(partial(self._of_sample, features), missing, "Extracting features")
+        self.seconds += time.perf_counter() - started
+        return [self._of_sample(features, sample) for sample in samples]
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item], description: str) -> list[Result]:
+        """Work on every core, and show the progress."""
+        results = []
+        with self.progress(description) as advance:
+            for result in ordered_map(function, items):
+                results.append(result)
+                advance(len(results) / len(items))
+        return results
+
+    def remembered(self, key: str, compute: Callable[[], Array]) -> Array:
+        if key in self._memory:
+            return self._memory[key]
+        if stored := self.disk.get(key):
+            return self._memory.setdefault(key, np.load(io.BytesIO(stored)))
+        np.save(file := io.BytesIO(), array := compute(), allow_pickle=False)
+        self.disk.put(key, file.getvalue())
+        return self._memory.setdefault(key, array)
+
+    def _of_sample(self, features: Sequence[Feature], sample: Sample) -> list[Array]:
+        picture = picture_reader(sample.photo)
+
+        def extract(feature: Feature) -> Array:
+            return feature.extract(picture(feature.least_side))
+
+        return [self.remembered(_key(feature, sample), partial(extract, feature)) for feature in features]
+
+
+def _key(feature: Feature, sample: Sample) -> str:
+    return f"{feature.cache_key}/{sample.digest[:32]}"

@@ -1,0 +1,68 @@
+"""`evaluate` and `compare` for classifiers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from woodlens.core.errors import UsageError
+from woodlens.evaluation.classifier_report import ClassifierReport
+from woodlens.evaluation.outcomes import STRANGER, Answers, Outcomes
+from woodlens.io.files import PathLike
+from woodlens.io.samples import listing, name_key
+from woodlens.methods.cross_validation import Trial
+from woodlens.methods.job import Job
+from woodlens.methods.recipe import classifier_method
+from woodlens.methods.settings import checked_settings
+from woodlens.methods.survey import Data, survey
+from woodlens.species.identifier import Identifier
+
+
+def evaluate(data: Data, model: Identifier | PathLike, job: Job) -> ClassifierReport:
+    identifier = model if isinstance(model, Identifier) else Identifier.load(model)
+    store = job.open_store()
+    found = survey(data, job.columns, store, job.tell, to_split=False)
+    numbers = {name_key(name): at for at, name in enumerate(identifier.classes)}
+    labels = np.array([numbers.get(name_key(sample.label), STRANGER) for sample in found.samples])
+    if (labels == STRANGER).all():
+        raise UsageError(
+            f"{found.source}: none of its classes ({listing(found.classes, 5)}) is one of the model's "
+            f"({listing(identifier.classes, 5)}): name them as in training"
+        )
+
+    notes = []
+    if strangers := [name for name in found.classes if name_key(name) not in numbers]:
+        notes.append(f'Not taught, so scored only by whether "unknown" is said: {listing(strangers)}.')
+    seen = np.isin([sample.digest for sample in found.samples], identifier.digests)
+    only_seen = seen[labels != STRANGER].all()
+    if only_seen:
+        notes.append(
+            "The model was trained on these very photos, so the figures say nothing about new ones. "
+            f"Its cross-validated accuracy is {identifier.scores['accuracy']:.1%}."
+        )
+    elif seen.any():
+        names = listing(found.samples[at].name for at in np.flatnonzero(seen))
+        notes.append(f"Left out, since the model was trained on them: {names}.")
+    for note in notes:
+        job.tell(note)
+
+    scored = np.flatnonzero(only_seen | ~seen)
+    samples = [found.samples[at] for at in scored]
+    probabilities, familiarity = [], []
+    for evidence in map(identifier.evidence, store.extracted(identifier.predictor.features, samples)):
+        probabilities.append(identifier.probabilities([evidence]))
+        familiarity.append(identifier.gallery.familiarity([evidence]))
+    answers = Answers(samples, labels[scored], found.groups[scored], np.array(probabilities), np.array(familiarity))
+    extras = {"seen_in_training": int(seen.sum())}
+    outcomes = Outcomes(identifier.method, identifier.classes, answers, identifier.least_familiarity, extras)
+    return ClassifierReport(found.source, "A trained model's answers.", [outcomes], found.notes + notes, found.failures)
+
+
+def compare(data: Data, methods: Sequence[str], job: Job) -> ClassifierReport:
+    rows = [classifier_method(name) for name in methods]
+    job = replace(job, settings=checked_settings(job.settings, [row.fit for row in rows]))
+    store = job.open_store()
+    found = survey(data, job.columns, store, job.tell, to_split=True)
+    validations = [Trial(row, found, store, job).cross_validate() for row in rows]
+    outcomes = [validation.outcomes for validation in validations]
+    return ClassifierReport(found.source, validations[0].basis, outcomes, found.notes, found.failures)

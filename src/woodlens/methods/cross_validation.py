@@ -1,0 +1,117 @@
+"""Fitting a classifier method, and answering every photo with a model that never saw its group."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from woodlens.core.arrays import Array
+from woodlens.core.errors import UsageError
+from woodlens.evaluation.outcomes import Answers, Outcomes
+from woodlens.evaluation.splits import grouped_folds
+from woodlens.evaluation.statistics import fit_temperature
+from woodlens.features.store import FeatureStore, picture_reader
+from woodlens.methods.job import Job
+from woodlens.methods.lesson import Lesson
+from woodlens.methods.settings import call_with
+from woodlens.methods.survey import Survey
+from woodlens.methods.table import Method
+from woodlens.species.gallery import Gallery
+from woodlens.species.predictor import Predictor
+from woodlens.species.steps import softmax
+
+# "Unknown" is said for this share of the held-out photos. The final model has seen more, and says it less often.
+UNKNOWN_SHARE = 0.1
+_TIMED_PHOTOS = 7
+
+
+@dataclass(frozen=True)
+class Validation:
+    outcomes: Outcomes
+    temperature: float
+
+    @property
+    def basis(self) -> str:
+        return f"Cross-validated in {self.outcomes.extras['folds']} folds, each group wholly in one."
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One method on one data set."""
+
+    method: Method
+    data: Survey
+    store: FeatureStore
+    job: Job
+
+    def fit(self, chosen: Array) -> tuple[Predictor, Gallery]:
+        """Fit to the samples with these indexes."""
+        data = self.data
+        samples = [data.samples[at] for at in chosen]
+        taught, labels = np.unique(data.labels[chosen], return_inverse=True)
+        classes = tuple(data.classes[label] for label in taught)
+        lesson = Lesson(samples, classes, labels, data.groups[chosen], self.store, self.job.seed, self.job.tell)
+        predictor: Predictor = call_with(self.method.fit, self.job.settings, lesson)
+        points = map(predictor.point, self.store.extracted(predictor.features, samples))
+        return predictor, Gallery.of(points, labels.tolist(), [sample.name for sample in samples])
+
+    def cross_validate(self) -> Validation:
+        """The folds depend on the data and the seed alone, so every method gets the same ones."""
+        data = self.data
+        folds = grouped_folds(data.labels, data.groups, seed=self.job.seed)
+        scores = np.full((len(folds), len(data.classes)), -np.inf)
+        familiarity = np.full(len(folds), np.nan)
+        fit_seconds = []
+        with self.job.progress(f"Cross-validating {self.method.name}") as advance:
+            for fold in np.unique(folds):
+                taught = np.unique(data.labels[folds != fold])
+                # A photo can't be got right by a model that has no other of its class.
+                held_out = np.flatnonzero((folds == fold) & np.isin(data.labels, taught))
+                if len(taught) < 2 or not len(held_out):
+                    continue
+                started = time.perf_counter() - self.store.seconds
+                predictor, gallery = self.fit(np.flatnonzero(folds != fold))
+                fit_seconds.append(time.perf_counter() - self.store.seconds - started)
+                extracted = self.store.extracted(predictor.features, [data.samples[at] for at in held_out])
+                for at, features in zip(held_out, extracted, strict=True):
+                    evidence = gallery.evidence(predictor.predict(features))
+                    scores[at, taught], familiarity[at] = evidence.scores, gallery.familiarity([evidence])
+                advance((fold + 1) / (folds.max() + 1))
+        if not fit_seconds:
+            raise UsageError(f"{data.source}: too few photos to hold any out: add a second group to each class")
+
+        scored = np.flatnonzero(~np.isnan(familiarity))
+        temperature = fit_temperature(scores[scored], data.labels[scored])
+        answers = Answers(
+            [data.samples[at] for at in scored],
+            data.labels[scored],
+            data.groups[scored],
+            softmax(scores[scored] / temperature),
+            familiarity[scored],
+        )
+        extras = {
+            "folds": len(fit_seconds),
+            "groups_given": data.groups_given,
+            # The median, since the first fold also loads libraries and backbones.
+            "fit_seconds": float(np.median(fit_seconds)),
+            "photo_ms": self._photo_ms(predictor),
+        }
+        outcomes = Outcomes(self.method.name, data.classes, answers, least_familiarity(answers.familiarity), extras)
+        return Validation(outcomes, temperature)
+
+    def _photo_ms(self, predictor: Predictor) -> float:
+        """From the file to the scores, on one core and without the cache."""
+        seconds = []
+        for sample in self.data.samples[:: len(self.data.samples) // _TIMED_PHOTOS + 1]:
+            started, picture = time.perf_counter(), picture_reader(sample.photo)
+            predictor.predict([feature.extract(picture(feature.least_side)) for feature in predictor.features])
+            seconds.append(time.perf_counter() - started)
+        return 1000 * float(np.median(seconds))
+
+
+def least_familiarity(held_out: Array) -> float:
+    """The value that a new photo of a taught class falls under with the chance UNKNOWN_SHARE."""
+    # A new photo is under the lowest of n with a chance of 1 / (n + 1). Where that is too often, go lower.
+    shortfall = max(1 - UNKNOWN_SHARE * (len(held_out) + 1), 0)
+    quantile = np.quantile(held_out, UNKNOWN_SHARE, method="weibull")
+    return float(quantile - shortfall * abs(quantile) / 2)

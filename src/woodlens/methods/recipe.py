@@ -1,0 +1,152 @@
+"""A classifier put together from features, a reduction and a learner."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from woodlens.core.errors import UsageError
+from woodlens.features.base import Feature, feature_class, feature_kinds
+from woodlens.learners.fitted import Examples, Fitted, fit_standardise
+from woodlens.methods.backbones import embedding_views
+from woodlens.methods.lesson import Lesson
+from woodlens.methods.settings import Settings, call_with, settings_of
+from woodlens.methods.table import Method, find_method
+from woodlens.species.predictor import Predictor, feature_rows
+from woodlens.species.steps import Step, run_steps
+
+# Where each is in `woodlens.learners`. They are imported when used, since scikit-learn is slow to load.
+REDUCTIONS = {
+    "pca": "reductions.pca",
+    "oblique-pca": "reductions.oblique_pca",
+    "fisher": "reductions.fisher",
+    "factors": "reductions.factors",
+}
+LEARNERS = {
+    "linear": "ridge.ridge",
+    "tree": "trees.decision_tree",
+    "fuzzy": "fuzzy_rules.fuzzy_rules",
+    "knn": "standard.nearest_neighbours",
+    "svm": "standard.svm",
+    "mlp": "standard.perceptron",
+    "pnn": "standard.probabilistic_network",
+    "boosted": "trees.boosted_trees",
+    "forest": "trees.forest",
+}
+# Only the linear learner and PCA cope with more columns. For the rest, PCA comes first.
+_MOST_COLUMNS, _NARROWED_COLUMNS = 1024, 128
+
+Stage = Callable[..., Fitted]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method's fit function. Its settings are those of its parts."""
+
+    features: tuple[str, ...]
+    reduction: str | None
+    learner: str
+    # Where they differ from the parts' own.
+    defaults: Settings = field(default_factory=dict)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        parts = [*map(_feature_maker, self.features), *self._stages()]
+        offered = {name: parameter for part in parts for name, parameter in settings_of(part).items()}
+        return inspect.Signature(
+            [
+                parameter.replace(default=self.defaults.get(name, parameter.default))
+                for name, parameter in offered.items()
+            ]
+        )
+
+    def __call__(self, lesson: Lesson, **given: Any) -> Predictor:
+        settings = {**self.defaults, **given}
+        features, examples = fit_features(lesson, [_views(name, lesson, settings) for name in self.features])
+        stages: list[Stage] = [partial(call_with, stage, settings) for stage in self._stages()]
+        if len(examples.columns) > _MOST_COLUMNS and (self.reduction or self.learner) not in ("pca", "linear"):
+            stages.insert(0, partial(_stage(REDUCTIONS, "pca", "reduction"), components=_NARROWED_COLUMNS))
+        fitted = fit_stages(examples, stages)
+        return Predictor(features, fitted.steps, lesson.classes, fitted.explanation)
+
+    def _stages(self) -> list[Stage]:
+        reductions = [_stage(REDUCTIONS, self.reduction, "reduction")] if self.reduction else []
+        return [*reductions, _stage(LEARNERS, self.learner, "learner")]
+
+
+def classifier_method(name: str) -> Method:
+    """A row of the table, or a pairing such as `first-order+glcm:fisher:svm` or `lbp:forest`."""
+    if ":" not in name:
+        return find_method(name, "classifier")
+    features, *reductions, learner = (part.strip() for part in name.split(":"))
+    if len(reductions) > 1:
+        raise UsageError(f'"{name}" has too many parts: write FEATURE+FEATURE:REDUCTION:LEARNER, or FEATURE:LEARNER')
+    reduction = next((each for each in reductions if each != "none"), None)
+    recipe = Recipe(tuple(part.strip() for part in features.split("+")), reduction, learner)
+    return Method(name, "classifier", "Features, a reduction and a learner of the user's choice", recipe)
+
+
+def feature_names() -> list[str]:
+    return [kind.replace("_", "-") for kind in feature_kinds()]
+
+
+def fit_features(lesson: Lesson, views: Sequence[Sequence[Feature]]) -> tuple[tuple[Feature, ...], Examples]:
+    """Fit each feature to the lesson, and lay out its rows. A feature's views after the first add further rows."""
+    every = [view for feature in views for view in feature]
+    by_feature = dict(zip(every, zip(*lesson.store.extracted(every, lesson.samples), strict=True), strict=True))
+    features = tuple(feature[0].fit(by_feature[feature[0]], lesson.seed) for feature in views)
+    blocks = [
+        feature_rows(features, extracted)
+        for view in range(max(map(len, views)))
+        for extracted in zip(*(by_feature[feature[view % len(feature)]] for feature in views), strict=True)
+    ]
+    owners = np.repeat(np.arange(len(blocks)) % len(lesson.samples), [len(block) for block in blocks])
+    widths = (feature.encode(by_feature[each[0]][0]).shape[-1] for feature, each in zip(features, views, strict=True))
+    columns = tuple(
+        name for feature, width in zip(features, widths, strict=True) for name in feature.column_names(width)
+    )
+    rows = np.vstack(blocks)
+    if all((row == rows[0]).all() for row in rows):
+        raise UsageError(
+            "the method's features are the same for every photo: choose another method, or check the photos"
+        )
+    return features, Examples(rows, lesson.labels[owners], lesson.groups[owners], lesson.classes, columns, lesson.seed)
+
+
+def fit_stages(examples: Examples, stages: Sequence[Stage]) -> Fitted:
+    """Standardise the rows in place, and then fit each stage to what the one before it gives."""
+    scaling = fit_standardise(examples.rows)
+    steps: list[Step] = [scaling]
+    explanations = []
+    examples = replace(examples, rows=scaling(examples.rows, out=examples.rows), scaling=scaling)
+    for stage in stages:
+        fitted = stage(examples)
+        steps += fitted.steps
+        explanations.append(fitted.explanation)
+        if fitted.columns:
+            rows = run_steps(fitted.steps, examples.rows)
+            examples = replace(examples, rows=rows, columns=fitted.columns, scaling=None)
+    return Fitted(tuple(steps), "\n".join(filter(None, explanations)))
+
+
+def _feature_maker(name: str) -> Callable[..., Any]:
+    maker = embedding_views if name == "embedding" else feature_class(name.replace("-", "_"))
+    if maker is None:
+        raise UsageError(f'there is no feature named "{name}": choose from {", ".join(feature_names())}')
+    return maker
+
+
+def _views(name: str, lesson: Lesson, settings: Settings) -> list[Feature]:
+    maker = _feature_maker(name)
+    return [call_with(maker, settings)] if isinstance(maker, type) else call_with(maker, settings, lesson)
+
+
+def _stage(places: Mapping[str, str], name: str, role: str) -> Stage:
+    if name not in places:
+        raise UsageError(f'there is no {role} named "{name}": choose from {", ".join(places)}')
+    module, function = places[name].split(".")
+    return getattr(import_module(f"woodlens.learners.{module}"), function)

@@ -1,0 +1,1 @@
+"""Identifying wood with a saved model: features, frozen steps, probabilities and "unknown"."""

@@ -1,0 +1,73 @@
+"""The training photos as points, to tell how familiar a new photo is and which of them it resembles."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from woodlens.core.arrays import Array
+from woodlens.species.predictor import Prediction
+
+_MOST_DIMENSIONS = 2048
+# Nearness alone lets a look-alike species through, and standing alone a picture of anything, given few classes.
+_STANDING_POWER = 3
+
+
+class Evidence(NamedTuple):
+    """What one photo says."""
+
+    # One a class.
+    scores: Array
+    # One a training photo.
+    similarities: Array
+
+
+@dataclass(frozen=True)
+class Gallery:
+    points: Array
+    # Indexes into the predictor's classes.
+    labels: Array
+    names: tuple[str, ...]
+
+    @classmethod
+    def of(cls, points: Iterable[Array], labels: Sequence[int], names: Sequence[str]) -> "Gallery":
+        return cls(np.array([_folded(point).astype(np.float16) for point in points]), np.array(labels), tuple(names))
+
+    def evidence(self, prediction: Prediction) -> Evidence:
+        points, squared_lengths = self._working_points
+        point = _folded(prediction.point)
+        # The cosine for points equally far out, and less for one that is more extreme than the other.
+        return Evidence(prediction.scores, 2 * (points @ point) / (squared_lengths + point @ point + 1e-9))
+
+    def familiarity(self, photos: Sequence[Evidence]) -> float:
+        """How near the closest training photo of the best class is, times how far that class stands out. At most 1."""
+        scores = np.mean([photo.scores for photo in photos], axis=0)
+        nearness = np.mean([photo.similarities[self.labels == scores.argmax()].max() for photo in photos])
+        lead = scores - scores.mean()
+        # 1 when all the other classes score alike, as the other one of two always does.
+        standing = lead.max() / (np.linalg.norm(lead) * np.sqrt(1 - 1 / len(lead)) + 1e-9)
+        return float(nearness * standing**_STANDING_POWER)
+
+    @cached_property
+    def _working_points(self) -> tuple[Array, Array]:
+        points = self.points.astype(np.float32)
+        return points, (points**2).sum(axis=1)
+
+
+def _folded(point: Array) -> Array:
+    """A count sketch: sums with random signs keep lengths and angles, in a sixteenth of the space."""
+    if len(point) <= _MOST_DIMENSIONS:
+        return point.astype(np.float32)
+    padded = np.zeros(len(point) + -len(point) % _MOST_DIMENSIONS, np.float32)
+    padded[: len(point)] = point * _signs(len(point))
+    return padded.reshape(-1, _MOST_DIMENSIONS).sum(axis=0)
+
+
+@lru_cache(maxsize=4)
+def _signs(count: int) -> Array:
+    # From a hash, since saved models depend on them and NumPy's generators may change.
+    bits = np.unpackbits(np.frombuffer(hashlib.shake_128(b"woodlens").digest(count // 8 + 1), np.uint8), count=count)
+    return bits.astype(np.float32) * 2 - 1

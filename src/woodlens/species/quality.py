@@ -1,0 +1,36 @@
+"""Whether a photo is blurred or badly exposed."""
+
+import cv2
+
+from woodlens.core.arrays import Picture
+from woodlens.core.resample import resize
+from woodlens.features.windows import central_square
+
+# Sharp bark and end grain measure over 0.55. A blur of 1.5 px, at the size below, leaves under 0.4.
+LEAST_SHARPNESS = 0.4
+# Blur finer than the network's own resolution does no harm.
+_SIDE = 224
+_DARK, _BRIGHT = 30, 245
+_MOST_DARK_SHARE, _MOST_BRIGHT_SHARE = 0.6, 0.3
+
+
+def judged_part(picture: Picture) -> Picture:
+    """The central square, in grey."""
+    square = central_square(picture, side := min(picture.shape[:2]))
+    return cv2.cvtColor(resize(square, min(side, _SIDE), min(side, _SIDE)), cv2.COLOR_RGB2GRAY)
+
+
+def sharpness(grey: Picture) -> float:
+    """The finest detail's strength over that of detail three times coarser, so that contrast doesn't count."""
+    values = grey.astype("float32")
+    fine, coarse = cv2.GaussianBlur(values, (5, 5), 1), cv2.GaussianBlur(values, (13, 13), 3)
+    return cv2.norm(values, fine) / (cv2.norm(fine, coarse) + 1e-3 * values.size**0.5)
+
+
+def photo_warnings(picture: Picture, least_sharpness: float) -> list[str]:
+    grey = judged_part(picture)
+    if (grey <= _DARK).mean() > _MOST_DARK_SHARE:
+        return ["underexposed: take it again with more light"]
+    if (grey >= _BRIGHT).mean() > _MOST_BRIGHT_SHARE:
+        return ["overexposed: take it again in shade, or without the flash"]
+    return ["blurred: take it again, in focus and held still"] if sharpness(grey) < least_sharpness else []
