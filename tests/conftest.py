@@ -12,9 +12,10 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WOODLENS_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("WOODLENS_HOME", str(tmp_path_factory.mktemp("home")))
         yield
 
 

@@ -101,8 +101,10 @@ def _face(face: Board, zoom: float, extent: tuple[float, float]) -> Image.Image:
         np.where(flips, 1 - shares, shares) * size for shares in (_outline(each, face) for each in face.defects)
     ]
     for defect, outline in zip(face.defects, outlines, strict=True):
+        # Drawn just outside, so that the line does not hide a thin crack.
+        around = outline + 2 * np.sign(outline - (outline.min(axis=0) + outline.max(axis=0)) / 2)
         cv2.polylines(
-            pixels, [np.round(outline * 4).astype(np.int32)], True, kind_colour(defect.kind), 2, cv2.LINE_AA, 2
+            pixels, [np.round(around * 4).astype(np.int32)], True, kind_colour(defect.kind), 2, cv2.LINE_AA, 2
         )
 
     image = Image.fromarray(pixels)

@@ -7,8 +7,17 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from woodlens.boards.locate.colours import is_warm
-from woodlens.boards.refusals import BLURRED, DARKEST_WOOD, NO_BOARD, TOO_BRIGHT, TOO_DARK, UNEVEN_LIGHT, RefusedError
+from woodlens.boards.locate.colours import is_warm, tones
+from woodlens.boards.refusals import (
+    BLURRED,
+    DARKEST_WOOD,
+    NO_BOARD,
+    SEVERAL_BOARDS,
+    TOO_BRIGHT,
+    TOO_DARK,
+    UNEVEN_LIGHT,
+    RefusedError,
+)
 from woodlens.boards.straighten import Face
 from woodlens.core.arrays import Array, Picture, median
 from woodlens.core.board import Colour, Grain
@@ -19,8 +28,9 @@ _BAND_BLOCKS = 14
 # and over 0.6 along it; a Gaussian blur of 2 mm leaves 0.6 and 0.24.
 _LEAST_ACROSS, _LEAST_ALONG = 0.7, 0.25
 # Sawn wood's blocks have a direction (coherence over 0.35). Noise and concrete have none, and bark is far rougher.
-_LEAST_COHERENCE, _LEAST_COHERENCE_WITH_EDGES = 0.26, 0.15
+_LEAST_COHERENCE = (0.33, 0.26, 0.15)
 _BARK_ROUGHNESS, _BARK_COHERENCE = 3.8, 0.5
+_LONGEST_THROUGH_CRACK_MM = 400
 _STRAIGHT = math.radians(5)
 
 _SRGB_TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
@@ -65,8 +75,6 @@ def check_judgeable(surface: Surface, face: Face, *, edges_seen: bool) -> None:
     if not shown.any() or median(brightest[shown]) < DARKEST_WOOD:
         raise RefusedError(TOO_DARK)
     colour = median(surface.colours[shown])
-    if not (edges_seen or is_warm(colour) or int(colour.max()) - int(colour.min()) <= 3):
-        raise RefusedError(NO_BOARD)
 
     # Sobel's slopes are 8 times the true ones.
     per_cent = 100 / 8 / float(colour.mean())
@@ -85,8 +93,23 @@ def check_judgeable(surface: Surface, face: Face, *, edges_seen: bool) -> None:
 
     coherence = median(_coherence(surface)[shown])
     is_bark = math.sqrt(median(surface.yy[shown])) * per_cent > _BARK_ROUGHNESS and coherence < _BARK_COHERENCE
-    if coherence < (_LEAST_COHERENCE_WITH_EDGES if edges_seen else _LEAST_COHERENCE) or (is_bark and not edges_seen):
+    # The less else there is to show that this is a board, the plainer its grain must be.
+    evidence = 2 if edges_seen else 1 if is_warm(colour) else 0
+    if coherence < _LEAST_COHERENCE[evidence] or (is_bark and not edges_seen):
         raise RefusedError(NO_BOARD)
+
+
+def check_single(face: Face, background: Array | None) -> None:
+    """Raise `RefusedError` if background shows along a whole straight line, as between boards that nearly touch."""
+    # A crack may well run right through a short frame.
+    if background is None or face.length_mm < _LONGEST_THROUGH_CRACK_MM:
+        return
+    wood = face.wood
+    rim = wood.shape[1] // 8
+    distances = np.linalg.norm(tones(wood[:: len(wood) // 48, rim:-rim]) - tones(background), axis=2)
+    showing = (distances < 0.35 * median(distances.ravel())).astype(np.uint8)
+    if cv2.dilate(showing, np.ones((1, 9), np.uint8)).mean(axis=0).max() > 0.9:
+        raise RefusedError(SEVERAL_BOARDS)
 
 
 def appearance(surface: Surface, face: Face, boxes: Iterable[tuple[float, ...]]) -> tuple[Colour | None, Grain | None]:

@@ -6,7 +6,7 @@ from woodlens.boards.locate.outline import Outline, find_outline
 from woodlens.boards.locate.placement import place
 from woodlens.boards.refusals import RefusedError
 from woodlens.boards.straighten import Face, straighten
-from woodlens.boards.surface import Surface, check_judgeable, survey
+from woodlens.boards.surface import Surface, check_judgeable, check_single, survey
 from woodlens.core.errors import UsageError
 from woodlens.core.scale import Axis, Scale, ScaleLike, parse_scale
 from woodlens.io.images import Photo, PictureSource, read_photo
@@ -69,6 +69,7 @@ def view_board(source: PictureSource, camera: Camera, working_scale: Scale) -> V
     face = straighten(photo, placement, working_scale)
     surface = survey(face)
     check_judgeable(surface, face, edges_seen=all(outline.edges_seen))
+    check_single(face, outline.background)
 
     notes = []
     if not camera.gives_mm:

@@ -2,8 +2,10 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -25,7 +27,7 @@ if Image.MAX_IMAGE_PIXELS is not None:
 warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
 
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS:,} pixels: reduce it, or split it into frames"
-# EXIF orientation: swap the axes, then flip the rows, then flip the columns.
+# A `Layout.turn` for each EXIF orientation.
 _UPRIGHT = {2: (0, 0, 1), 3: (0, 1, 1), 4: (0, 1, 0), 5: (1, 0, 0), 6: (1, 0, 1), 7: (1, 1, 1), 8: (1, 1, 0)}
 
 
@@ -37,6 +39,13 @@ class Photo(NamedTuple):
     size: tuple[int, int]
     # The lens, as on 35 mm film, where the camera recorded it.
     focal_length_mm: float | None = None
+
+
+class Layout(NamedTuple):
+    # The upright width and height.
+    size: tuple[int, int]
+    # How the stored pixels are made upright: whether to swap the axes, then flip the rows, then flip the columns.
+    turn: tuple[int, int, int]
 
 
 def source_name(source: PictureSource) -> str:
@@ -56,22 +65,15 @@ def read_photo(source: PictureSource, *, shrink: tuple[float, float] = (1, 1), l
     if isinstance(source, np.ndarray):
         pixels = _as_rgb(source, "array")
         return Photo(pixels, (pixels.shape[1], pixels.shape[0]))
-    path = Path(source)
-    if path.is_dir():
-        raise InputError(path, "the folder holds no pictures")
-    try:
-        with path.open("rb") as file:
-            if not file.peek(1):
-                raise InputError(path, "the file is empty")
-            return _decode(file, str(path), shrink, least_side)
-    except UnidentifiedImageError as error:
-        raise InputError(path, "not a JPEG, PNG, TIFF, BMP, WebP or HEIC picture, or a damaged one") from error
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise InputError(path, _TOO_LARGE) from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, cv2.error) as error:
-        if isinstance(error, OSError) and error.errno:
-            raise InputError(path, describe_os_error(error)) from error
-        raise InputError(path, f"the picture is truncated or damaged ({' '.join(str(error).split())})") from error
+    with _opened(Path(source)) as image:
+        return _decode(image, str(source), shrink, least_side)
+
+
+def read_layout(path: PathLike) -> Layout:
+    """From the header alone."""
+    with _opened(Path(path)) as image:
+        turn = _turn(image)
+        return Layout(image.size[::-1] if turn[0] and image.format != "TIFF" else image.size, turn)
 
 
 def encode_picture(picture: Picture, suffix: str) -> bytes:
@@ -85,6 +87,33 @@ def write_picture(path: PathLike, picture: Picture) -> None:
         partial.write_bytes(encode_picture(picture, partial.suffix))
 
 
+@contextmanager
+def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
+    """A picture whose header has been checked. Whatever goes wrong in the block becomes an `InputError`."""
+    if path.is_dir():
+        raise InputError(path, "the folder holds no pictures")
+    try:
+        with path.open("rb") as file:
+            if not file.peek(1):
+                raise InputError(path, "the file is empty")
+            image = _open(file)
+            if image.width * image.height > MAX_PIXELS:
+                raise InputError(path, _TOO_LARGE)
+            yield image
+    except UnidentifiedImageError as error:
+        raise InputError(path, "not a JPEG, PNG, TIFF, BMP, WebP or HEIC picture, or a damaged one") from error
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise InputError(path, _TOO_LARGE) from error
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, cv2.error) as error:
+        if isinstance(error, OSError) and error.errno:
+            raise InputError(path, describe_os_error(error)) from error
+        raise InputError(path, f"the picture is truncated or damaged ({' '.join(str(error).split())})") from error
+
+
+def _turn(image: Image.Image) -> tuple[int, int, int]:
+    return _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1), (0, 0, 0))
+
+
 def _open(file: io.BufferedReader) -> ImageFile.ImageFile:
     # The HEIC library is slow to load, so it waits until a file needs it.
     if file.peek(8)[4:8] == b"ftyp":
@@ -95,23 +124,18 @@ def _open(file: io.BufferedReader) -> ImageFile.ImageFile:
     return Image.open(file, formats=["JPEG", "PNG", "BMP", "TIFF", "WEBP"])
 
 
-def _decode(file: io.BufferedReader, name: str, shrink: tuple[float, float], least_side: int | None) -> Photo:
-    image = _open(file)
+def _decode(image: ImageFile.ImageFile, name: str, shrink: tuple[float, float], least_side: int | None) -> Photo:
     width, height = image.size
-    if width * height > MAX_PIXELS:
-        raise InputError(name, _TOO_LARGE)
     deep = _has_16_bit_colour(image)
-    exif = image.getexif()
     # Pillow turns a TIFF upright by itself.
-    turn = 1 if image.format == "TIFF" else exif.get(ExifTags.Base.Orientation, 1)
-    swap, flip_rows, flip_columns = _UPRIGHT.get(turn, (0, 0, 0))
-    focal_length = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
+    swap, flip_rows, flip_columns = (0, 0, 0) if image.format == "TIFF" else _turn(image)
+    focal_length = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
     if least_side:
         shrink = (min(width, height) / least_side,) * 2
     shrink_x, shrink_y = shrink[::-1] if swap else shrink
 
     if deep:
-        pixels = _as_rgb(_read_16_bit_colour(file), name)
+        pixels = _as_rgb(_read_16_bit_colour(name), name)
     else:
         pixels = _as_rgb(_read_reduced(image, (int(width / shrink_x) or 1, int(height / shrink_y) or 1)), name)
     if swap:
@@ -139,10 +163,9 @@ def _has_16_bit_colour(image: ImageFile.ImageFile) -> bool:
     )
 
 
-def _read_16_bit_colour(file: BinaryIO) -> Array:
+def _read_16_bit_colour(path: str) -> Array:
     """Pillow keeps only the high byte of these, which leaves 4 bits of a 12-bit camera's data."""
-    file.seek(0)
-    pixels = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)
+    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("its 16-bit data cannot be decoded")
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA, pixels)

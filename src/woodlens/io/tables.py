@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -47,9 +48,15 @@ class Table:
         if not isinstance(cell, str):
             return cell
         try:
-            return parse_number(cell) if cell else None
+            return parse_number(_without_unit(cell, column)) if cell else None
         except ValueError as error:
             raise self.error(row, f'{column} is "{cell}", which {error}') from None
+
+
+def _without_unit(cell: str, column: str) -> str:
+    """A number without its currency sign, or without the unit that its column is named for."""
+    plain = unicodedata.normalize("NFKC", cell).removesuffix("mm" if column.endswith("_mm") else "")
+    return "".join(character for character in plain if unicodedata.category(character) != "Sc")
 
 
 def column_key(heading: str) -> str:

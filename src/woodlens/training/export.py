@@ -23,7 +23,7 @@ def export_graph(network: nn.Module, example: Tensor, *, free_axes: Sequence[int
     """Trace a network of one input and one output. Both may have any size along `free_axes`."""
     file = io.BytesIO()
     sizes = {name: {axis: f"{name}_{axis}" for axis in free_axes} for name in (INPUT, OUTPUT)}
-    with _quiet():
+    with quiet():
         torch.onnx.export(
             network.eval(), (example,), file,  # type: ignore[arg-type]
             input_names=[INPUT], output_names=[OUTPUT], dynamic_axes=sizes, opset_version=17, dynamo=False,
@@ -43,7 +43,7 @@ def quantise(graph: bytes, samples: Iterable[Array], *, byte_input: tuple[float,
     if byte_input is not None:
         step, zero = np.array(byte_input[0], np.float32), np.array(byte_input[1], np.uint8)
         overrides[pixels] = [{"scale": step, "zero_point": zero}]
-    with tempfile.TemporaryDirectory() as folder, _quiet():
+    with tempfile.TemporaryDirectory() as folder, quiet():
         result = Path(folder, "quantised.onnx")
         quantization.quantize_static(
             model, result, _Samples(samples),
@@ -84,7 +84,7 @@ class _Samples(quantization.CalibrationDataReader):
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     """The exporters' advice is for a network's author, not for a user who trains one."""
     logging.disable(logging.WARNING)
     try:

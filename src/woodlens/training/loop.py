@@ -20,6 +20,7 @@ from woodlens.io.files import replacing
 WARM_UP = 0.02
 # An interruption loses at most this much. Saving at that moment instead could catch a step half done.
 CHECKPOINT_SECONDS = 20
+_ADAM = partial(torch.optim.AdamW, fused=True)
 # The network's input, and whatever its loss needs.
 Batch = tuple[Tensor, Any]
 
@@ -34,7 +35,7 @@ class Lesson:
     # The highest learning rate, by a parameter's name.
     peak_rate: Callable[[str], float]
     # Called with the groups of parameters.
-    optimizer: Callable[..., torch.optim.Optimizer] = partial(torch.optim.AdamW, fused=True)
+    optimizer: Callable[..., torch.optim.Optimizer] = _ADAM
 
 
 def fit(

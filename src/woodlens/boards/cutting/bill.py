@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 from woodlens.core.errors import InputError, UsageError
 from woodlens.io.files import PathLike
-from woodlens.io.tables import Row, Table, read_table
+from woodlens.io.tables import Row, Table, column_key, read_table
 
 CLEAR = "clear"
 SHORTEST_PART_MM = 10
+# A row of sums under the table would otherwise be cut as one long, precious part.
+_TOTALS = {"total", "totals", "grand_total", "subtotal", "sum", "summe", "summa", "gesamt", "totaal", "totale"}
 _NEEDED = ("part", "length_mm", "value")
 _OPTIONAL = ("quantity", "quality", "width_mm", "max_length_mm")
 
@@ -35,7 +37,7 @@ def read_bill(path: PathLike, *, grades: Collection[str]) -> tuple[Part, ...]:
         table = read_table(path, needs=[[column] for column in _NEEDED])
         _refuse_misspelt_columns(table)
         parts: dict[str, Part] = {}
-        for row in table.rows:
+        for row in (row for row in table.rows if column_key(row.text("part")) not in _TOTALS):
             part = _part(table, row, grades)
             if parts.setdefault(part.name, part) is not part:
                 raise table.error(row, f'an earlier part is also named "{part.name}": give each its own name')
@@ -77,4 +79,12 @@ def _part(table: Table, row: Row, grades: Collection[str]) -> Part:
             row, f'quality is "{row.text("quality")}", which is not one of {", ".join(spellings.values())}'
         )
     count = None if quantity is None else int(quantity)
-    return Part(row.text("part"), length, value, count, quality, number("width_mm", 0), number("max_length_mm", length))
+    return Part(
+        " ".join(row.text("part").split()),
+        length,
+        value,
+        count,
+        quality,
+        number("width_mm", 0),
+        number("max_length_mm", length),
+    )

@@ -9,7 +9,7 @@ import numpy as np
 from woodlens.boards.locate.colours import difference, is_grey, is_same_wood, is_warm
 from woodlens.boards.locate.regions import largest_region, on_any_background, on_dark_belt
 from woodlens.boards.locate.sides import Side, fit_sides, in_picture, join_corners, trace
-from woodlens.boards.refusals import DARKEST_WOOD, TOO_DARK, UNEVEN_LIGHT, RefusedError
+from woodlens.boards.refusals import DARKEST_WOOD, SEVERAL_BOARDS, TOO_DARK, UNEVEN_LIGHT, RefusedError
 from woodlens.core.arrays import Array, Picture
 from woodlens.core.scale import Axis, Scale
 from woodlens.io.images import Photo
@@ -63,9 +63,12 @@ def find_outline(photo: Photo, scale: Scale | None, along: Axis | None) -> Outli
     height, width = thumbnail.shape[:2]
     if thumbnail.max() < DARKEST_WOOD:
         raise RefusedError(TOO_DARK)
-    find = _on_belt(photo.pixels, thumbnail) or _on_anything(photo.pixels, thumbnail)
+    find = _on_belt(photo.pixels, thumbnail)
+    # What is bright among dark lines but has no wood colour may be a floor tile, or a board under a tinted lamp.
+    if find is None or not (is_warm(find.longest.inside) or is_grey(thumbnail)):
+        find = _on_anything(photo.pixels, thumbnail) or find
     if find and find.others:
-        raise RefusedError(f"{find.others + 1} boards are in the picture: crop it to one, or take one picture a board")
+        raise RefusedError(SEVERAL_BOARDS)
     sides = find.sides if find else _whole_picture(width, height)
 
     along, first = _leading_end(sides, thumbnail, along)
@@ -103,12 +106,13 @@ def _trace_region(pixels: Picture, thumbnail: Picture, mask: Array) -> _Find | N
         return None
     breadth = min(side.length for side in sides)
     pixels_per_unit = (pixels.shape[1] / width, pixels.shape[0] / height)
-    seen = [side for side in sides if side.seen]
-    for side in seen:
+    for side in (side for side in sides if side.seen):
         is_long = side.length > _LONG * breadth
         count = max(16, round(6 * side.length / breadth)) if is_long else 16
         trace(side, pixels, pixels_per_unit, count=count, reach=max(4.0, 0.25 * breadth if is_long else 0.0))
-    return _Find(sides, region.others) if seen and join_corners(sides) else None
+        if side.support < 0.4 or difference(side.inside, side.outside) < 0.12:
+            (side.start, side.end), side.seen = side.limit, False
+    return _Find(sides, region.others) if any(side.seen for side in sides) and join_corners(sides) else None
 
 
 def _on_belt(pixels: Picture, thumbnail: Picture) -> _Find | None:
@@ -116,10 +120,10 @@ def _on_belt(pixels: Picture, thumbnail: Picture) -> _Find | None:
     find = _trace_region(pixels, thumbnail, on_dark_belt(thumbnail))
     if find is None:
         return None
-    seen, longest = find.seen, find.longest
+    traced, longest = [side for side in find.sides if side.inside.any()], find.longest
     # A belt is the same on every side. Dark with the wood's tint on only some is a lamp that has failed.
-    unlit = [_is_unlit_wood(thumbnail, side) for side in seen]
-    if any(unlit) and (len(seen) == 1 or not all(unlit)):
+    unlit = [_is_unlit_wood(thumbnail, side) for side in traced]
+    if any(unlit) and (len(traced) == 1 or not all(unlit)):
         raise RefusedError(UNEVEN_LIGHT)
     is_wood = is_warm(longest.inside) or not is_warm(longest.outside)
     return find if is_wood and _is_convincing(find, thumbnail) else None
@@ -151,18 +155,19 @@ def _is_convincing(find: _Find, thumbnail: Picture) -> bool:
     """Whether the sides are a board's, and not a knot, heartwood, pith or a shadow on one that fills the picture."""
     longest, span = find.longest, min(thumbnail.shape[:2])
     inside, outside = longest.inside, longest.outside
-    if not is_same_wood(outside, inside) and (outside.max() < 0.4 * inside.max() or not is_grey(thumbnail)):
+    if not is_same_wood(outside, inside) and (outside.max() < 0.5 * inside.max() or not is_grey(thumbnail)):
         return longest.length > 0.2 * span and longest.support >= 0.55 and difference(inside, outside) > 0.15
     # Wood on wood: both edges must be long, straight and sharp, and further apart than a streak's.
     index = find.sides.index(longest)
     breadth = find.sides[index - 1].length
-    is_streak = breadth < 0.15 * span and inside.sum() < outside.sum() and (len(find.seen) < 4 or span < 200)
+    is_whole = len(find.seen) == 4
+    is_streak = breadth < 0.15 * span and (span < 200 or (inside.sum() < outside.sum() and not is_whole))
     return not is_streak and all(
         edge.seen
         and edge.length > 0.45 * span
         and edge.support >= 0.8
-        and difference(edge.inside, edge.outside) > 0.15
-        and np.abs(np.diff(edge.sway)).mean() < 0.5
+        and difference(edge.inside, edge.outside) > (0.15 if is_whole else 0.3)
+        and (np.abs(np.diff(edge.sway)) < 0.7).mean() > 0.75
         for edge in (longest, find.sides[index - 2])
     )
 

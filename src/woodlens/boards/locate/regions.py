@@ -14,7 +14,7 @@ _BELT = 0.36
 _LEAST_AREA = 0.002
 _LEAST_SOLIDITY = 0.78
 # Of the board's width. A narrower gap is a crack.
-_LEAST_GAP = 0.02
+_LEAST_GAP = 0.01
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -100,7 +100,7 @@ def _is_one_board(thumbnail: Picture, mask: Array, parts: list[Array], other: Ar
     hull = cv2.convexHull(np.concatenate([*parts, other]))
     whole, patches = _filled(thumbnail, [hull]), _filled(thumbnail, [*parts, other])
     gap = cv2.erode(whole, _SQUARE, iterations=2) & (1 - patches)
-    if cv2.countNonZero(gap) < _LEAST_GAP * cv2.countNonZero(patches) * _share_of_width(parts, other):
+    if cv2.countNonZero(gap) < max(_widest_crack(parts, hull), 1):
         return True
     gap_colour = _colour(thumbnail, gap)
     outside = (1 - cv2.dilate(whole, _SQUARE)) & (1 - mask)
@@ -108,11 +108,11 @@ def _is_one_board(thumbnail: Picture, mask: Array, parts: list[Array], other: Ar
     return not is_background and is_same_wood(gap_colour, _colour(thumbnail, patches))
 
 
-def _share_of_width(parts: list[Array], other: Array) -> float:
-    """Scales a gap's limit down for patches that lie end to end, where a real gap has little area."""
-    sides = cv2.minAreaRect(np.concatenate([*parts, other]))[1]
-    own_length = max(cv2.minAreaRect(np.concatenate(parts))[1])
-    return 0.5 if own_length > 0.95 * max(sides) else 0.5 * min(sides) / max(sides)
+def _widest_crack(parts: list[Array], hull: Array) -> float:
+    """The largest area between two patches that a crack could explain."""
+    breadth, length = sorted(cv2.minAreaRect(hull)[1])
+    end_to_end = max(cv2.minAreaRect(np.concatenate(parts))[1]) < 0.95 * length
+    return _LEAST_GAP * breadth * (breadth if end_to_end else length)
 
 
 def _is_another_board(thumbnail: Picture, parts: list[Array], other: Array) -> bool:

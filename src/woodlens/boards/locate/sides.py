@@ -1,5 +1,6 @@
 """The four straight sides of a region, and their exact places in the picture."""
 
+import cmath
 import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,12 +8,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from woodlens.boards.locate.colours import tones
 from woodlens.core.arrays import Array, Picture, median
 
 # Points are complex numbers, x + iy, in the thumbnail's square pixels. Sides go clockwise on the screen, so the
 # board lies in the direction of a side times i.
 _PARALLEL = math.radians(7)
 _SAMPLE_STEP = 0.25
+# Of the three tones, brightness says least about an edge: grain, knots and shadows all change it.
+_TRUST = np.array([0.15, 1, 1], np.float32)
 
 
 @dataclass(eq=False)
@@ -21,6 +25,8 @@ class Side:
     end: complex
     # False where the board runs out of the picture.
     seen: bool
+    # A line that leaves all of the region inside, to fall back on if this side proves not to be there.
+    limit: tuple[complex, complex] = (0j, 0j)
     # Colours just inside and outside, the share of the side where they change sharply, and how far each evenly
     # spaced point lies inside the straight line. `trace` sets them.
     inside: Array = field(default_factory=lambda: np.zeros(3))
@@ -62,8 +68,7 @@ def fit_sides(hull: Array, width: int, height: int) -> list[Side] | None:
 
     facing: list[list[_Segment]] = [[], [], [], []]
     for segment in segments:
-        turn = (segment.end - segment.start) / heading
-        facing[round(math.atan2(turn.imag, turn.real) / (math.pi / 2)) % 4].append(segment)
+        facing[round(cmath.phase((segment.end - segment.start) / heading) / (math.pi / 2)) % 4].append(segment)
     sides = [_side(own, free, heading * 1j**index, vertices) for index, own in enumerate(facing)]
     if not join_corners(sides):
         return None
@@ -100,11 +105,14 @@ def trace(side: Side, pixels: Picture, pixels_per_unit: tuple[float, float], *, 
     points = on_line[usable, None] + np.arange(-middle, middle + 1) * (_SAMPLE_STEP * inward)
     rows = np.minimum(np.maximum(points.imag * pixels_per_unit[1], 0), height - 1).astype(np.intp)
     columns = np.minimum(np.maximum(points.real * pixels_per_unit[0], 0), width - 1).astype(np.intp)
-    colours = pixels.reshape(-1, 3).take(rows * width + columns, axis=0).astype(np.float32)
-    side.outside, side.inside = median(colours[:, 2]), median(colours[:, -3])
-    contrast = side.inside - side.outside
-    woodiness = np.minimum(np.maximum((colours - side.outside) @ (contrast / (contrast @ contrast + 1)), 0), 1)
-    steps = (woodiness - 0.45).cumsum(axis=1).argmin(axis=1)
+    colours = pixels.reshape(-1, 3).take(rows * width + columns, axis=0)
+    both = median(colours[:, (2, -3)])
+    side.outside, side.inside = both.astype(np.float32)
+    outside, inside = tones(both)
+    towards = (inside - outside) * _TRUST
+    woodiness = (tones(colours) - outside) @ (towards / (towards @ (inside - outside) + 1e-6))
+    woodiness = np.minimum(np.maximum(woodiness, 0), 1)
+    steps = (woodiness - 0.55).cumsum(axis=1).argmin(axis=1)
     each = np.arange(len(steps))
     rise = woodiness[each, np.minimum(steps + 5, 2 * middle)] - woodiness[each, np.maximum(steps - 4, 0)]
     side.support = np.count_nonzero(rise > 0.5) / len(steps)
@@ -133,6 +141,10 @@ def _on_border(segment: _Segment, width: int, height: int) -> bool:
 
 
 def _side(segments: list[_Segment], free: list[_Segment], heading: complex, vertices: list[complex]) -> Side:
+    axis = 1j ** round(cmath.phase(heading) / (math.pi / 2))
+    border = axis if abs(cmath.phase(heading / axis)) < _PARALLEL else heading
+    outermost = min(vertices, key=lambda vertex: (vertex / border).imag)
+    limit = (outermost, outermost + border)
     own = [segment for segment in segments if segment in free]
     if own:
         longest = max(own, key=lambda segment: segment.length)
@@ -142,14 +154,9 @@ def _side(segments: list[_Segment], free: list[_Segment], heading: complex, vert
         # A slanted line that reaches the border may be a dark knot, so it needs more evidence.
         if cut_off <= seen_length * (1.0 if _angle(longest, heading) < _PARALLEL else 0.15):
             in_line.sort(key=lambda segment: (segment.start / heading).real)
-            return Side(in_line[0].start, in_line[-1].end, seen=True)
-    border = max((segment for segment in segments if segment not in free), default=None, key=lambda each: each.length)
-    if border and _angle(border, heading) < _PARALLEL:
-        return Side(border.start, border.end, seen=False)
-    outermost = min(vertices, key=lambda vertex: (vertex / heading).imag)
-    return Side(outermost, outermost + heading, seen=False)
+            return Side(in_line[0].start, in_line[-1].end, seen=True, limit=limit)
+    return Side(*limit, seen=False)
 
 
 def _angle(segment: _Segment, heading: complex) -> float:
-    turn = (segment.end - segment.start) / heading
-    return abs(math.atan2(turn.imag, turn.real))
+    return abs(cmath.phase((segment.end - segment.start) / heading))

@@ -1,0 +1,174 @@
+import re
+from collections import Counter
+from dataclasses import replace
+from functools import cache
+from itertools import pairwise
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import woodlens
+from tests.boards.strategies import boards, end_for_end
+from woodlens import Board, Defect, Part, Saw, UsageError
+from woodlens.boards.grading.rule_file import parse_rules
+
+LENGTH = 130
+RULES = parse_rules(
+    """
+    [[grade]]
+    name = "A"
+    rules = [
+        { rule = "size", kinds = ["knot"], max_mm = 25 },
+        { rule = "count", kinds = ["any"], max = 1 },
+    ]
+    [[grade]]
+    name = "B"
+    rules = [
+        { rule = "summed_length", kinds = ["crack", "resin", "pith"], max_mm = 25 },
+        { rule = "cluster", kinds = ["knot"], gap_mm = 60, max_mm = 30 },
+        { rule = "length_share", kinds = ["any"], max_percent = 60 },
+    ]
+    """,
+    source="test",
+)
+SAWS = st.fixed_dictionaries({name: st.integers(0, 6) for name in ("kerf_mm", "trim_mm", "margin_mm")})
+
+
+@st.composite
+def bills(draw, quantities=st.none()):  # noqa: B008
+    parts = []
+    for number in range(draw(st.integers(1, 4))):
+        length, spare = draw(st.integers(10, 70)), draw(st.sampled_from([0, 0, 7, 30]))
+        quality = draw(st.sampled_from(["clear", "A", "B", "reject"]))
+        parts.append(
+            Part(
+                str(number),
+                length,
+                draw(st.integers(0, 40)) / 4,
+                draw(quantities),
+                quality,
+                None,
+                length + spare if spare else None,
+            )
+        )
+    return parts
+
+
+def meets_quality(board, part, start, end, margin_mm):
+    """Grades the piece on its own, with every defect that it comes near."""
+    near = tuple(
+        each for each in board.defects if each.along_mm[0] - margin_mm < end and each.along_mm[1] + margin_mm > start
+    )
+    return _meets(near, part.quality, part.length_mm)
+
+
+@cache
+def _meets(defects, quality, length_mm):
+    rules = woodlens.load_rules("clear") if quality == "clear" else RULES
+    only = rules.model_copy(update={"grade": [grade for grade in rules.grade if grade.name == quality]})
+    return woodlens.grade(Board("piece", length_mm, 150, defects), only).grade.name == quality
+
+
+def brute_force(board, bill, kerf_mm, trim_mm, margin_mm):
+    """Tries every piece at every millimetre."""
+
+    @cache
+    def best(start):
+        values = [best(start + 1) if start < LENGTH else 0]
+        for part in bill:
+            for end in range(
+                start + part.length_mm, min(start + (part.max_length_mm or part.length_mm), LENGTH - trim_mm) + 1
+            ):
+                if meets_quality(board, part, start, end, margin_mm):
+                    values.append(part.value * (end - start) / part.length_mm + best(end + kerf_mm))
+        return max(values)
+
+    return best(trim_mm)
+
+
+def assert_can_be_sawn(plan, board, bill, kerf_mm, trim_mm, margin_mm):
+    for piece in plan.pieces:
+        part = bill[int(piece.part)]
+        assert trim_mm <= piece.start_mm < piece.end_mm <= LENGTH - trim_mm
+        assert part.length_mm <= round(piece.end_mm - piece.start_mm, 6) <= (part.max_length_mm or part.length_mm)
+        assert meets_quality(board, part, piece.start_mm, piece.end_mm, margin_mm)
+    assert all(round(after.start_mm - before.end_mm, 6) >= kerf_mm for before, after in pairwise(plan.pieces))
+
+
+@settings(max_examples=200)
+@given(boards(LENGTH, 30, 6), bills(), SAWS)
+def test_the_plan_is_as_good_as_brute_force(board, bill, saw):
+    plan = Saw(bill, rules=RULES, **saw).plan(board)
+    assert plan.value == pytest.approx(brute_force(board, bill, **saw), abs=1e-4)
+    assert_can_be_sawn(plan, board, bill, **saw)
+
+
+@given(st.lists(boards(LENGTH, 30, 3), min_size=1, max_size=3), bills(st.none() | st.integers(0, 4)), SAWS)
+def test_quantities_are_never_exceeded(run, bill, settings):
+    saw, made = Saw(bill, rules=RULES, **settings), Counter()
+    for board in run:
+        plan = saw.cut(board)
+        assert_can_be_sawn(plan, board, bill, **settings)
+        made.update(piece.part for piece in plan.pieces)
+    for part in (part for part in bill if part.quantity is not None):
+        assert saw.remaining[part.name] == part.quantity - made[part.name] >= 0
+
+
+@given(boards(LENGTH, 30, 5), bills(), SAWS)
+def test_a_mirrored_face_counts_where_it_really_lies(board, bill, settings):
+    piece = woodlens.join_faces([replace(board, defects=()), end_for_end(board)], mirror="both")
+    saw = Saw(bill, rules=RULES, **settings)
+    assert saw.plan(piece).pieces == saw.plan(board).pieces
+
+
+def test_a_full_order_leaves_the_wood_to_other_parts():
+    saw = Saw([Part("long", 900, 9, quantity=3), Part("short", 400, 2)])
+    plans = [saw.cut(Board("b", 1810, 150)) for _ in range(3)]
+    assert [Counter(piece.part for piece in plan.pieces) for plan in plans] == [
+        {"long": 2},
+        {"long": 1, "short": 2},
+        {"short": 4},
+    ]
+    assert (plans[0].yield_share, plans[0].waste_mm) == (0.9945, 10)
+
+
+def test_a_part_needs_a_wide_enough_board():
+    bill = [Part("wide", 500, 9, width_mm=150), Part("any", 500, 1)]
+    assert [woodlens.cut(Board("b", 500, width), bill).cuts.value for width in (148.5, 140)] == [9, 1]
+
+
+def test_a_rule_for_the_ends_holds_at_a_piece_s_new_ends():
+    text = '[[grade]]\nname = "A"\nrules = [{ rule = "not_allowed", kinds = ["crack"], zone = "ends", zone_mm = 50 }]'
+    board = Board("b", 1004, 150, (Defect("crack", (480, 520), (0, 2)),))
+    assert woodlens.cut(board, [Part("p", 500, 1, quality="A")], rules=parse_rules(text, source="t")).cuts.value == 0
+
+
+def test_a_bill_with_every_column(tmp_path):
+    text = "Order 12\nPart;Length (mm);Value;Quantity;Quality;Width_mm;Max length mm;Customer\n"
+    text += "rail;600,5 mm;4,5 €;10;b;95;;X\njoint;150;0,3;;;;450;\nTotal;750,5;4,8\n"
+    (tmp_path / "bill.csv").write_text(text, encoding="cp1252")
+    assert Saw(tmp_path / "bill.csv").parts == (
+        Part("rail", 600.5, 4.5, 10, "B", 95),
+        Part("joint", 150, 0.3, max_length_mm=450),
+    )
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "message"),
+    [
+        ("", "", "no parts"),
+        ("", "a,12OO,1", 'row 2: length_mm is "12OO", which is not a number'),
+        ("", "a,1.2,1", "row 2: length_mm is 1.2, and must be at least 10"),
+        ("", "a,100,", "row 2: value is empty"),
+        ("", "a,100,1\na,200,1", "row 3: an earlier part"),
+        (",quantity", "a,100,1,2.5", "not a whole number"),
+        (",quality", "a,100,1,D", 'quality is "D"'),
+        (",max_length_mm", "a,100,1,90", "must be at least 100"),
+        (",quantiy", "a,100,1,2", "name it quantity"),
+    ],
+)
+def test_a_wrong_bill(tmp_path, columns, rows, message):
+    (tmp_path / "bill.csv").write_text(f"part,length_mm,value{columns}\n{rows}")
+    with pytest.raises(UsageError, match=f"bill.csv.*{re.escape(message)}"):
+        Saw(tmp_path / "bill.csv")

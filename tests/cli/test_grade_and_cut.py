@@ -1,0 +1,72 @@
+import json
+
+import pytest
+
+import woodlens
+from tests.scenes import PIXEL_MM, belt_picture
+
+KNOT = {"kind": "Dead knot", "along_mm": [1000, 1020], "across_mm": [10, 30]}
+FOREIGN = {"source": 17, "length_mm": 2000, "width_mm": 150, "defects": [KNOT], "operator": "x"}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(*records, encoding="utf-8"):
+        lines = [record if isinstance(record, str) else json.dumps(record) for record in records]
+        (tmp_path / "results.jsonl").write_text("\n".join(lines), encoding=encoding)
+        return tmp_path / "results.jsonl"
+
+    return write
+
+
+@pytest.fixture
+def bill(tmp_path):
+    (tmp_path / "bill.csv").write_text("part,length_mm,value,quantity\nstile,900,9,3\n")
+    return tmp_path / "bill.csv"
+
+
+def test_saved_results_come_back_unchanged(cli, save, bill):
+    record = woodlens.inspect(belt_picture(), scale=PIXEL_MM, cut_bill=[woodlens.Part("p", 100, 1)]).to_dict()
+    assert cli("grade", save(record), "--json").records == [record]
+    assert cli("grade", save(record), "--rules", "clear", "--json").records[0]["grade"]["name"] == "reject"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_another_scanner_s_list_is_taken_as_complete(cli, save, encoding):
+    (record,) = cli("grade", save(FOREIGN, encoding=encoding), "--json").records
+    assert (record["grade"]["name"], record["grade"]["not_assessed"], record["defects"][0]["size_mm"]) == ("B", [], 20)
+
+
+def test_unless_it_says_otherwise(cli, save):
+    assert "grade B (provisional)" in cli("grade", save(FOREIGN | {"complete": False})).out
+
+
+def test_quantities_count_down_over_the_run(cli, save, bill):
+    records = cli("cut", save(FOREIGN, FOREIGN, FOREIGN), "--cut-bill", bill, "--trim-mm", 10, "--json").records
+    assert [record["cuts"]["value"] for record in records] == [18, 9, 0]
+    assert [(piece["start_mm"], piece["end_mm"]) for piece in records[0]["cuts"]["pieces"]] == [(10, 910), (1025, 1925)]
+
+
+def test_missing_frames_give_no_plan(cli, save, bill):
+    run = cli("cut", save(FOREIGN | {"missing_frames": 1, "complete": False}), "--cut-bill", bill, "--json")
+    assert run.records[0]["cuts"] is None
+    assert "frames are missing" in run.err
+
+
+@pytest.mark.parametrize(
+    ("wrong", "cause"),
+    [
+        ("{oops", "line 1: not JSON"),
+        ({"source": "a", "length_mm": 1, "width_mm": 1}, "list of defects"),
+        (FOREIGN | {"length_mm": -1}, "length_mm is -1"),
+        (FOREIGN | {"length_mm": 2.0}, "off a board of 2 mm"),
+        (FOREIGN | {"length_mm": float("nan")}, "length_mm"),
+        (FOREIGN | {"length_mm": None, "width_mm": None}, "no millimetres"),
+        (FOREIGN | {"defects": [KNOT | {"along_mm": [9, 1]}]}, "smaller first"),
+        (FOREIGN | {"defects": [{"kind": "crack"}]}, "defects.0.along_mm"),
+    ],
+)
+def test_a_wrong_line_is_named_and_the_rest_are_done(cli, save, wrong, cause):
+    run = cli("grade", save(wrong, FOREIGN), "--json")
+    assert (run.status, len(run.records)) == (1, 1)
+    assert cause in run.err
