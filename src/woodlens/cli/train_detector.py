@@ -3,31 +3,50 @@ from typing import Annotated
 
 import typer
 
+from woodlens.cli import _labels as labels
+from woodlens.cli import _learning as shared
 from woodlens.cli._boards import AlongOption, ScaleOption, WidthOption
-from woodlens.cli._console import print_table, progress, tell
+from woodlens.cli._console import tell
 
 
 def command(
-    data: Annotated[Path, typer.Argument(help="A folder with images/ and masks/, or with train/ and val/ of those.")],
+    data: labels.Data,
     *,
     out: Annotated[Path, typer.Option(metavar="FILE", help="The model file to write.")],
-    method: Annotated[str, typer.Option(metavar="NAME", help="See `woodlens methods`.")] = "default",
+    method: Annotated[str, typer.Option(metavar="NAME", help="default, faster-rcnn or percentile-mlp.")] = "default",
     scale: ScaleOption = None,
     width_mm: WidthOption = None,
     along: AlongOption = None,
-    minutes: Annotated[float, typer.Option(help="How long to train.")] = 30,
-    seed: int = 0,
+    minutes: Annotated[float, typer.Option(help="How long to train. Reading and scoring come on top.")] = 10,
+    start: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Go on from this model, not the shipped one.")
+    ] = None,
+    from_scratch: Annotated[bool, typer.Option("--from-scratch", help="Start from ImageNet's weights.")] = False,
+    only_labelled: Annotated[
+        bool, typer.Option("--only-labelled", help="Drop the starting model's kinds that have no labels here.")
+    ] = False,
+    settings: shared.Settings = None,
+    seed: shared.Seed = 0,
     credit: Annotated[str, typer.Option(help="Who made the data, to keep in the model file.")] = "",
+    as_json: shared.AsJson = False,
+    report: shared.Page = None,
+    label_format: labels.Format = None,
+    unlabelled_are_clear: labels.Unlabelled = False,
+    rename: labels.Rename = None,
 ) -> None:
-    """Train a defect detector on labelled pictures of boards."""
+    """Teach the detector your own wood and defects, from labelled pictures. An interrupted run resumes."""
+    from woodlens.io.files import refuse_overwriting
     from woodlens.methods.detector import train_detector
 
-    with progress("Training", log=True) as advance:
-        manifest = train_detector(
-            data, out, method=method, scale=scale, width_mm=width_mm, along=along.value if along else None,
-            minutes=minutes, seed=seed, credit=credit, report=tell, on_progress=advance,
-        )  # fmt: skip
-    scores = manifest.scores
-    print_table(("kind", "AP50"), [(kind, f"{value:.3f}") for kind, value in scores["ap50"].items()])
-    print(f"map50 {scores['map50']:.3f} on {scores['pictures']} held-out pictures")
-    print(f"wrote {out}, with a score threshold of {manifest.settings['min_score']}")
+    refuse_overwriting([out, report], [data, start])
+    training = train_detector(
+        data, out, method=method, start=start, from_scratch=from_scratch, keep_kinds=not only_labelled, credit=credit,
+        minutes=minutes, seed=seed, settings=shared.parse_settings(settings),
+        tell=tell, progress=labels.training_progress,
+        **labels.camera_options(scale, width_mm, along),
+        **labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear),
+    )  # fmt: skip
+    for note in training.report.notes:
+        tell(note)
+    tell(f"Wrote {out}, which assesses {', '.join(training.manifest.settings['kinds_assessed']) or 'no kind yet'}")
+    shared.show_report(training.report, report, as_json=as_json)

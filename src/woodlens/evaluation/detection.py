@@ -1,19 +1,24 @@
 """Scores for detected boxes against labelled ones."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from woodlens.core.arrays import Array
 from woodlens.core.board import Defect
+from woodlens.core.kinds import is_knot
 from woodlens.core.labels import Region
+from woodlens.core.scale import Axis, Scale
 
 # A kind with fewer labels has too noisy an AP to count towards the mean.
 LEAST_LABELS = 20
-# Enough to be the same defect, when only finding it matters.
-LOOSE_OVERLAP = 0.3
+# COCO's overlap for AP, and one that is enough to be the same defect when only finding it matters.
+AP_OVERLAP, LOOSE_OVERLAP = 0.5, 0.3
+_THRESHOLDS = np.arange(5, 96) / 100
+# Thresholds whose F1 is this near the best are as good, on the few boards that are held out.
+_F1_NOISE = 0.005
 
 
 class Scored(NamedTuple):
@@ -21,6 +26,20 @@ class Scored(NamedTuple):
 
     regions: Sequence[Region]
     defects: Sequence[Defect]
+    scale: Scale | None = None
+    along: Axis | None = None
+
+    def only(self, kinds: Collection[str] | None = None, min_score: float = 0) -> "Scored":
+        regions = [region for region in self.regions if kinds is None or region.kind in kinds]
+        defects = [each for each in self.defects if (kinds is None or each.kind in kinds) and each.score >= min_score]
+        return self._replace(regions=regions, defects=defects)
+
+
+class Pair(NamedTuple):
+    """A label that was missed has no defect, and a false alarm no region."""
+
+    defect: Defect | None
+    region: Region | None
 
 
 def overlaps(box: Sequence[float], others: Array) -> Array:
@@ -30,52 +49,64 @@ def overlaps(box: Sequence[float], others: Array) -> Array:
     return shared / np.maximum(areas - shared, 1e-9)
 
 
-def pair(regions: Sequence[Region], defects: Sequence[Defect], overlap: float) -> list[tuple[Defect, Region | None]]:
-    """Each detection, best first, with the label that it overlaps most of those still free."""
+def pair(picture: Scored, overlap: float = LOOSE_OVERLAP) -> Iterator[Pair]:
+    """Each detection, best first, with the free label of any kind that it overlaps most. Then the labels left over."""
+    regions = picture.regions
     boxes, free = np.array([region.box for region in regions]).reshape(-1, 4), np.ones(len(regions), bool)
-    pairs: list[tuple[Defect, Region | None]] = []
-    for defect in sorted(defects, key=lambda defect: -defect.score):
-        fits = overlaps(defect.box_px or (0, 0, 0, 0), boxes) * free
-        if fits.max(initial=0) >= overlap:
+    for defect in sorted(picture.defects, key=lambda defect: -defect.score):
+        fits = overlaps(defect.box_px or (0, 0, 0, 0), boxes) * free if free.any() else np.zeros(1)
+        if fits.max() >= overlap:
             free[fits.argmax()] = False
-            pairs.append((defect, regions[int(fits.argmax())]))
-        else:
-            pairs.append((defect, None))
-    return pairs
+        yield Pair(defect, regions[int(fits.argmax())] if fits.max() >= overlap else None)
+    yield from (Pair(None, regions[index]) for index in np.flatnonzero(free))
 
 
-def average_precision(pictures: Sequence[Scored], kind: str | None = None) -> float:
-    """COCO's AP at an overlap of 0.5, for one kind or for all taken as one."""
-    _, hits, labels = _ranked(pictures, kind, 0.5)
-    if not labels or not len(hits):
-        return 0.0
-    precision = np.maximum.accumulate((hits / np.arange(1, len(hits) + 1))[::-1])[::-1]
-    return float(np.append(precision, 0)[np.searchsorted(hits / labels, np.linspace(0, 1, 101))].mean())
+def precision_recall(pictures: Sequence[Scored], kinds: Collection[str] | None = None) -> tuple[Array, Array]:
+    """Recall, and the best precision at that recall or more, with the kinds taken as one."""
+    _, hits, labels = _ranked([picture.only(kinds) for picture in pictures], AP_OVERLAP)
+    return hits / max(labels, 1), np.maximum.accumulate((hits / np.arange(1, len(hits) + 1))[::-1])[::-1]
 
 
-def detection_scores(pictures: Sequence[Scored]) -> dict[str, object]:
-    counts = Counter(region.kind for picture in pictures for region in picture.regions)
-    by_kind = {kind: round(average_precision(pictures, kind), 3) for kind in sorted(counts)}
-    counted = [by_kind[kind] for kind, count in counts.items() if count >= LEAST_LABELS] or list(by_kind.values())
-    mean = round(float(np.mean(counted)), 3) if counted else 0.0
-    return {"map50": mean, "any_ap50": round(average_precision(pictures), 3), "ap50": by_kind}
+def average_precision(pictures: Sequence[Scored], kinds: Collection[str] | None = None) -> float:
+    """COCO's AP at an overlap of 0.5."""
+    recall, precision = precision_recall(pictures, kinds)
+    return float(np.append(precision, 0)[np.searchsorted(recall, np.linspace(0, 1, 101))].mean())
 
 
-def best_min_score(pictures: Sequence[Scored]) -> float | None:
-    """The threshold with the highest F1 for finding defects of any kind. None if nothing was found."""
-    scores, hits, labels = _ranked(pictures, None, LOOSE_OVERLAP)
-    if not hits.any():
+def label_counts(pictures: Sequence[Scored]) -> Counter[str]:
+    return Counter(region.kind for picture in pictures for region in picture.regions)
+
+
+def mean_of_kinds(by_kind: dict[str, float], counts: Counter[str]) -> float:
+    """Over the kinds with enough labels or, on a small set where none has, over all."""
+    counted = [by_kind[kind] for kind, count in counts.items() if count >= LEAST_LABELS]
+    return float(np.mean(counted or list(by_kind.values()) or [0]))
+
+
+def size_error_mm(picture: Scored, defect: Defect, region: Region) -> float | None:
+    """As a grader measures: a knot across the board, anything else by its longest side."""
+    if defect.box_px is None or defect.along_mm is None or defect.across_mm is None:
         return None
-    return float(np.floor(100 * scores[np.argmax(hits / (np.arange(1, len(hits) + 1) + labels))]) / 100)
+    found, labelled = (np.ptp(np.reshape(box, (2, 2)), axis=0) for box in (defect.box_px, region.box))
+    # Without a scale the board's width gave one, for square pixels.
+    scale = picture.scale or (np.ptp(defect.along_mm) + np.ptp(defect.across_mm)) / found.sum()
+    found, labelled = found * scale, labelled * scale
+    across = int(picture.along == "x")
+    return float(abs(found[across] - labelled[across] if is_knot(region.kind) else found.max() - labelled.max()))
 
 
-def _ranked(pictures: Sequence[Scored], kind: str | None, overlap: float) -> tuple[Array, Array, int]:
+def best_min_score(pictures: Sequence[Scored], usual: float) -> float:
+    """The threshold with the highest F1 for finding defects of any kind; of equals, the nearest to `usual`."""
+    scores, hits, labels = _ranked(pictures, LOOSE_OVERLAP)
+    reported = np.searchsorted(-scores, -_THRESHOLDS, side="right")
+    f1 = 2 * np.append(0, hits)[reported] / np.maximum(reported + labels, 1)
+    equals = _THRESHOLDS[f1 >= f1.max() - _F1_NOISE]
+    return float(equals[np.abs(equals - usual).argmin()])
+
+
+def _ranked(pictures: Sequence[Scored], overlap: float) -> tuple[Array, Array, int]:
     """The detections' scores from the best down, the running count of hits, and the number of labels."""
-    outcomes, labels = [], 0
-    for regions, defects in pictures:
-        own = [region for region in regions if kind in (None, region.kind)]
-        labels += len(own)
-        pairs = pair(own, [defect for defect in defects if kind in (None, defect.kind)], overlap)
-        outcomes += [(defect.score, region is not None) for defect, region in pairs]
-    outcomes.sort(key=lambda outcome: -outcome[0])
+    pairs = (each for picture in pictures if picture.defects for each in pair(picture, overlap))
+    outcomes = sorted(((defect.score, bool(region)) for defect, region in pairs if defect), key=lambda each: -each[0])
+    labels = sum(len(picture.regions) for picture in pictures)
     return np.array([score for score, _ in outcomes]), np.cumsum([hit for _, hit in outcomes]), labels

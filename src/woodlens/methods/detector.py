@@ -1,31 +1,28 @@
-"""Training a detector: read the labels, hold some out, fit, then score and choose the threshold on those."""
+"""Training a detector: read the labels, hold some boards out, fit, then score and choose the threshold on those."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from woodlens.boards.detect import Detector
-from woodlens.boards.inspection import Inspector
-from woodlens.boards.view import Camera, describe_camera
-from woodlens.core.board import Board
-from woodlens.core.errors import InputError, UsageError
-from woodlens.core.kinds import VOCABULARY
-from woodlens.core.labels import LabelledPicture
-from woodlens.core.parallel import ordered_map
-from woodlens.core.scale import Axis, ScaleLike
-from woodlens.evaluation.detection import Scored, best_min_score, detection_scores
+from woodlens.boards.detect import SHIPPED_MODEL
+from woodlens.core.errors import UsageError
+from woodlens.core.labels import LabelSet
+from woodlens.evaluation.detection_report import DetectionReport
+from woodlens.evaluation.detection_splits import hold_out
 from woodlens.io.files import PathLike, refuse_overwriting
-from woodlens.io.labels.folder import read_labelled
-from woodlens.io.model_file import Manifest, ModelFile, save_model
+from woodlens.io.model_file import Manifest, ModelFile, load_model, save_model
+from woodlens.methods.detector_fit import CHECKPOINT_SUFFIX, Trial, amended
+from woodlens.methods.detector_job import DetectorJob
+from woodlens.methods.settings import checked_settings
 from woodlens.methods.table import find_method
-from woodlens.training.detector.examples import Example, load_example
 
-# With fewer labels of a kind, a board without it proves nothing, so rules about it count as not assessed.
-LEAST_TO_ASSESS = 50
-HELD_OUT_SHARE = 0.15
-LOWEST_SCORE, USUAL_SCORE = 0.02, 0.3
+
+@dataclass(frozen=True)
+class DetectorTraining:
+    manifest: Manifest
+    # Of the held-out boards, before and after.
+    report: DetectionReport
 
 
 def train_detector(
@@ -33,85 +30,64 @@ def train_detector(
     out: PathLike,
     *,
     method: str = "default",
-    scale: ScaleLike | None = None,
-    width_mm: float | None = None,
-    along: Axis | None = None,
-    minutes: float = 30,
-    seed: int = 0,
+    start: PathLike | None = None,
+    from_scratch: bool = False,
+    keep_kinds: bool = True,
     credit: str = "",
-    report: Callable[[str], None] = lambda _: None,
-    on_progress: Callable[[float], None] = lambda _: None,
-) -> Manifest:
-    """Train on the labelled pictures in `data`, and write the model to `out`. An interrupted run resumes."""
-    camera, fit, out = describe_camera(scale, width_mm, along), find_method(method, "detector").fit, Path(out)
-    if not camera.gives_mm:
-        raise UsageError("training needs the pictures' scale, or the boards' width")
-    if not 0 < minutes < float("inf"):
-        raise UsageError(f"the time is {minutes:g} minutes: give more than 0")
-    taught, held_out = _split(Path(data), report)
-    refuse_overwriting([out], [picture.path for picture in (*taught, *held_out)])
-    examples = _load(taught, camera, report)
-    counts = Counter(region.kind for example in examples for region in example.regions)
-    if not counts:
-        raise UsageError(f"{data}: no usable picture has a labelled defect")
-    kinds = [kind for kind in VOCABULARY if kind in counts] + sorted(counts.keys() - set(VOCABULARY))
-    report(
-        f"training on {len(examples)} pictures, {len(held_out)} held out: "
-        + ", ".join(f"{counts[kind]} {kind}" for kind in kinds)
+    **options: Any,
+) -> DetectorTraining:
+    """Train on the labelled pictures in `data`, and write the model to `out`. An interrupted run resumes.
+
+    The default method goes on from the shipped model, or from `start`, and with `keep_kinds` still finds the kinds
+    that no label mentions. A `test` part of the data is not read. The options are the fields of `DetectorJob`.
+    """
+    row, job, out = find_method(method, "detector"), DetectorJob(**options), Path(out)
+    job = replace(job, settings=checked_settings(job.settings, [row.fit]))
+    if start and from_scratch:
+        raise UsageError("give --start or --from-scratch, not both")
+    refuse_overwriting([out], [data, start, SHIPPED_MODEL])
+    first = None if from_scratch else starting_model(method, start)
+    labels = job.read(data, first.manifest.classes if first else (), splits=[("train", "val", None)])
+    refuse_overwriting([out], labels.files)
+    trial = prepare(labels, job)
+
+    # Made now, so that a place that cannot be written is found before the training.
+    checkpoints = out.with_name(f"{out.name}.unfinished")
+    checkpoints.mkdir(parents=True, exist_ok=True)
+    try:
+        fit = trial.fit(row, first, keep_kinds=keep_kinds, checkpoints=checkpoints)
+        credits = [first.manifest.training.get("credit", "") if first else "", credit]
+        training = {"credit": " ".join(dict.fromkeys(filter(None, credits)))}
+        training |= {"started_from": Path(start).name if start else "the shipped model"} if first else {}
+        model = amended(fit.model, training=training)
+        save_model(out, model)
+        for checkpoint in checkpoints.glob(f"*{CHECKPOINT_SUFFIX}"):
+            checkpoint.unlink()
+    finally:
+        with suppress(OSError):
+            checkpoints.rmdir()
+
+    notes = [f"{kind} is not assessed: {reason}" for kind, reason in fit.doubts.items()]
+    if fit.before and fit.after.record["map50"] < fit.before.record["map50"]:
+        notes.append("it scores lower than the model that it started from: check the labels, or train for longer")
+    outcomes = [fit.before, fit.after] if fit.before else [fit.after]
+    basis = f"Scored where it was not trained: {trial.split.basis}."
+    report = DetectionReport(
+        str(data), basis, trial.split.held_out, outcomes, notes, labels.failures, [*labels.files, out]
     )
-
-    run = repr(
-        (method, camera, minutes, seed, [(picture.path.name, len(picture.regions)) for picture in taught], kinds)
-    )
-    checkpoint = out.with_name(f"{out.name}.{hashlib.sha256(run.encode()).hexdigest()[:8]}.checkpoint")
-    model = fit(examples, kinds, minutes=minutes, seed=seed, checkpoint=checkpoint, on_progress=on_progress)
-
-    assessed = [kind for kind in kinds if counts[kind] >= LEAST_TO_ASSESS]
-    training = {"pictures": len(examples), "labels": {kind: counts[kind] for kind in kinds}, "credit": credit}
-    model = _with(model, settings={"kinds_assessed": assessed, "min_score": LOWEST_SCORE}, training=training)
-    scored = detect_in(held_out, Detector(model), camera)
-    scores = {**detection_scores(scored), "pictures": len(held_out)}
-    model = _with(model, settings={"min_score": best_min_score(scored) or USUAL_SCORE}, scores=scores)
-    save_model(out, model)
-    checkpoint.unlink(missing_ok=True)
-    return model.manifest
+    return DetectorTraining(model.manifest, report)
 
 
-def detect_in(pictures: Sequence[LabelledPicture], detector: Detector, camera: Camera) -> list[Scored]:
-    """Labels beside detections down to the lowest score. A picture that is refused counts as all missed."""
-    inspector = Inspector(
-        scale=camera.scale, width_mm=camera.width_mm, along=camera.along, model=detector, min_score=LOWEST_SCORE
-    )
-    results = inspector.scan_many(picture.path for picture in pictures)
-    return [
-        Scored(picture.regions, result.defects if isinstance(result, Board) else ())
-        for picture, result in zip(pictures, results, strict=True)
-    ]
+def starting_model(method: str, start: PathLike | None = None) -> ModelFile | None:
+    path = start or (SHIPPED_MODEL if method == "default" else None)
+    return load_model(path, task="detector") if path else None
 
 
-def _split(data: Path, report: Callable[[str], None]) -> tuple[list[LabelledPicture], list[LabelledPicture]]:
-    """The data's own `train` and `val` folders; without `val`, the last boards by name are held out."""
-    pictures = read_labelled(data / "train" if (data / "train").is_dir() else data, report=report)
-    if (data / "val").is_dir():
-        return pictures, read_labelled(data / "val", report=report)
-    groups = list(dict.fromkeys(picture.group for picture in pictures))
-    if len(groups) < 2:
-        raise UsageError(f"{data}: training needs at least two labelled boards, so that one can be held out")
-    last = set(groups[-max(round(HELD_OUT_SHARE * len(groups)), 1) :])
-    return [each for each in pictures if each.group not in last], [each for each in pictures if each.group in last]
-
-
-def _load(pictures: Sequence[LabelledPicture], camera: Camera, report: Callable[[str], None]) -> list[Example]:
-    def load(picture: LabelledPicture) -> Example | None:
-        try:
-            return load_example(picture, camera)
-        except InputError as error:
-            report(f"{error} (left out)")
-            return None
-
-    return [example for example in ordered_map(load, pictures) if example is not None]
-
-
-def _with(model: ModelFile, **additions: dict[str, object]) -> ModelFile:
-    merged = {name: getattr(model.manifest, name) | entries for name, entries in additions.items()}
-    return replace(model, manifest=model.manifest.model_copy(update=merged))
+def prepare(labels: LabelSet, job: DetectorJob) -> Trial:
+    """Part the pictures outside the `test` part, and load those to train on."""
+    pictures = [picture for picture in labels.pictures if picture.split != "test"]
+    if not pictures:
+        raise UsageError(f"{labels.source}: it has only a test part, which is not for training: give the train part")
+    split = hold_out(pictures, job.seed, labels.source)
+    job.tell(f"{len(split.taught)} pictures to train on and {len(split.held_out)} to score: {split.basis}")
+    return Trial(split, job.load(split.taught, labels.failures), job, labels.failures)

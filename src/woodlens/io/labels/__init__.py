@@ -1,1 +1,1 @@
-"""Labelled pictures for detectors, one module a format."""
+"""Labelled pictures for detectors. `folder.read_labels` reads any format; each format has a module."""

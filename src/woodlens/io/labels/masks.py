@@ -1,6 +1,6 @@
-"""Class masks: `images/NAME.jpg` beside `masks/NAME.png`, whose pixel values number the kinds."""
+"""Mask files, and the patches in them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import cv2
@@ -42,19 +42,27 @@ def read_mask(path: Path) -> Array:
 
 def mask_regions(mask: Array, kinds: Sequence[str]) -> tuple[Region, ...]:
     """One region for each 8-connected patch of one value. Value 1 is `kinds[0]`, and 0 is clear wood."""
-    regions = []
-    for value in (np.flatnonzero(np.bincount(mask.ravel())[1:]) + 1).tolist():
-        count, patches, stats, _ = cv2.connectedComponentsWithStats((mask == value).astype(np.uint8))
+    return tuple(Region(kinds[value - 1], outline) for value, outline, area in patches(mask) if area >= MIN_PIXELS)
+
+
+def patches(mask: Array) -> Iterator[tuple[int, Array, int]]:
+    """The value, outline and pixel count of each 8-connected patch of one value but 0."""
+    for value in np.unique(mask[mask > 0]).tolist():
+        count, numbers, stats, _ = cv2.connectedComponentsWithStats((mask == value).astype(np.uint8))
         for patch in range(1, count):
             x, y, width, height, area = stats[patch].tolist()
-            if area >= MIN_PIXELS:
-                outline = _outline(patches[y : y + height, x : x + width] == patch)
-                regions.append(Region(kinds[value - 1], outline + np.array([x, y], np.float32)))
-    return tuple(regions)
+            outline = trace_patch(numbers[y : y + height, x : x + width] == patch)
+            yield value, outline + np.array([x, y], np.float32), area
 
 
-def _outline(patch: Array) -> Array:
-    """Trace the pixels' outer corners, so that the outline's box is the patch's."""
-    corners = cv2.dilate(np.pad(patch, (0, 1)).astype(np.uint8), np.ones((2, 2), np.uint8))
+def trace_patch(patch: Array) -> Array:
+    """Trace the pixels' outer corners, so that the outline's box is the patch's. Several parts get their hull."""
+    corners = cv2.dilate(np.pad(patch, (0, 1)).astype(np.uint8, order="C"), np.ones((2, 2), np.uint8))
     contours, _ = cv2.findContours(corners, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return contours[0].reshape(-1, 2).astype(np.float32)
+    outline = contours[0] if len(contours) == 1 else cv2.convexHull(np.concatenate(contours))
+    return outline.reshape(-1, 2).astype(np.float32)
+
+
+def fill_outline(canvas: Array, outline: Array, value: int) -> None:
+    """OpenCV counts from pixel centres, and outlines from pixel corners."""
+    cv2.fillPoly(canvas, [np.round((outline - 0.5) * 16).astype(np.int32)], (value,), shift=4)

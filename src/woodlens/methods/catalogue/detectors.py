@@ -1,16 +1,48 @@
-"""The default defect detector."""
+"""Methods that find defects. Each takes a `Course` and returns a model file."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from woodlens.core.errors import needs_extra
 from woodlens.io.model_file import ModelFile
 from woodlens.methods.table import Method
 
+if TYPE_CHECKING:
+    from woodlens.training.detector.course import Course
 
-def _fit_default(*arguments: Any, **options: Any) -> ModelFile:
+
+def centre_net(course: "Course", *, rate: PositiveFloat = 1.0) -> ModelFile:
     with needs_extra("train"):
         from woodlens.training.detector.train import train_default
-    return train_default(*arguments, **options)
+    return train_default(course, rate=rate)
+
+
+def faster_rcnn(
+    course: "Course",
+    *,
+    backbone: str = "mobilenet",
+    pretrained: bool = True,
+    optimiser: Literal["adamw", "sgd"] = "adamw",
+    turned: Annotated[float, Field(ge=0, le=1)] = 0.5,
+) -> ModelFile:
+    with needs_extra("train"):
+        from woodlens.training.detector.faster_rcnn import train_faster_rcnn
+    return train_faster_rcnn(course, backbone=backbone, pretrained=pretrained, optimiser=optimiser, turned=turned)
+
+
+def percentile_blocks(
+    course: "Course",
+    *,
+    block_px: Annotated[int, Field(ge=8, le=256)] = 32,
+    hidden: str = "14-14",
+    patience: NonNegativeInt = 100,
+    iterations: PositiveInt = 2000,
+    restarts: PositiveInt = 5,
+) -> ModelFile:
+    from woodlens.methods.detector_blocks import train_blocks
+
+    return train_blocks(course, block_px, hidden=hidden, patience=patience, iterations=iterations, restarts=restarts)
 
 
 METHODS = (
@@ -18,6 +50,15 @@ METHODS = (
         "default",
         "detector",
         "A shortened ResNet-18 that marks each defect's centre, box, kind and outline",
-        _fit_default,
+        centre_net,
+    ),
+    Method(
+        "faster-rcnn",
+        "detector",
+        "Fan, Liu et al.: Faster R-CNN on an exchangeable backbone, with rotations",
+        faster_rcnn,
+    ),
+    Method(
+        "percentile-mlp", "detector", "Khoury Junior et al.: classified blocks, joined into defects", percentile_blocks
     ),
 )

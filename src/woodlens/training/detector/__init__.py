@@ -1,1 +1,1 @@
-"""Training of the default defect detector."""
+"""Training of the defect detectors."""

@@ -1,14 +1,16 @@
 """Random training crops: where they are cut, and how they are turned, scaled and framed."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from woodlens.boards.grid import WORKING_SCALE, level, wood_colour
 from woodlens.core.arrays import Array, Picture
-from woodlens.core.labels import Region
+from woodlens.core.labels import Region, box_corners
+from woodlens.core.scale import Scale
 from woodlens.training.detector.cameras import CameraEffects
 from woodlens.training.detector.examples import Example
 
@@ -16,13 +18,25 @@ from woodlens.training.detector.examples import Example
 SHARE_ON_DEFECTS = 0.75
 
 
-class CropSampler:
-    """Cuts crops at the working scale, mostly around defects and with rare kinds more often."""
+class Framing(NamedTuple):
+    scale: Scale
+    # Draws the angle, in radians, that a crop is turned by besides a slight lean.
+    turn: Callable[[np.random.Generator], float]
 
-    def __init__(self, examples: Sequence[Example], seed: int) -> None:
+
+UPRIGHT = Framing(WORKING_SCALE, lambda rng: np.pi / 2 if rng.random() < 0.015 else 0)
+
+
+class CropSampler:
+    """Cuts crops mostly around defects, labelled or remembered, and with rare kinds more often."""
+
+    def __init__(self, examples: Sequence[Example], seed: int, framing: Framing = UPRIGHT) -> None:
         self._examples = examples
+        self._framing = framing
         self._colours = [wood_colour(example.picture) for example in examples]
-        self._defects = [(index, region) for index, example in enumerate(examples) for region in example.regions]
+        self._defects = [
+            (index, region) for index, example in enumerate(examples) for region in example.regions + example.remembered
+        ]
         counts = Counter(region.kind for _, region in self._defects)
         self._cumulative_weights = np.cumsum([counts[region.kind] ** -0.35 for _, region in self._defects])
         self._effects = CameraEffects(np.random.default_rng(seed))
@@ -30,7 +44,7 @@ class CropSampler:
     def crop(self, rng: np.random.Generator, rows: int, columns: int) -> tuple[Picture, list[Region]]:
         index, focus = self._choose(rng)
         example = self._examples[index]
-        matrix = _placement(rng, example, focus, rows, columns)
+        matrix = _placement(rng, example, focus, self._framing, rows, columns)
         # OpenCV counts from pixel centres, and outlines from pixel corners.
         centred = np.column_stack([matrix[:, :2], matrix[:, 2] + matrix[:, :2].sum(axis=1) / 2 - 0.5])
         picture = cv2.warpAffine(example.picture, centred, (columns, rows))
@@ -38,7 +52,7 @@ class CropSampler:
 
         height, width = example.picture.shape[:2]
         visible = _intersection(
-            _corners(0, 0, width, height) @ matrix[:, :2].T + matrix[:, 2], _window(rng, rows, columns)
+            box_corners(0, 0, width, height) @ matrix[:, :2].T + matrix[:, 2], _window(rng, rows, columns)
         )
         self._effects.paint_background(rng, picture, visible)
         regions = []
@@ -58,17 +72,19 @@ class CropSampler:
         return index, rng.random(2) * self._examples[index].picture.shape[1::-1]
 
 
-def _placement(rng: np.random.Generator, example: Example, focus: Array, rows: int, columns: int) -> Array:
+def _placement(
+    rng: np.random.Generator, example: Example, focus: Array, framing: Framing, rows: int, columns: int
+) -> Array:
     """The 2 x 3 map from the example's pixels to the crop's."""
     strength = 1.0 if rng.random() < 0.5 else 0.3
     zoom = np.exp(strength * (rng.uniform(-0.33, 0.33) + rng.uniform(-0.12, 0.12, 2)))
-    angle = np.radians(strength * rng.normal(0, 2.5)) + (np.pi / 2 if rng.random() < 0.015 else 0)
+    angle = np.radians(strength * rng.normal(0, 2.5)) + framing.turn(rng)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    linear = np.diag(zoom * rng.choice([-1, 1], 2) / WORKING_SCALE) @ turn @ np.diag(example.scale)
+    linear = np.diag(zoom * rng.choice([-1, 1], 2) / framing.scale) @ turn @ np.diag(example.scale)
 
     size = np.array([columns, rows])
     height, width = example.picture.shape[:2]
-    extent = _corners(0, 0, width, height) @ linear.T
+    extent = box_corners(0, 0, width, height) @ linear.T
     origin = linear @ focus - rng.uniform(0.12, 0.88, 2) * size
     # Stay on the picture where it is large enough, since a crop of background teaches little.
     first, last = extent.min(axis=0), extent.max(axis=0) - size
@@ -79,11 +95,7 @@ def _placement(rng: np.random.Generator, example: Example, focus: Array, rows: i
 def _window(rng: np.random.Generator, rows: int, columns: int) -> Array:
     """The part of the crop that shows wood. It is sometimes cut short, as by a board's edge or end."""
     insets = rng.uniform(0, 0.2, 4) * (rng.random(4) < (0.1, 0.03, 0.1, 0.03))
-    return _corners(insets[0] * columns, insets[1] * rows, (1 - insets[2]) * columns, (1 - insets[3]) * rows)
-
-
-def _corners(x0: float, y0: float, x1: float, y1: float) -> Array:
-    return np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], np.float32)
+    return box_corners(insets[0] * columns, insets[1] * rows, (1 - insets[2]) * columns, (1 - insets[3]) * rows)
 
 
 def _intersection(first: Array, second: Array) -> Array:

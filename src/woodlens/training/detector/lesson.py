@@ -17,7 +17,7 @@ CROP_SHAPES = ((224, 256), (224, 256), (192, 288), (160, 352))
 ENCODER_RATE, HEAD_RATE = 1.2e-3, 2e-3
 
 
-def detector_lesson(examples: Sequence[Example], kinds: Sequence[str], seed: int) -> Lesson:
+def detector_lesson(examples: Sequence[Example], kinds: Sequence[str], seed: int, rate: float = 1.0) -> Lesson:
     sampler = CropSampler(examples, seed)
 
     def make_batch(rng: np.random.Generator) -> Batch:
@@ -26,4 +26,6 @@ def detector_lesson(examples: Sequence[Example], kinds: Sequence[str], seed: int
         targets = [make_targets(marked, kinds, rows, columns) for marked in regions]
         return network_input(torch.from_numpy(np.stack(pictures))), Targets(*map(np.stack, zip(*targets, strict=True)))
 
-    return Lesson(make_batch, detection_loss, lambda name: ENCODER_RATE if name.startswith("encoder") else HEAD_RATE)
+    return Lesson(
+        make_batch, detection_loss, lambda name: rate * (ENCODER_RATE if name.startswith("encoder") else HEAD_RATE)
+    )

@@ -1,6 +1,6 @@
 """What the network should give for a crop, and how far it is from that."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import cv2
@@ -13,6 +13,7 @@ from torchvision.ops import generalized_box_iou_loss
 from woodlens.boards.grid import BOX, CELL_COLUMNS, CELL_ROWS, FIRST_KIND, HEAT, MASK, MASK_SPLIT
 from woodlens.core.arrays import Array
 from woodlens.core.labels import Region
+from woodlens.io.labels.masks import fill_outline
 
 # A defect's heat falls off from its centre with a deviation of this share of its size.
 _SPREAD = 1 / 5.5
@@ -38,7 +39,7 @@ def make_targets(regions: Sequence[Region], kinds: Sequence[str], rows: int, col
     covered = np.zeros((rows, columns), np.uint8)
     y, x = np.indices(shape, np.float32) + 0.5
     for region in regions:
-        cv2.fillPoly(covered, [np.round((region.outline - 0.5) * 16).astype(np.int32)], (255,), shift=4)
+        fill_outline(covered, region.outline, 255)
         x0, y0, x1, y1 = np.divide(region.box, (CELL_COLUMNS, CELL_ROWS) * 2).tolist()
         bell = _bell(y[:, :1], y0, y1) * _bell(x[:1], x0, x1)
         owned = (bell > _LEAST_HEAT) & (bell > heat)
@@ -56,9 +57,9 @@ def _bell(positions: Array, start: float, end: float) -> Array:
     return bell / bell.max()
 
 
-def detection_loss(cells: Tensor, targets: Targets) -> Tensor:
-    """The loss of a batch. `targets` holds the crops' targets, stacked."""
-    heat, share, kind, sides, mask = (torch.from_numpy(target).to(cells.device) for target in targets)
+def detection_loss(cells: Tensor, targets: Iterable[Array | Tensor]) -> Tensor:
+    """The loss of a batch. `targets` holds the crops' `Targets`, stacked."""
+    heat, share, kind, sides, mask = (torch.as_tensor(target, device=cells.device) for target in targets)
     on_defect = share > 0
     weights, owned, sides = share[on_defect], cells[on_defect], sides[on_defect]
     defects = weights.sum().clamp(min=len(cells))

@@ -5,12 +5,12 @@ It has only dense convolutions, which 8-bit CPU kernels run several times faster
 
 import math
 
-import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from woodlens.boards.grid import BOX, FIRST_KIND, HEAT, NEUTRAL, PACKED_COLUMNS
+from woodlens.training.detector.imagenet import timm_network
 
 PRETRAINED = "resnet18.a1_in1k"
 # Grey levels a unit of network input; wood varies less than ImageNet's photos do.
@@ -42,7 +42,7 @@ class DefectNet(nn.Module):
 
     def __init__(self, kind_count: int, *, pretrained: bool) -> None:
         super().__init__()
-        resnet = timm.create_model(PRETRAINED, pretrained=pretrained)
+        resnet = timm_network(PRETRAINED, pretrained=pretrained)
         parts = dict(resnet.named_modules())
         stem = _packed_stem(parts["conv1"])
         self.encoder = nn.ModuleList([
@@ -64,14 +64,19 @@ class DefectNet(nn.Module):
         self.head.bias = nn.Parameter(bias)
 
     def forward(self, packed: Tensor) -> Tensor:
-        fine = self.encoder[0](packed.permute(0, 3, 1, 2))
+        return self.later_stages(self.first_stage(packed))
+
+    def first_stage(self, packed: Tensor) -> Tensor:
+        return self.encoder[0](packed.permute(0, 3, 1, 2))
+
+    def later_stages(self, fine: Tensor) -> Tensor:
         middle = self.encoder[1](fine)
         coarse = self.from_coarse(self.encoder[2](middle))
         coarse = coarse + self.context(coarse)
         middle = self.middle(self.from_middle(middle) + functional.interpolate(coarse, scale_factor=2.0))
         fine = self.fine(self.from_fine(fine) + functional.interpolate(middle, scale_factor=2.0))
         # Box sides need more digits than bfloat16 has.
-        with torch.autocast(packed.device.type, enabled=False):
+        with torch.autocast(fine.device.type, enabled=False):
             return self.head(fine.float()).permute(0, 2, 3, 1)
 
 

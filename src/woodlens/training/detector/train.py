@@ -1,46 +1,49 @@
 """Training the default detector, and freezing it into a model file."""
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
-
 import numpy as np
 import torch
+from torch import nn
 
-from woodlens.boards.grid import ARCHITECTURE, NEUTRAL, WORKING_SCALE
-from woodlens.io.model_file import Manifest, ModelFile
-from woodlens.training.detector.examples import Example
+from woodlens.boards.grid import ARCHITECTURE, NEUTRAL
+from woodlens.io.model_file import ModelFile
+from woodlens.training.detector.course import Course
 from woodlens.training.detector.lesson import BATCH, detector_lesson
 from woodlens.training.detector.network import INPUT_SPREAD, PRETRAINED, DefectNet
+from woodlens.training.detector.teaching import Classroom, teaching_lesson
 from woodlens.training.export import export_graph, half_weights, quantise
-from woodlens.training.loop import fit
+from woodlens.training.loop import Lesson, fit
 
 _CALIBRATION_BATCHES = 12
 
 
-def train_default(
-    examples: Sequence[Example],
-    kinds: Sequence[str],
-    *,
-    minutes: float,
-    seed: int,
-    checkpoint: Path,
-    on_progress: Callable[[float], None],
-) -> ModelFile:
-    torch.manual_seed(seed)
-    network = DefectNet(len(kinds), pretrained=True)
-    lesson = detector_lesson(examples, kinds, seed)
-    steps = fit(network, lesson, seconds=60 * minutes, seed=seed, checkpoint=checkpoint, on_progress=on_progress)
+def train_default(course: Course, *, rate: float) -> ModelFile:
+    torch.manual_seed(course.seed)
+    start = course.start_of(ARCHITECTURE)
+    network = DefectNet(len(course.kinds), pretrained=start is None)
+    if start is None:
+        lesson = detector_lesson(course.examples, course.kinds, course.seed, rate)
+        training = {"started_from": f"timm/{PRETRAINED}", "crops": BATCH * fit_course(network, lesson, course)}
+    else:
+        classroom = Classroom(start, course.kinds, with_teacher=bool(course.kept))
+        lesson = teaching_lesson(course, start.manifest.classes, rate)
+        training = {"crops": BATCH * fit_course(classroom, lesson, course)}
+        network.load_state_dict(classroom.pupil.state_dict())
 
-    rng = np.random.default_rng(seed)
-    samples = [lesson.make_batch(rng)[0] for _ in range(_CALIBRATION_BATCHES)]
+    rng = np.random.default_rng(course.seed)
+    # A run of seconds is a trial, and should not wait longer for this than it trained.
+    samples = [lesson.make_batch(rng)[0] for _ in range(min(int(course.seconds / 10) + 1, _CALIBRATION_BATCHES))]
     graph = export_graph(network, samples[0][:1], free_axes=(0, 1, 2))
     graph = quantise(graph, (sample.numpy() for sample in samples), byte_input=(1 / INPUT_SPREAD, NEUTRAL))
-    manifest = Manifest(
-        task="detector",
-        method="default",
-        classes=list(kinds),
-        working_scale_mm=WORKING_SCALE,
-        settings={"architecture": ARCHITECTURE},
-        training={"started_from": f"timm/{PRETRAINED}", "minutes": minutes, "crops": steps * BATCH, "seed": seed},
+    return course.model({"architecture": ARCHITECTURE}, training, graph, half_weights(network))
+
+
+def fit_course(network: nn.Module, lesson: Lesson, course: Course) -> int:
+    """Returns the steps taken."""
+    return fit(
+        network,
+        lesson,
+        seconds=course.seconds,
+        seed=course.seed,
+        checkpoint=course.checkpoint,
+        on_progress=course.on_progress,
     )
-    return ModelFile(manifest, {"network": graph}, half_weights(network))

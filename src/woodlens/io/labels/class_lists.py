@@ -1,0 +1,44 @@
+"""The files that name numbered classes, for YOLO labels and for masks."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import yaml
+
+from woodlens.core.errors import InputError
+from woodlens.io.files import files_in, read_text
+from woodlens.io.labels.records import malformed
+
+LIST_NAMES = ("classes.txt", "class_names.txt", "classes.names", "obj.names", "labelmap.txt", "_darknet.labels")
+
+
+def nearest_list(folders: Sequence[Path]) -> Path | None:
+    """In the first folder that has one. A YAML file with `names` goes before a plain list."""
+    for folder in folders:
+        for file in sorted(files_in(folder, {".yaml", ".yml"}), key=lambda file: file.stem != "data"):
+            if "names" in read_text(file):
+                return file
+        for file in (folder / name for name in LIST_NAMES):
+            if file.is_file():
+                return file
+    return None
+
+
+def class_names(file: Path) -> dict[int, str]:
+    """Numbered from 0, unless the file gives the numbers."""
+    text = read_text(file)
+    if file.suffix.lower() not in (".yaml", ".yml"):
+        return dict(enumerate(line.strip() for line in text.splitlines() if line.strip() and line[0] != "#"))
+    try:
+        # Every value stays text, so that a class named "no" or "01" keeps its name.
+        document = yaml.load(text, yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise InputError(file, f"not valid YAML ({' '.join(str(error).split())})") from error
+    with malformed(file, "a list of classes under `names`"):
+        names = document["names"]
+        numbered = enumerate(names) if isinstance(names, list) else names.items()
+        return {int(number): name.strip() for number, name in numbered}
+
+
+def write_list(kinds: Sequence[str], folder: Path) -> None:
+    (folder / LIST_NAMES[0]).write_text("".join(f"{kind}\n" for kind in kinds), encoding="utf-8")

@@ -1,0 +1,115 @@
+"""Class masks: a picture a picture, whose values number the classes. 0 is clear wood."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from woodlens.core.arrays import Array
+from woodlens.core.errors import InputError, UsageError
+from woodlens.core.labels import LabelledPicture, Region
+from woodlens.io.files import replacing
+from woodlens.io.images import read_picture
+from woodlens.io.labels.class_lists import class_names, nearest_list, write_list
+from woodlens.io.labels.masks import MIN_PIXELS, fill_outline, patches, read_mask
+from woodlens.io.labels.records import Marks, Record, malformed
+from woodlens.io.labels.tree import MASK_ENDING, Tree
+from woodlens.io.tables import column_key
+
+UNNAMED = "class_"
+_BACKGROUND = {"background", "bg", "clear", "clear_wood", "wood", "none", "unlabeled", "unlabelled"}
+_WHITE = 255
+
+
+def records(tree: Tree, least_pixels: int = MIN_PIXELS) -> Iterator[Record]:
+    @cache
+    def names_for(folder: Path) -> dict[int, str]:
+        listing = nearest_list(tree.folders_above(folder / "mask"))
+        names = class_names(listing) if listing else {}
+        if column_key(names.get(0, "background").partition(":")[0]) in _BACKGROUND:
+            return {value: name for value, name in names.items() if value}
+        return {number + 1: name for number, name in names.items()}
+
+    for file in tree.masks:
+        name = file.name if tree.has_stem(file.name) else file.stem.removesuffix(MASK_ENDING) + file.suffix
+        yield Record(file, name, partial(_marks, file, names_for, least_pixels))
+
+
+def _marks(file: Path, names_for: Callable[[Path], dict[int, str]], least_pixels: int) -> Marks:
+    names = names_for(file.parent)
+    if names and all(name.count(":") >= 3 for name in names.values()):
+        mask = _by_colour(file, names)
+        names = {value: name.partition(":")[0] for value, name in names.items()}
+    else:
+        mask = _by_value(file, names)
+    found = list(patches(mask))
+    regions = [
+        Region(names.get(value, f"{UNNAMED}{value}"), outline) for value, outline, area in found if area >= least_pixels
+    ]
+    return Marks(regions, (mask.shape[1], len(mask)), empty=len(found) - len(regions))
+
+
+def _by_value(file: Path, names: dict[int, str]) -> Array:
+    mask = read_mask(file)
+    if mask.dtype.kind == "f":
+        raise InputError(file, "the mask holds fractions: save it as a PNG of class numbers")
+    # White on black, whose other greys are a soft brush's or a JPEG's.
+    if len(names) <= 1 and 2 * np.count_nonzero(mask > 230) > np.count_nonzero(mask > 25) + np.sum(mask == 1):
+        return (mask > 127).astype(np.uint8)
+    if file.suffix.lower() in (".jpg", ".jpeg") and mask.any():
+        raise InputError(file, "JPEG changes a mask's class numbers: export it as PNG")
+    # VOC rims its objects with white, which stands for "don't know".
+    mask = mask if _WHITE in names or mask.max() < _WHITE or not (mask % _WHITE).any() else mask * (mask != _WHITE)
+    if names and (highest := int(mask.max())) and highest not in names:
+        raise InputError(file, f"it has the value {highest}, and the list has {len(names)} classes: add the missing")
+    return mask
+
+
+def _by_colour(file: Path, names: dict[int, str]) -> Array:
+    """CVAT's labelmap.txt has a line `name:red,green,blue::` for each class."""
+    picture = read_picture(file)
+    mask = np.zeros(picture.shape[:2], np.uint8)
+    with malformed(file, "a mask in the colours of labelmap.txt"):
+        for value, line in names.items():
+            colour = np.array(line.split(":")[1].split(","), np.uint8)
+            mask[(picture == colour).all(axis=2)] = value
+    return mask
+
+
+def with_outlines(boxes: Marks, mask: Path) -> Marks:
+    """Give each box the outline of the mask's patch that fills it, if there is one. The boxes stay the labels."""
+    if not any(region.is_box for region in boxes.regions):
+        return boxes
+    try:
+        shapes = [Region("", outline) for _, outline, _ in patches(read_mask(mask))]
+    except InputError:
+        return boxes
+    outlines = {shape.box: shape.outline for shape in shapes}
+    return replace(boxes, regions=[Region(each.kind, outlines.get(each.box, each.outline)) for each in boxes.regions])
+
+
+def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Path) -> None:
+    if len(kinds) >= _WHITE:
+        raise UsageError(f"a mask holds at most {_WHITE - 1} classes, and there are {len(kinds)}: choose coco")
+    for picture in pictures:
+        mask = np.zeros(picture.size[::-1], np.uint8)
+        # Small ones go on top, with a gap round them so that two of one class stay two.
+        for region in sorted(picture.regions, key=lambda region: -cv2.contourArea(region.outline)):
+            value, shape = kinds.index(region.kind) + 1, _filled(region, mask.shape)
+            mask[(cv2.dilate(shape, np.ones((3, 3), np.uint8)) > 0) & (mask == value)] = 0
+            mask[shape > 0] = value
+        with replacing((folder / "masks" / picture.name).with_suffix(".png")) as file:
+            Image.fromarray(mask).save(file)
+    write_list(["background", *kinds], folder)
+
+
+def _filled(region: Region, shape: tuple[int, ...]) -> Array:
+    # Pulled in to the centres of its outermost pixels, or it would grow by one on every side.
+    low, high = np.reshape(region.box, (2, 2)).round()
+    canvas = np.zeros(shape, np.uint8)
+    fill_outline(canvas, np.clip(region.outline, low + 0.5, np.maximum(high - 0.5, low + 0.5)), 1)
+    return canvas

@@ -1,0 +1,120 @@
+"""The files of a data set, and which picture a name means."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from woodlens.core.errors import InputError
+from woodlens.core.labels import Split
+from woodlens.io.files import files_under
+from woodlens.io.images import IMAGE_SUFFIXES
+from woodlens.io.labels.records import read_json
+
+MASK_ENDING = "_mask"
+_MASK_FOLDERS = {"masks", "mask", "labels", "annotations", "segmentationclass", "segmentationclasspng"}
+_PREVIEW_FOLDERS = re.compile(r"segmentationobject.*|.*visuali[sz]ations?")
+# Folders that say what a file is, and nothing about which board it shows.
+_STRUCTURAL = _MASK_FOLDERS | {"images", "image", "img", "imgs", "jpegimages", "photos", "pictures", "data", ".."}
+_SPLIT = re.compile(r"(train)(?:ing|val)?\d*|(val)(?:id|idation)?\d*|(test)(?:ing)?\d*")
+# Exports keep their list of classes beside the splits, a level or two above what a user may point at.
+_LEVELS_ABOVE = 1
+
+
+class Tree:
+    def __init__(self, root: Path, only: Path | None = None) -> None:
+        """With `only`, that is the one label file."""
+        self.root = root
+        self.files = files_under(root, IMAGE_SUFFIXES | {".json", ".txt", ".xml"})
+        self._only = only
+        self.pictures: list[Path] = []
+        self.masks: list[Path] = []
+        for file in (file for file in self.files if file.suffix.lower() in IMAGE_SUFFIXES):
+            folders = _folded(file.relative_to(root).parts[:-1])
+            is_mask = _MASK_FOLDERS.intersection(folders) or file.stem.lower().endswith(MASK_ENDING)
+            if not any(map(_PREVIEW_FOLDERS.fullmatch, folders)):
+                (self.masks if is_mask else self.pictures).append(file)
+        self._by_stem: defaultdict[str, list[Path]] = defaultdict(list)
+        for picture in self.pictures:
+            self._by_stem[_folded([picture.stem])[0]].append(picture)
+        self.failures: list[InputError] = []
+
+    def label_files(self, suffix: str) -> list[Path]:
+        return [file for file in ([self._only] if self._only else self.files) if file.suffix.lower() == suffix]
+
+    @cached_property
+    def documents(self) -> dict[Path, dict[str, Any]]:
+        """The JSON files that hold an object. Those that cannot be parsed go to `failures`."""
+        documents = {}
+        for file in self.label_files(".json"):
+            try:
+                documents[file] = read_json(file)
+            except InputError as error:
+                self.failures.append(error)
+        return {file: document for file, document in documents.items() if isinstance(document, dict)}
+
+    def name(self, file: Path) -> str:
+        return file.relative_to(self.root).as_posix()
+
+    def folders_above(self, file: Path) -> list[Path]:
+        """Where a file's list of classes or boards may lie, nearest first."""
+        inside = [self.root / folder for folder in file.relative_to(self.root).parents]
+        return inside + list(self.root.resolve().parents[:_LEVELS_ABOVE])
+
+    def has_stem(self, written: str) -> bool:
+        return bool(self._named(written))
+
+    def matches(self, written: str, near: Path | None = None) -> tuple[list[Path], float]:
+        """The pictures that fit best a name written in the file `near`, and how well. Only listed files can match."""
+        path = PureWindowsPath(written)
+        hints = set(_telling(path.parts[:-1])) | set(_telling(self._folders(near)) if near else ())
+        split = split_of(path.parts[:-1]) or (self.split(near) if near else None)
+
+        def fit(picture: Path) -> float:
+            own = set(_telling(self._folders(picture)))
+            same_split = split is not None and self.split(picture) == split
+            same_suffix = picture.suffix.lower() == path.suffix.lower()
+            return 2 * len(own & hints) + same_split + same_suffix / 2 - len(own ^ hints) / 100
+
+        fits = {picture: fit(picture) for picture in self._named(written)}
+        best = max(fits.values(), default=0.0)
+        return [picture for picture, value in fits.items() if value == best], best
+
+    def split(self, file: Path) -> Split | None:
+        """By its folders or, for a COCO file such as instances_val.json, by its name."""
+        is_listing = file.suffix.lower() == ".json" and not self.has_stem(file.name)
+        return split_of([*self._folders(file), *(re.split(r"[\W_]+", file.stem) if is_listing else ())])
+
+    def subfolder(self, picture: Path) -> str | None:
+        return "/".join(part for part in self._folders(picture) if _telling([part])) or None
+
+    def _named(self, written: str) -> list[Path]:
+        path = PureWindowsPath(written)
+        stem, name = _folded([path.stem, path.name])
+        return self._by_stem.get(stem) or self._by_stem.get(name, [])
+
+    def _folders(self, file: Path) -> tuple[str, ...]:
+        return file.parts[len(self.root.parts) : -1]
+
+
+def split_of(words: Iterable[str]) -> Split | None:
+    """The last of the words that names a split.
+
+    >>> split_of(["train2017"]), split_of(["export", "Valid", "images"]), split_of(["contest"])
+    ('train', 'val', None)
+    """
+    splits: tuple[Split, ...] = ("train", "val", "test")
+    found = [match for word in _folded(words) if (match := _SPLIT.fullmatch(word))]
+    return splits[(found[-1].lastindex or 1) - 1] if found else None
+
+
+def _telling(folders: Iterable[str]) -> list[str]:
+    return [folder for folder in _folded(folders) if folder not in _STRUCTURAL and not _SPLIT.fullmatch(folder)]
+
+
+def _folded(names: Iterable[str]) -> list[str]:
+    """Without case, as on Windows, and with accents composed, which macOS takes apart."""
+    return [unicodedata.normalize("NFC", name).casefold() for name in names]

@@ -1,0 +1,104 @@
+"""Going on from a trained detector without forgetting what the new labels don't mention.
+
+The starting model runs beside the pupil on every crop. Where there is a label, the label counts; everywhere else the
+pupil must agree with the starting model (Shmelkov et al. 2017, arXiv 1708.06977). So no old pictures are needed.
+"""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from woodlens.boards.grid import BOX, FIRST_KIND, HEAT, MASK
+from woodlens.io.model_file import ModelFile
+from woodlens.training.detector.course import Course
+from woodlens.training.detector.lesson import detector_lesson
+from woodlens.training.detector.loss import Targets, detection_loss
+from woodlens.training.detector.network import DefectNet
+from woodlens.training.export import load_weights
+from woodlens.training.loop import Lesson
+
+_RATES = {"encoder": 2e-4, "head": 3e-3}
+_OTHER_RATE = 6e-4
+
+
+class _FixedNorm(nn.Module):
+    """Batch norm that keeps its statistics: those of a hundred pictures would shift every old kind's scores."""
+
+    def __init__(self, norm: nn.BatchNorm2d) -> None:
+        super().__init__()
+        self.weight, self.bias = norm.weight, norm.bias
+        self.running_mean: Tensor
+        self.running_var: Tensor
+        for name, buffer in norm.named_buffers():
+            self.register_buffer(name, buffer)
+
+    def forward(self, values: Tensor) -> Tensor:
+        return functional.batch_norm(values, self.running_mean, self.running_var, self.weight, self.bias)
+
+
+class Classroom(nn.Module):
+    """The pupil's cells and, if any kind is to be kept, the teacher's. They share a first stage, which stays fixed."""
+
+    def __init__(self, start: ModelFile, kinds: Sequence[str], *, with_teacher: bool) -> None:
+        super().__init__()
+        known = start.manifest.classes
+        self.pupil = DefectNet(len(known), pretrained=False)
+        load_weights(self.pupil, start.arrays)
+        for name, module in list(self.pupil.named_modules()):
+            if isinstance(module, nn.BatchNorm2d):
+                self.pupil.set_submodule(name, _FixedNorm(module))
+        self.pupil.encoder[0].requires_grad_(requires_grad=False)
+        self.teacher = copy.deepcopy(self.pupil).requires_grad_(requires_grad=False) if with_teacher else None
+        head = self.pupil.head
+        for name, values in list(head.named_parameters()):
+            own = rows_by_name(values[FIRST_KIND:], known, kinds)
+            setattr(head, name, nn.Parameter(torch.cat([values[:FIRST_KIND], own])))
+
+    def forward(self, packed: Tensor) -> tuple[Tensor, Tensor | None]:
+        fine = self.pupil.first_stage(packed)
+        return self.pupil.later_stages(fine), self.teacher.later_stages(fine) if self.teacher else None
+
+
+def rows_by_name(rows: Tensor, known: Sequence[str], kinds: Sequence[str]) -> Tensor:
+    """One row for each of `kinds`, from those of `known`. A new kind starts as their mean."""
+    return torch.stack([rows[known.index(kind)] if kind in known else rows.mean(dim=0) for kind in kinds]).detach()
+
+
+def teaching_lesson(course: Course, known: Sequence[str], rate: float) -> Lesson:
+    kept = [known.index(kind) for kind in course.kept], [course.kinds.index(kind) for kind in course.kept]
+    return replace(
+        detector_lesson(course.examples, course.kinds, course.seed),
+        loss=partial(_teaching_loss, *kept),
+        peak_rate=lambda name: rate * _RATES.get(name.split(".")[1], _OTHER_RATE),
+    )
+
+
+def _teaching_loss(
+    teachers_kept: list[int], pupils_kept: list[int], outputs: tuple[Tensor, Tensor | None], targets: Targets
+) -> Tensor:
+    cells, taught = outputs
+    if taught is None:
+        return detection_loss(cells, targets)
+    heat, share, kind, sides, mask = (torch.as_tensor(target, device=cells.device) for target in targets)
+    free = share == 0
+    chances = taught[..., FIRST_KIND:].softmax(dim=-1)[..., teachers_kept]
+    # A kind that has labels is labelled everywhere, so the teacher's unlabelled finds of it are false alarms.
+    old_heat = taught[..., HEAT].sigmoid() * (2 * chances.sum(dim=-1)).clamp(max=1)
+    old_mask = taught[..., MASK].sigmoid()
+    loss = detection_loss(cells, (torch.where(free, old_heat, heat), share, kind, sides, torch.maximum(mask, old_mask)))
+
+    cells, taught, old_heat, chances = cells[free], taught[free], old_heat[free], chances[free]
+    # The focal loss hardly pulls at small differences, and small differences reorder the scores.
+    heat_loss = functional.binary_cross_entropy_with_logits(cells[:, HEAT], old_heat, reduction="sum") / (4 * len(free))
+    log_chances = cells[:, FIRST_KIND:].log_softmax(dim=1)[:, pupils_kept]
+    kind_loss = -(functional.normalize(chances, p=1) * log_chances).sum(dim=1)
+    box_loss = functional.smooth_l1_loss(cells[:, BOX], taught[:, BOX], reduction="none", beta=0.05).mean(dim=1)
+    # A large defect is hot in more cells, and must not count for more.
+    weights = old_heat.square() * (-taught[:, BOX].mean(dim=1).clamp(min=0)).exp()
+    agreement = (weights * (3 * kind_loss + 3 * box_loss)).sum() / weights.sum().clamp(min=0.1 * len(free))
+    return loss + 0.5 * heat_loss + agreement
