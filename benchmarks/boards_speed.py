@@ -3,6 +3,7 @@
 Run it on an idle machine. It needs `pip install ultralytics openvino`, which woodlens itself never uses.
 """
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -102,6 +103,8 @@ def long_boards(scratch: Path) -> None:
 
 
 def start_up() -> None:
+    # As pip leaves an installed package.
+    compileall.compile_dir(Path(woodlens.__file__).parent, quiet=1)
     picture = frames_in(BOARDS / "vsb-frames/val/images")[0]
     commands = {"imports": [sys.executable, "-c", "import numpy, cv2, onnxruntime"]}
     commands["inspect"] = [*WOODLENS, "inspect", picture, "--scale", "0.275,0.686"]

@@ -1,4 +1,4 @@
-from woodlens.cli import main
+from woodlens.cli import run
 
 if __name__ == "__main__":
-    main()
+    run()

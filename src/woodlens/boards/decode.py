@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from woodlens.boards.grid import BOX, CELL_COLUMNS, CELL_ROWS, FIRST_KIND, HEAT
+from woodlens.boards.grid import BOX, CELL_COLUMNS, CELL_ROWS, FIRST_KIND, HEAT, MASK
 from woodlens.core.arrays import Array
 from woodlens.core.kinds import is_knot
 
@@ -24,6 +24,7 @@ _NEIGHBOURS = np.mgrid[-1:2, -1:2].reshape(2, 1, 9)
 _CELL = np.array([CELL_COLUMNS, CELL_ROWS] * 2, np.float32)
 _TOWARDS = np.array([-1, -1, 1, 1], np.float32)
 _BAND_ROWS = 256
+_FOLLOW_FROM_ROWS, _FOLLOW_LOGIT = 150, -0.5
 
 
 @dataclass
@@ -57,10 +58,23 @@ def find_peaks(cells: Array, kinds: Sequence[str], *, min_score: float, first_ro
     scores = heat[:, 4] * (odds.max(axis=1) / odds.sum(axis=1)) ** KIND_WEIGHT
     found = zip(odds.argmax(axis=1).tolist(), scores.tolist(), boxes.tolist(), y.tolist(), strict=True)
     return [
-        Detection(kinds[kind], score, tuple(box))
+        Detection(kinds[kind], score, _followed(cells, tuple(box), first_row))
         for kind, score, box, cell_row in found
         if first_row + cell_row * CELL_ROWS in rows and box[2] > box[0] and box[3] > box[1]
     ]
+
+
+def _followed(cells: Array, box: Box, first_row: int) -> Box:
+    """A long box, lengthened for as far as the mask goes on. No cell sees both ends of a long crack."""
+    x0, y0, x1, y1 = box
+    if y1 - y0 < _FOLLOW_FROM_ROWS:
+        return box
+    columns = slice(max(int(x0 / CELL_COLUMNS), 0), max(int(x1 / CELL_COLUMNS), 0) + 1)
+    gaps = np.flatnonzero(cells[:, columns, MASK].max(axis=(1, 2), initial=-1) < _FOLLOW_LOGIT)
+    gap_rows = first_row + CELL_ROWS * np.concatenate([[-1], gaps, [len(cells)]])
+    top = gap_rows[gap_rows < y0].max(initial=gap_rows[0]) + CELL_ROWS
+    bottom = gap_rows[gap_rows > y1 - CELL_ROWS].min(initial=gap_rows[-1])
+    return x0, min(y0, float(top)), x1, max(y1, float(bottom))
 
 
 def merge(peaks: Iterable[Detection], *, min_score: float) -> list[Detection]:
@@ -70,11 +84,11 @@ def merge(peaks: Iterable[Detection], *, min_score: float) -> list[Detection]:
     bands: defaultdict[int, set[int]] = defaultdict(set)
     for peak in sorted(peaks, key=lambda peak: -peak.score):
         near = sorted(set().union(*(bands[band] for band in _bands(peak.box))))
-        pieces = [index for index in near if _continues(kept[index], peak)]
+        pieces = [index for index in near if _is_same_streak(kept[index], peak)]
         if pieces:
             owner = pieces[0]
             for piece in [peak, *(kept[index] for index in pieces[1:])]:
-                kept[owner].box = _union(kept[owner].box, piece.box)
+                kept[owner].box = _joined(kept[owner].box, piece.box)
                 piece.score = 0.0
         elif any(_repeats(kept[index], peak) for index in near):
             continue
@@ -90,7 +104,10 @@ def _bands(box: Box) -> range:
     return range(int(box[1] // _BAND_ROWS), int(box[3] // _BAND_ROWS) + 1)
 
 
-def _union(first: Box, second: Box) -> Box:
+def _joined(first: Box, second: Box) -> Box:
+    """Round both boxes, unless the second is mostly another guess at the first."""
+    if _shared(first, second)[1] > 0.8 * _size(second)[1] and _size(first)[1] < _FOLLOW_FROM_ROWS:
+        return first
     return min(first[0], second[0]), min(first[1], second[1]), max(first[2], second[2]), max(first[3], second[3])
 
 
@@ -113,10 +130,9 @@ def _repeats(strong: Detection, weak: Detection) -> bool:
     return shared > SAME_OVERLAP * (sum(areas) - shared) or (alike and shared > SAME_INSIDE * min(areas))
 
 
-def _continues(strong: Detection, weak: Detection) -> bool:
-    """Whether `weak` carries a long defect on, past the end of `strong`."""
+def _is_same_streak(strong: Detection, weak: Detection) -> bool:
+    """Whether two pieces of a crack, resin pocket or the like lie in line and overlap."""
     if strong.kind != weak.kind or is_knot(weak.kind) or not strong.score or weak.score < JOIN_SCORE * strong.score:
         return False
     columns, rows = _shared(strong.box, weak.box)
-    (strong_width, _), (weak_width, weak_length) = _size(strong.box), _size(weak.box)
-    return columns > 0.4 * min(strong_width, weak_width) and 0 < rows < 0.8 * weak_length
+    return rows > 0 and columns > 0.4 * min(_size(strong.box)[0], _size(weak.box)[0])

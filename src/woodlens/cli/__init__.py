@@ -1,5 +1,6 @@
 """The command line. Each public module here is one command: its `command` function, named after the file."""
 
+import gc
 import io
 import pkgutil
 import sys
@@ -30,6 +31,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except OSError as error:
         tell(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         sys.exit(1)
+
+
+def run() -> None:
+    """The program's entry point."""
+    try:
+        main()
+    finally:
+        # Spares Python a search through every module for garbage on its way out, a tenth of a short run.
+        gc.freeze()
 
 
 def _application(wanted: str) -> typer.Typer:
