@@ -9,6 +9,7 @@ from woodlens.core.errors import InputError
 
 def command(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files of spectra, or folders of them.")],
+    *,
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a spectrum.")] = False,
     csv: Annotated[Path | None, typer.Option(help="Write a table with a spectrum a row.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Write a plot: .png, .svg, .pdf or .jpg.")] = None,

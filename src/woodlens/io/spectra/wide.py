@@ -40,7 +40,7 @@ def write_wide(path: PathLike, spectra: Sequence[Spectrum]) -> None:
     axis = np.unique(np.concatenate([spectrum.x for spectrum in spectra]))
     own = ("source", _X_UNIT, _Y_UNIT)
     details = list(dict.fromkeys(heading for spectrum in spectra for heading in spectrum.details if heading not in own))
-    with csv_writer(path, [*own, *details, *axis.tolist()]) as write_row:  # type: ignore[list-item]
+    with csv_writer(path, [*own, *details, *axis.tolist()]) as write_row:
         for spectrum in spectra:
             values = np.full(len(axis), "", object)
             values[np.searchsorted(axis, spectrum.x)] = spectrum.y

@@ -1,0 +1,88 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from woodlens.cli._console import print_json, print_table, progress, tell
+from woodlens.core.errors import InputError
+
+if TYPE_CHECKING:
+    from woodlens.core.pores import PoreSurvey
+
+
+def command(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos of end grain, or folders of them.")],
+    *,
+    scale: Annotated[str | None, typer.Option(metavar="MM", help="Millimetres a pixel.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for each photo's overlay and table of pores.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One JSON object a photo.")] = False,
+    csv: Annotated[Path | None, typer.Option(help="Write the summaries as a table, a row a photo.")] = None,
+    model: Annotated[Path | None, typer.Option(help="A model from woodlens train pores.")] = None,
+) -> None:
+    """Find and measure the pores in photos of end grain."""
+    from woodlens.core.parallel import ordered_map
+    from woodlens.core.scale import parse_scale
+    from woodlens.io.files import expand_paths, refuse_overwriting
+    from woodlens.io.images import IMAGE_SUFFIXES, read_picture
+    from woodlens.io.outputs import output_paths
+    from woodlens.io.tables import csv_writer
+    from woodlens.pores.model import load_pore_model
+    from woodlens.pores.outputs import OVERLAY_ENDING, write_outputs
+    from woodlens.pores.survey import measure_pores
+
+    pixel = None if scale is None else parse_scale(scale)
+    network = load_pore_model(model)
+    # An earlier run's overlays may lie among the photos.
+    files = [
+        file for file in expand_paths(paths, IMAGE_SUFFIXES) if file in paths or not file.name.endswith(OVERLAY_ENDING)
+    ]
+    overlays = output_paths(files, out, OVERLAY_ENDING) if out else []
+    refuse_overwriting([csv], [*files, model])
+
+    def measure(index: int) -> "PoreSurvey | InputError":
+        try:
+            picture = read_picture(files[index])
+            survey = measure_pores(picture, scale=pixel, model=network, name=str(files[index]))
+        except InputError as error:
+            return error
+        if overlays:
+            write_outputs(overlays[index], picture, survey)
+        return survey
+
+    records = []
+    with progress("Measuring") as advance:
+        for done, result in enumerate(ordered_map(measure, range(len(files))), 1):
+            if isinstance(result, InputError):
+                tell(str(result))
+            else:
+                records.append(result.to_record())
+                if as_json:
+                    print_json(records[-1])
+            advance(done / len(files))
+    if records and not as_json:
+        _print_summary(records, has_scale=pixel is not None)
+    if records and pixel is None:
+        tell("Give --scale, in millimetres a pixel, for diameters in µm and pores per mm².")
+    if records and csv:
+        with csv_writer(csv, list(records[0])) as write_row:
+            for record in records:
+                write_row(record.values())
+    raise typer.Exit(int(len(records) < len(files) or not files))
+
+
+def _print_summary(records: list[dict[str, Any]], *, has_scale: bool) -> None:
+    sizes = {"per mm²": ("per_mm2", ".1f"), "diameter, µm": ("mean_diameter_um", ".0f")}
+    columns = {
+        "pores": ("count", "d"),
+        **(sizes if has_scale else {"diameter, px": ("mean_diameter_px", ".1f")}),
+        "area": ("area_share", ".1%"),
+        "solitary": ("solitary_share", ".0%"),
+        "multiples": ("multiples", "d"),
+    }
+    rows = [
+        [record["source"], "yes", *(format(record[key], style) for key, style in columns.values())]
+        if record["porous"]
+        else [record["source"], "no", *[""] * len(columns)]
+        for record in records
+    ]
+    print_table(("photo", "porous", *columns), rows)

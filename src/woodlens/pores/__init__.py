@@ -1,0 +1,1 @@
+"""Finding and measuring the pores in a photo of end grain."""

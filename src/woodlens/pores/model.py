@@ -1,0 +1,69 @@
+"""A pore model: its network, and the settings that turn the network's output into pores."""
+
+import itertools
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from woodlens.core.arrays import Array
+from woodlens.core.errors import UsageError
+from woodlens.io.files import PathLike
+from woodlens.io.model_file import ModelFile, load_model
+from woodlens.io.runtime import open_session
+from woodlens.pores.maps import STRIDE
+
+SHIPPED_MODEL = Path(__file__).with_name("pores.woodlens")
+GRAPH = "network"
+# Tiles keep memory flat. The margin is the context that each one's neighbours lend it.
+_TILE, _MARGIN = 1024, 64
+
+
+class PoreSettings(BaseModel, frozen=True):
+    """Lengths are in pixels at the working resolution."""
+
+    # The shorter side that a photo is first tried at.
+    working_side: int = 512
+    # The paper's alpha and beta: regions under this area are dropped, before and after an erosion by this radius.
+    least_area: float = 6.0
+    erosion: float = 0.0
+    # The paper's gamma: wood with a smaller share of its area in pores has none.
+    least_share: float = 0.005
+
+
+class PoreModel:
+    def __init__(self, file: ModelFile, name: str = "the pore model") -> None:
+        try:
+            self.settings = PoreSettings.model_validate(file.manifest.settings)
+            graph = file.graphs[GRAPH]
+        except (ValidationError, KeyError) as error:
+            raise UsageError(f"{name}: a damaged pore model: train it again") from error
+        self.file = file
+        # One thread a photo: a batch is spread over the cores by photo.
+        self._session = open_session(graph, threads=1)
+
+    def logits(self, levelled: Array) -> Array:
+        """The network's output for a levelled picture of any size."""
+        height, width = levelled.shape[:2]
+        output = np.empty((height, width, 0), np.float32)
+        for top, left in itertools.product(range(0, height, _TILE), range(0, width, _TILE)):
+            above, before = min(top, _MARGIN), min(left, _MARGIN)
+            tile = levelled[top - above : top + _TILE + _MARGIN, left - before : left + _TILE + _MARGIN]
+            padded = np.pad(tile, [*((0, -size % STRIDE) for size in tile.shape[:2]), (0, 0)])
+            (result,) = self._session.run(None, {"input": padded[None]})
+            if not output.size:
+                output = np.empty((height, width, result.shape[-1]), np.float32)
+            part = output[top : top + _TILE, left : left + _TILE]
+            part[:] = result[0, above : above + part.shape[0], before : before + part.shape[1]]
+        return output
+
+
+def load_pore_model(path: PathLike | None = None) -> PoreModel:
+    """A model from `woodlens train pores`, or the shipped one."""
+    return _shipped() if path is None else PoreModel(load_model(path, task="pores", with_arrays=False), str(path))
+
+
+@cache
+def _shipped() -> PoreModel:
+    return load_pore_model(SHIPPED_MODEL)

@@ -1,0 +1,46 @@
+"""What is written for a photo: the photo with its pores outlined, and a table of them."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.ndimage import find_objects
+
+from woodlens.core.arrays import Array, Picture
+from woodlens.core.pores import PORE_COLUMNS, PoreSurvey
+from woodlens.io.images import write_picture
+from woodlens.io.tables import csv_writer
+
+OVERLAY_ENDING = ".pores.jpg"
+# Blue and yellow stand out on wood, and differ for colour-blind readers too.
+SOLITARY, IN_MULTIPLE = (0, 220, 255), (255, 240, 0)
+_FRACTION_BITS = 4
+# Outlines are traced this many times finer than the mask, so that they don't show its pixels.
+_FINER = 4
+
+
+def draw_pores(picture: Picture, survey: PoreSurvey) -> Picture:
+    """Solitary pores in blue, and those in multiples in yellow."""
+    drawn = picture.copy()
+    step = np.array(picture.shape[1::-1]) / survey.mask.shape[::-1]
+    thickness = max(round(step[0] * 0.5), 1)
+    for number, (pore, box) in enumerate(zip(survey.pores, find_objects(survey.mask), strict=True), 1):
+        points = (_outline(survey.mask[box] == number) + np.array([box[1].start, box[0].start])) * step - 0.5
+        colour = SOLITARY if pore.group_size == 1 else IN_MULTIPLE
+        fixed_point = np.rint(points * 2**_FRACTION_BITS).astype(np.int32)
+        cv2.polylines(drawn, [fixed_point], True, colour, thickness, cv2.LINE_AA, _FRACTION_BITS)
+    return drawn
+
+
+def write_outputs(overlay: Path, picture: Picture, survey: PoreSurvey) -> None:
+    """The table goes beside the overlay, under the same name."""
+    write_picture(overlay, draw_pores(picture, survey))
+    with csv_writer(overlay.with_suffix(".csv"), PORE_COLUMNS) as write_row:
+        for record in survey.pore_records():
+            write_row(record.values())
+
+
+def _outline(own: Array) -> Array:
+    smooth = cv2.resize(cv2.GaussianBlur(np.pad(own, 2).astype(np.float32), (0, 0), 0.7), None, fx=_FINER, fy=_FINER)
+    contours, _ = cv2.findContours((smooth > smooth.max() / 2).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return (max(contours, key=len)[::_FINER] + 0.5) / _FINER - 2

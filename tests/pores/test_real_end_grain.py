@@ -1,0 +1,21 @@
+"""A part of benchmarks/pores.py, which has the whole."""
+
+import pytest
+
+from benchmarks import pores as benchmark
+from woodlens.pores.score import Hits, count_hits
+from woodlens.pores.survey import measure_pores
+
+
+@pytest.fixture
+def data(shared):
+    return shared / "data/species"
+
+
+def test_marked_centres_are_found(data):
+    hits = (count_hits(measure_pores(picture).mask, marks, box) for _, picture, marks, box in benchmark.crops(data))
+    assert sum(hits, Hits()).f1 >= 0.85
+
+
+def test_no_softwood_is_porous(data):
+    assert [measure_pores(path).porous for path in data.glob("endgrain-softwood/*.jpg")] == [False] * 5

@@ -1,0 +1,72 @@
+import cv2
+import numpy as np
+import pytest
+
+from woodlens.core.errors import InputError
+from woodlens.pores import model as pore_model
+from woodlens.pores.maps import levelled, resized
+from woodlens.pores.regions import pore_areas
+from woodlens.pores.score import Hits, centres_of, count_hits
+from woodlens.pores.survey import measure_pores
+from woodlens.training.pores.drawing import draw_end_grain
+
+# The shipped model learnt from species numbered below this.
+UNSEEN = 100_000
+
+
+@pytest.fixture(scope="module")
+def wood():
+    return draw_end_grain(UNSEEN + 2, side=320, porous=True)
+
+
+def test_finds_drawn_pores_at_their_size():
+    hits, ratios = Hits(), []
+    for species in range(UNSEEN, UNSEEN + 12):
+        picture, pores = draw_end_grain(species, porous=True)
+        survey = measure_pores(picture)
+        hits += count_hits(survey.mask, centres_of(np.unique(pores, return_inverse=True)[1]))
+        ratios.append(survey.area_share / (pores > 0).mean())
+    # Some drawn pores are too faint for any eye.
+    assert (hits.precision > 0.9, hits.recall > 0.6) == (True, True)
+    assert np.median(ratios) == pytest.approx(1, abs=0.1)
+
+
+def test_drawn_softwood_is_not_porous():
+    surveys = [measure_pores(draw_end_grain(UNSEEN + n, side=256, porous=False)[0], scale=0.01) for n in range(8)]
+    assert {(each.porous, each.count, each.per_mm2, each.mean_diameter_um) for each in surveys} == {(False, 0, 0, None)}
+
+
+@pytest.mark.parametrize(("zoom_x", "zoom_y"), [(1, 1), (3, 3), (7, 7), (1, 2)])
+def test_the_same_millimetres_at_any_magnification(wood, zoom_x, zoom_y):
+    picture, pores = wood
+    survey = measure_pores(cv2.resize(picture, None, fx=zoom_x, fy=zoom_y), scale=(0.01 / zoom_x, 0.01 / zoom_y))
+    areas = pore_areas(pores)
+    assert survey.count == pytest.approx(np.count_nonzero(areas), rel=0.12)
+    assert survey.mean_diameter_um == pytest.approx(10 * np.median(np.sqrt(4 / np.pi * areas)), rel=0.12)
+    assert survey.to_record()["wood_area_mm2"] == pytest.approx(3.2**2, abs=0.01)
+
+
+@pytest.mark.parametrize("surround", [3, 250])
+def test_a_lens_rim_or_margin_is_not_wood(wood, surround):
+    framed = np.pad(wood[0], [(60, 60), (150, 20), (0, 0)], constant_values=surround)
+    assert measure_pores(framed, scale=0.01).per_mm2 == pytest.approx(
+        measure_pores(wood[0], scale=0.01).per_mm2, rel=0.1
+    )
+
+
+@pytest.mark.parametrize(("shape", "message"), [((200, 200), "blank"), ((20, 200), "too small")])
+def test_a_picture_without_wood_is_not_called_softwood(shape, message):
+    with pytest.raises(InputError, match=message):
+        measure_pores(np.full(shape, 120, np.uint8))
+
+
+def test_tiles_join_without_seams(wood, monkeypatch):
+    model, inputs = pore_model.load_pore_model(), levelled(resized(wood[0], 1.1))
+    whole = model.logits(inputs) > 0
+    monkeypatch.setattr(pore_model, "_TILE", 128)
+    assert ((model.logits(inputs) > 0) == whole).mean() > 0.997
+
+
+def test_the_shipped_model_is_small_and_saw_no_photo():
+    assert pore_model.SHIPPED_MODEL.stat().st_size < 5e6
+    assert pore_model.load_pore_model().file.manifest.training["photos"] == 0
