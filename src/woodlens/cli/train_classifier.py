@@ -60,6 +60,8 @@ def command(
 
     explanation = training.model.predictor.explanation
     if explain is not None:
+        photos = (sample.photo for sample in training.report.outcomes[0].answers.samples)
+        refuse_overwriting([explain], (photo for photo in photos if isinstance(photo, Path)))
         with replacing(explain) as partial:
             partial.write_text(explanation or f"{name} has no rules to print.", encoding="utf-8")
     elif explanation and not as_json:
@@ -73,7 +75,8 @@ def command(
         if not as_json:
             scores = training.model.scores
             caveat = "by group" if scores["groups_given"] else "which may flatter"
-            print(f"\nSaved {out}. Cross-validated accuracy: {scores['accuracy']:.1%}, {caveat}.")
+            figure = f"{scores['accuracy']:.1%} on {scores['photos']} of {training.model.training['photos']} photos"
+            print(f"\nSaved {out}. Cross-validated accuracy: {figure}, {caveat}.")
 
 
 def _method_name(method: str | None, features: str | None, reduction: str | None, learner: str | None) -> str:

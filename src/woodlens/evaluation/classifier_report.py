@@ -19,6 +19,8 @@ from woodlens.io.images import read_photo
 
 _MISTAKES_SHOWN = 12
 _PICTURE_SIDE = 224
+# A share of fewer photos is mostly noise.
+_LEAST_IN_BIN = 10
 _COMPARED = ("accuracy", "95% interval", "kappa", "kappa's variance", "seconds to fit", "ms a photo")
 _CLASS_SHARES = ("precision", "sensitivity", "specificity", "omission", "commission")
 
@@ -128,7 +130,8 @@ def _section(outcomes: Outcomes) -> dict[str, Any]:
     known, answers = outcomes.known, outcomes.answers
     truths = known.labels[:, None] == np.arange(len(outcomes.classes))
     strangers = answers.labels == STRANGER
-    stated, achieved, _ = statistics.reliability(known.confidence, known.right)
+    stated, achieved, counts = statistics.reliability(known.confidence, known.right)
+    steady = counts >= min(_LEAST_IN_BIN, counts.max())
     return {
         "method": outcomes.method,
         "matrix": outcomes.matrix,
@@ -139,7 +142,7 @@ def _section(outcomes: Outcomes) -> dict[str, Any]:
             for name, truth, scores in zip(outcomes.classes, truths.T, known.probabilities.T, strict=True)
             if truth.any() and not truth.all()
         ],
-        "reliability": Curve("On the dashed line, a probability means what it says.", stated, achieved),
+        "reliability": Curve("On the dashed line, a probability means what it says.", stated[steady], achieved[steady]),
         "stranger_roc": _roc("By familiarity", strangers, -answers.familiarity) if strangers.any() else None,
         "mistakes": _mistakes(outcomes),
     }

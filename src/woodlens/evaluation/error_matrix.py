@@ -26,7 +26,7 @@ class ErrorMatrix:
         cls, classes: Sequence[str], *, predicted: Sequence[int] | Array, reference: Sequence[int] | Array
     ) -> "ErrorMatrix":
         counts = np.zeros((len(classes), len(classes)), int)
-        np.add.at(counts, (predicted, reference), 1)
+        np.add.at(counts, (np.asarray(predicted), np.asarray(reference)), 1)
         return cls(tuple(classes), counts)
 
     @property

@@ -49,6 +49,8 @@ class Outcomes:
     classes: tuple[str, ...]
     answers: Answers
     least_familiarity: float
+    # Whether the groups are the user's trees or specimens, and not just the bursts that were found.
+    groups_given: bool
     # Figures that only the caller knows, such as times.
     extras: dict[str, Any]
 
@@ -73,7 +75,8 @@ class Outcomes:
             if several_groups
             else None,
             "mean_class_accuracy": np.nanmean(matrix.sensitivity),
-            "group_accuracy": self._group_accuracy(),
+            "group_accuracy": self._group_accuracy() if self.groups_given else None,
+            "groups_given": self.groups_given,
             "kappa": matrix.kappa,
             "kappa_variance": matrix.kappa_variance,
             "calibration_error": statistics.calibration_error(known.confidence, known.right),
@@ -88,7 +91,7 @@ class Outcomes:
 
     def per_class(self) -> list[dict[str, Any]]:
         known, matrix = self.known, self.matrix
-        columns = {
+        columns: dict[str, Any] = {
             "photos": matrix.reference,
             "precision": matrix.precision,
             "sensitivity": matrix.sensitivity,

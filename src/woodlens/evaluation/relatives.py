@@ -70,7 +70,7 @@ def burst_links(fingerprints: Array, labels: Array, among: Array) -> Iterator[Li
 
 def _likely_pairs(thumbnails: Array) -> set[Link]:
     """Matching every pair would be slow. A burst's photos are neighbours by name, or by colour."""
-    colours = np.hstack(np.percentile(thumbnails, [10, 50, 90], axis=(1, 2)))
+    colours = np.hstack([np.percentile(thumbnails, rank, axis=(1, 2)) for rank in (10, 50, 90)])
     pairs: set[Link] = set()
     for index, colour in enumerate(colours):
         nearest = np.argsort(abs(colours - colour).sum(axis=1), kind="stable")[: _NEAREST_IN_COLOUR + 1]
@@ -93,5 +93,5 @@ def _detail(thumbnails: Array) -> Array:
 def _correlated(first: Array, second: Array) -> Iterator[Link]:
     first, second = first.reshape(len(first), -1), second.reshape(len(second), -1)
     for start in range(0, len(first), _ROWS_AT_ONCE):
-        rows, columns = np.nonzero(first[start : start + _ROWS_AT_ONCE] @ second.T > _COPY_CORRELATION)
-        yield from ((row, column) for row, column in zip(start + rows, columns, strict=True) if row < column)
+        pairs = np.argwhere(first[start : start + _ROWS_AT_ONCE] @ second.T > _COPY_CORRELATION).tolist()
+        yield from ((start + row, column) for row, column in pairs if start + row < column)

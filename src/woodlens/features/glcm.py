@@ -68,6 +68,9 @@ def _describe(counts: Array) -> tuple[float, float, float, float]:
     if pairs == 0:
         return 0.0, 1.0, 0.0, 0.0
     half_contrast = contrast / pairs / 2
+    # About a whole number near the mean, the sums stay exact and a nearly flat window keeps its digits.
+    near = math.floor(levels / pairs + 0.5)
+    products, levels = products - 2 * near * levels + near**2 * pairs, levels - near * pairs
     variance = products / pairs - (levels / pairs) ** 2 + half_contrast
     correlation = 1 - half_contrast / variance if contrast else 1.0
     return contrast / pairs, correlation, math.sqrt(energy) / pairs, homogeneity / pairs

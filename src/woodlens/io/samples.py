@@ -1,6 +1,7 @@
 """Labelled samples, from a folder with one subfolder a class or from a table."""
 
 import os
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -51,8 +52,11 @@ def name_key(name: str) -> str:
 
     >>> name_key("Che\u0302ne  Vert") == name_key("chêne vert")
     True
+    >>> name_key("12.0")
+    '12'
     """
-    return _tidy(name).casefold()
+    # A table that has been through a program may have 12.0 for tree 12.
+    return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", _tidy(name)).casefold())
 
 
 def read_samples(data: PathLike, columns: Columns = USUAL_COLUMNS) -> SampleSet:

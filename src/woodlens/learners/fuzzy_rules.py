@@ -22,7 +22,7 @@ _ROWS_AT_ONCE = 256
 
 
 def fuzzy_rules(
-    examples: Examples, *, terms: Annotated[int, Field(ge=2, le=50)] = 5, t_norm: TNorm = "product"
+    examples: Examples, *, terms: Annotated[int, Field(ge=2, le=50)] = 5, t_norm: TNorm = "minimum"
 ) -> Fitted:
     low, high = np.percentile(examples.rows, _SPAN, axis=0)
     grid = FuzzyGrid(low, np.where(high > low, high - low, 1) / (terms - 1), terms, t_norm)

@@ -4,8 +4,8 @@ import warnings
 
 import numpy as np
 from pydantic import PositiveInt
+from scipy.linalg import eigh
 from sklearn.decomposition import PCA, FactorAnalysis
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.exceptions import ConvergenceWarning
 
 from woodlens.core.arrays import Array
@@ -14,6 +14,9 @@ from woodlens.learners.rotations import promax, varimax
 
 # A component with a smaller share of the first one's variance is rounding error.
 _NEGLIGIBLE = 1e-8
+_SHRINKAGE = 1e-3
+# Factors all get the same variance, so those that few rows can't support would be noise as loud as the rest.
+_ROWS_A_FACTOR = 5
 
 
 def pca(examples: Examples, *, components: PositiveInt = 20) -> Fitted:
@@ -32,18 +35,23 @@ def oblique_pca(examples: Examples, *, components: PositiveInt = 20) -> Fitted:
 def fisher(examples: Examples, *, components: PositiveInt = 20) -> Fitted:
     """The directions that best separate the classes. There is one fewer than classes, at most."""
     count = min(components, len(examples.classes) - 1, examples.rows.shape[1])
-    # A trace of noise keeps the scatter within classes invertible when features repeat or a class has one row.
-    rows = np.tile(examples.rows, (2, 1))
-    rows = rows + np.random.default_rng(examples.seed).normal(0, 0.01, rows.shape)
-    model = LinearDiscriminantAnalysis(solver="eigen").fit(rows, np.tile(examples.labels, 2))
-    note = f"{count} discriminant functions keep {model.explained_variance_ratio_[:count].sum():.1%} of the separation."
-    return _projection(examples, model.scalings_[:, :count].T, "df", note)
+    rows = examples.rows - examples.rows.mean(axis=0, dtype=float)
+    centres = np.array([rows[examples.labels == label].mean(axis=0) for label in range(len(examples.classes))])
+    between, within = (
+        part.T @ part / len(rows) for part in (centres[examples.labels], rows - centres[examples.labels])
+    )
+    # Features that nearly repeat, or fewer rows than features, would leave the scatter within classes singular.
+    within += _SHRINKAGE * examples.total_variance / len(within) * np.eye(len(within))
+    separations, directions = eigh(between, within)
+    share = separations[-count:].sum() / (separations.sum() or 1)
+    note = f"{count} discriminant functions keep {share:.1%} of the separation."
+    return _projection(examples, directions.T[::-1][:count], "df", note)
 
 
 def factors(examples: Examples, *, components: PositiveInt = 20) -> Fitted:
     """Maximum-likelihood factor analysis with a varimax rotation. Scores are by regression."""
     rows = examples.rows.astype(float)
-    count = len(_principal_axes(examples, components)[1])
+    count = len(_principal_axes(examples, min(components, len(rows) // _ROWS_A_FACTOR))[1])
     # With features that nearly repeat, the likelihood keeps creeping up long after the loadings have settled.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model = FactorAnalysis(count, svd_method="lapack", max_iter=50).fit(rows)

@@ -16,7 +16,7 @@ from woodlens.species.steps import Activation, Trees
 _IMPORTANCES_SHOWN = 10
 
 
-def decision_tree(examples: Examples, *, max_depth: PositiveInt = 12, min_leaf: PositiveInt = 2) -> Fitted:
+def decision_tree(examples: Examples, *, max_depth: PositiveInt = 8, min_leaf: PositiveInt = 2) -> Fitted:
     # With a class or two of a few photos, a leaf of several would leave no split to make.
     leaf = min(min_leaf, max(int(np.median(np.bincount(examples.labels))) // 2, 1))
     model = DecisionTreeClassifier(

@@ -54,7 +54,9 @@ def evaluate(data: Data, model: Identifier | PathLike, job: Job) -> ClassifierRe
         familiarity.append(identifier.gallery.familiarity([evidence]))
     answers = Answers(samples, labels[scored], found.groups[scored], np.array(probabilities), np.array(familiarity))
     extras = {"seen_in_training": int(seen.sum())}
-    outcomes = Outcomes(identifier.method, identifier.classes, answers, identifier.least_familiarity, extras)
+    outcomes = Outcomes(
+        identifier.method, identifier.classes, answers, identifier.least_familiarity, found.groups_given, extras
+    )
     return ClassifierReport(found.source, "A trained model's answers.", [outcomes], found.notes + notes, found.failures)
 
 

@@ -1,6 +1,7 @@
 """Fitting a classifier method, and answering every photo with a model that never saw its group."""
 
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
@@ -62,7 +63,7 @@ class Trial:
         scores = np.full((len(folds), len(data.classes)), -np.inf)
         familiarity = np.full(len(folds), np.nan)
         fit_seconds = []
-        with self.job.progress(f"Cross-validating {self.method.name}") as advance:
+        with ExitStack() as bars:
             for fold in np.unique(folds):
                 taught = np.unique(data.labels[folds != fold])
                 # A photo can't be got right by a model that has no other of its class.
@@ -76,6 +77,9 @@ class Trial:
                 for at, features in zip(held_out, extracted, strict=True):
                     evidence = gallery.evidence(predictor.predict(features))
                     scores[at, taught], familiarity[at] = evidence.scores, gallery.familiarity([evidence])
+                # The first fold extracts the features, under a bar of its own.
+                if len(fit_seconds) == 1:
+                    advance = bars.enter_context(self.job.progress(f"Cross-validating {self.method.name}"))
                 advance((fold + 1) / (folds.max() + 1))
         if not fit_seconds:
             raise UsageError(f"{data.source}: too few photos to hold any out: add a second group to each class")
@@ -91,12 +95,12 @@ class Trial:
         )
         extras = {
             "folds": len(fit_seconds),
-            "groups_given": data.groups_given,
             # The median, since the first fold also loads libraries and backbones.
             "fit_seconds": float(np.median(fit_seconds)),
             "photo_ms": self._photo_ms(predictor),
         }
-        outcomes = Outcomes(self.method.name, data.classes, answers, least_familiarity(answers.familiarity), extras)
+        threshold = least_familiarity(answers.familiarity)
+        outcomes = Outcomes(self.method.name, data.classes, answers, threshold, data.groups_given, extras)
         return Validation(outcomes, temperature)
 
     def _photo_ms(self, predictor: Predictor) -> float:

@@ -104,7 +104,7 @@ def _identical(samples: Sequence[Sample]) -> list[relatives.Link]:
     return relatives.equal_links([sample.digest for sample in samples])
 
 
-def _with_one_label(samples: Sequence[Sample], copies: Array, notes: list[str]) -> Array:
+def _with_one_label(samples: list[Sample], copies: Array, notes: list[str]) -> Array:
     """A mask without the photos that have two labels: which one is wrong can't be told."""
     kept = np.ones(len(samples), bool)
     for photo in np.flatnonzero(np.bincount(copies) > 1):
@@ -131,13 +131,15 @@ def _grouping(
         if ungrouped.any():
             lacking = "No groups were given" if ungrouped.all() else f"{ungrouped.sum()} of the photos have no group"
             linked = (np.bincount(groups)[groups[ungrouped]] > 1).sum()
-            notes.append(f"{lacking}. {linked} are duplicates or in bursts, and are kept together. {_MAY_FLATTER}")
+            kept = f"{linked} photos are duplicates or in bursts, and are kept together"
+            notes.append(f"{lacking}. {kept if linked else 'No duplicates or bursts were found'}. {_MAY_FLATTER}")
         elif merged := relatives.joined(count, given).max() - groups.max():
             notes.append(f"Groups that share a photo are kept together, which leaves {merged} fewer.")
         return groups, not ungrouped.any()
 
     notes.append(
-        "Each class is one group, or one burst, so none can be held out whole. The figures will flatter, "
+        f"Each class ({listing(sorted({sample.label for sample in samples}))}) is one group or one burst, "
+        "so none can be held out whole. The figures will flatter, "
         'and "unknown" will be said too often: add photos of a second tree or specimen of each class.'
     )
     groups = relatives.joined(count, duplicates)

@@ -45,8 +45,8 @@ def train_classifier(data: Data, out: PathLike | None = None, *, method: str = "
         gallery=gallery,
         temperature=validation.temperature,
         least_familiarity=validation.outcomes.least_familiarity,
-        # Some wood is smooth. A photo is not blurred while it is as sharp as those that were taught.
-        least_sharpness=min(LEAST_SHARPNESS, 0.8 * float(np.percentile(found.sharpness, 10))),
+        # Some wood is smooth. A photo is not blurred while it is nearly as sharp as those that were taught.
+        least_sharpness=min(LEAST_SHARPNESS, 0.6 * float(np.median(found.sharpness))),
         digests=tuple(sample.digest for sample in found.samples),
         training={"photos": len(found.samples), "seed": job.seed, "settings": dict(job.settings), "notes": found.notes},
         scores=validation.outcomes.summary() | {"classes": validation.outcomes.per_class()},

@@ -26,8 +26,10 @@ class FuzzyGrid:
     def log_firing(self, rows: Array, antecedents: Array) -> Array:
         """Rows x rules: the logarithm of how well each row fits each rule's IF."""
         gaps = abs(self.positions(rows)[:, :, None] - np.arange(self.terms))
+        trapezoids = np.clip(1.5 - 2 * gaps, 0, 1)
+        log_trapezoids = np.log(trapezoids, out=np.full_like(gaps, -np.inf), where=trapezoids > 0)
         # In twenty variables a new sample fires no rule at all. With a faint tail, the nearest rule still answers.
-        memberships = np.log(np.maximum(np.clip(1.5 - 2 * gaps, 0, 1), 0.3 * np.exp(-2 * gaps**2)), dtype=np.float32)
+        memberships = np.maximum(log_trapezoids, np.log(0.3) - 2 * gaps**2).astype(np.float32)
         combine = np.add if self.t_norm == "product" else np.minimum
         firing = np.zeros((len(rows), len(antecedents)), np.float32)
         for variable, terms in enumerate(antecedents.T):

@@ -21,7 +21,7 @@ from woodlens.species.predictor import Predictor
 from woodlens.species.quality import photo_warnings
 
 _STEPS = (steps.Standardise, steps.Affine, steps.Activation, steps.Kernel, steps.Neighbours, steps.Trees, steps.Graph)
-_PARTS = {part.__name__: part for part in (*_STEPS, Rules, Predictor, Gallery)}
+_PARTS: dict[str, type] = {part.__name__: part for part in (*_STEPS, Rules, Predictor, Gallery)}
 _SAVED_FIELDS = ("predictor", "gallery", "temperature", "least_familiarity", "least_sharpness", "digests")
 _SIMILAR_PHOTOS = 3
 _DIGITS = 4

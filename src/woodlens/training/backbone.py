@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from woodlens.core.errors import UsageError
 from woodlens.training.backbone_weights import load_backbone
-from woodlens.training.export import _quiet, export_graph
+from woodlens.training.export import export_graph, quiet
 
 _ACTIVATIONS = (nn.ReLU, nn.ReLU6, nn.GELU, nn.SiLU, nn.Hardswish, timm.layers.GELU, timm.layers.GELUTanh)
 # The first layers' maps cost the most to pool, and say the least.
@@ -51,25 +51,31 @@ class TexturePooling(nn.Module):
     def _pool_tokens(self, _module: nn.Module, _inputs: object, tokens: Tensor) -> None:
         # Normalised, so that the few very large tokens don't drown the rest.
         tokens = nn.functional.layer_norm(tokens, [self.network.embed_dim])
-        self.pooled += [tokens[:, 0], *_moments(tokens, (1,))]
+        self.pooled += [tokens[:, 0], *_moments(tokens)]
 
     def _pool_map(self, _module: nn.Module, _inputs: object, maps: Tensor) -> None:
         if maps.shape[2] <= _LARGEST_MAP:
-            self.pooled += _moments(maps, (2, 3))
+            self.pooled += _moments(maps)
 
     def _pool_firing(self, _module: nn.Module, _inputs: object, firing: Tensor) -> None:
         # The root evens out rare and common patterns, as it does for a bag of visual words.
-        if firing.ndim == 3:
-            self.pooled.append(firing.relu().mean(1).sqrt())
-        elif firing.ndim == 4 and 1 < firing.shape[2] <= _LARGEST_MAP:
-            # Some networks apply their activations with the channels last.
-            positions = (2, 3) if firing.shape[2] == firing.shape[3] else (1, 2)
-            self.pooled.append(firing.relu().mean(positions).sqrt())
+        if firing.ndim == 3 or (firing.ndim == 4 and 1 < firing.shape[2] <= _LARGEST_MAP):
+            self.pooled.append(_mean(firing.relu()).sqrt())
 
 
-def _moments(values: Tensor, positions: tuple[int, ...]) -> list[Tensor]:
-    mean = values.mean(positions)
-    return [mean, ((values * values).mean(positions) - mean * mean).relu().sqrt()]
+def _moments(values: Tensor) -> list[Tensor]:
+    mean = _mean(values)
+    return [mean, (_mean(values * values) - mean * mean).relu().sqrt()]
+
+
+def _mean(values: Tensor) -> Tensor:
+    """Over positions. In ONNX Runtime, both of these ways are several times quicker than `Tensor.mean`."""
+    if values.ndim == 4 and values.shape[2] == values.shape[3]:
+        return nn.functional.adaptive_avg_pool2d(values, 1).flatten(1)
+    # Tokens, or maps with their channels last.
+    positions = values.flatten(0, -2)
+    count = int(positions.shape[0])
+    return torch.full((1, count), 1 / count) @ positions
 
 
 def export_backbone(name: str, size: int, tell: Callable[[str], None]) -> bytes:
@@ -87,7 +93,7 @@ def export_backbone(name: str, size: int, tell: Callable[[str], None]) -> bytes:
 
 def _with_8_bit_matrices(graph: bytes) -> bytes:
     """Ranges are measured on each picture as it runs, so no sample pictures are needed."""
-    with tempfile.TemporaryDirectory() as folder, _quiet():
+    with tempfile.TemporaryDirectory() as folder, quiet():
         result = Path(folder, "quantised.onnx")
         model = onnx.load_from_string(graph)
         quantize_dynamic(model, result, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True)

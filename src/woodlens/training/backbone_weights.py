@@ -25,7 +25,7 @@ def load_backbone(name: str, size: int, tell: Callable[[str], None]) -> torch.nn
         build = _dinov2 if config.get("model_type") == "dinov2" else _timm_network
         return build(config, weights_file, size).eval()
     except Exception as error:  # torch, timm and safetensors share no error class.
-        cause = f"{type(error).__name__}: {str(error).splitlines()[0]}"
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
         raise UsageError(f"{name}: not a timm or DINOv2 network, or a damaged one ({cause})") from error
 
 
@@ -48,10 +48,9 @@ def _fetch(name: str, file: str, tell: Callable[[str], None]) -> Path:
 
 
 def _timm_network(config: dict[str, Any], weights_file: Path, size: int) -> torch.nn.Module:
-    architecture = config["architecture"]
-    arguments = config.get("model_args", {}) | ({"img_size": size} if architecture.startswith(("vit", "deit")) else {})
     weights = config.get("pretrained_cfg", {}) | {"file": str(weights_file), "custom_load": False}
-    return timm.create_model(architecture, pretrained=True, pretrained_cfg_overlay=weights, num_classes=0, **arguments)
+    arguments = config.get("model_args", {}) | ({"img_size": size} if weights.get("fixed_input_size") else {})
+    return timm.create_model(config["architecture"], pretrained=True, pretrained_cfg_overlay=weights, **arguments)
 
 
 def _dinov2(config: dict[str, Any], weights_file: Path, size: int) -> torch.nn.Module:
