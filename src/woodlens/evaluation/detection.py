@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -58,7 +59,7 @@ def pair(picture: Scored, overlap: float = LOOSE_OVERLAP) -> Iterator[Pair]:
         if fits.max() >= overlap:
             free[fits.argmax()] = False
         yield Pair(defect, regions[int(fits.argmax())] if fits.max() >= overlap else None)
-    yield from (Pair(None, regions[index]) for index in np.flatnonzero(free))
+    yield from (Pair(None, region) for region in compress(regions, free))
 
 
 def precision_recall(pictures: Sequence[Scored], kinds: Collection[str] | None = None) -> tuple[Array, Array]:

@@ -1,6 +1,7 @@
 """Holding whole boards out of a detector's training."""
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -59,7 +60,7 @@ def _best(counts: Array, groups: Array, seed: int) -> Array:
     numbers = np.unique(groups, return_inverse=True)[1]
     shares = np.zeros((numbers.max() + 1, counts.shape[1]))
     np.add.at(shares, numbers, counts / counts.sum(axis=0))
-    rng, best, least = np.random.default_rng(seed), np.zeros(0), np.inf
+    rng, best, least = np.random.default_rng(seed), np.arange(0), np.inf
     for _ in range(_TRIES):
         order = rng.permutation(len(shares))
         held = shares[order].cumsum(axis=0)
@@ -71,4 +72,4 @@ def _best(counts: Array, groups: Array, seed: int) -> Array:
 
 
 def _parted(pictures: Sequence[LabelledPicture], held: Array, basis: str) -> Holdout:
-    return Holdout([pictures[at] for at in np.flatnonzero(~held)], [pictures[at] for at in np.flatnonzero(held)], basis)
+    return Holdout(list(compress(pictures, ~held)), list(compress(pictures, held)), basis)

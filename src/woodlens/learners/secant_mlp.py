@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice, pairwise
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
@@ -18,6 +19,13 @@ from woodlens.species.steps import Activation
 # The paper's 28 pairs.
 SEARCHED = tuple((first, second) for first in range(14, 27, 2) for second in range(14, first + 1, 2))
 _SIZES = re.compile(r"[1-9]\d{0,3}(-[1-9]\d{0,3})*")
+
+
+class _Run(NamedTuple):
+    error: float
+    iterations: int
+    sizes: tuple[int, ...]
+    point: Array
 
 
 def layers_of(point: Array, sizes: Sequence[int]) -> list[tuple[Array, Array]]:
@@ -72,7 +80,8 @@ def secant_mlp(
     if len(candidates) > 1 and not stops.any():
         raise UsageError("hidden sizes are chosen by the stopping part: give a patience above 0, and more groups")
 
-    rng, runs = np.random.default_rng(examples.seed), []
+    rng = np.random.default_rng(examples.seed)
+    runs: list[_Run] = []
     for sizes in [(rows.shape[1], *each, targets.shape[1]) for _ in range(restarts) for each in candidates]:
         is_late = partial(out_of_time, len(runs) / (restarts * len(candidates)))
         if runs and is_late():
@@ -86,10 +95,10 @@ def secant_mlp(
                 best, least, best_step = point, error, step
             if 0 < patience <= step - best_step or is_late():
                 break
-        runs.append((least, best_step, sizes, best))
+        runs.append(_Run(least, best_step, sizes, best))
 
-    least, best_step, sizes, best = min(runs, key=lambda run: run[0])
-    by_sizes = {run[2][1:-1]: run[0] for run in sorted(runs, key=lambda run: -run[0])}
+    least, best_step, sizes, best = min(runs, key=lambda run: run.error)
+    by_sizes = {run.sizes[1:-1]: run.error for run in sorted(runs, key=lambda run: -run.error)}
     lines = [f"  hidden {'-'.join(map(str, each))}: error {error:.4f}" for each, error in sorted(by_sizes.items())]
     note = (
         f"A {'-'.join(map(str, sizes))} network after {best_step} iterations: the best of {len(runs)} runs, "

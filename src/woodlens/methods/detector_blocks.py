@@ -26,10 +26,10 @@ from woodlens.training.detector.examples import Example
 
 CLEAR, UNSURE = 0, -1
 # A block shows a defect if that covers this share of it, or if it holds this share of the defect.
-_OF_BLOCK, _OF_DEFECT = 0.2, 0.35
+_OF_BLOCK, _OF_DEFECT = 0.4, 0.5
 # Boards are nearly all clear wood, and a network that saw less of it than this reports defects everywhere.
-_CLEAR_PER_DEFECT = 6
-_MOST_OF_A_KIND = 1200
+_CLEAR_PER_DEFECT = 20
+_MOST_OF_A_KIND = 500
 
 
 def train_blocks(course: Course, block_px: int, **network: Any) -> ModelFile:

@@ -23,7 +23,7 @@ JOB = DetectorJob
 def evaluate(data: PathLike, model: Detector | PathLike | None, job: DetectorJob) -> DetectionReport:
     """Of data in parts, the `test` part is scored, or failing that `val`."""
     detector = load_detector(model)
-    labels = job.read(data, detector.kinds, splits=[("test",), ("val",)])
+    labels = job.read(data, detector.kinds, splits=[["test"], ["val"]])
     if not (counts := count_kinds(labels.pictures)):
         raise UsageError(f"{data}: no defect is labelled, so there is nothing to score")
 

@@ -71,5 +71,5 @@ class _BlockFinder:
 def finder(model: ModelFile, _network: Network) -> Finder:
     arrays, settings = model.arrays, model.manifest.settings
     layers = [(arrays[f"weights_{layer}"], arrays[f"bias_{layer}"]) for layer in range(settings["layers"])]
-    scaling = (arrays[name] for name in ("mean", "deviation", "limit"))
-    return _BlockFinder(model.manifest.classes, settings["block_px"], *scaling, layers=layers)  # type: ignore[misc]
+    mean, deviation, limit = (arrays[name] for name in ("mean", "deviation", "limit"))
+    return _BlockFinder(model.manifest.classes, settings["block_px"], mean, deviation, limit, layers)

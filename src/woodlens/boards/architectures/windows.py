@@ -37,7 +37,7 @@ def _find(network: Network, kinds: Sequence[str], picture: Picture, min_score: f
     back = np.tile(picture.shape[1::-1] / size, 2)
     found = []
     for detection in merge((each for window in windows for each in window), min_score=min_score):
-        x0, y0, x1, y1 = (detection.box * back).tolist()
+        x0, y0, x1, y1 = np.multiply(detection.box, back).tolist()
         found.append(Found(detection.kind, detection.score, (x0, y0, x1, y1), box_corners(x0, y0, x1, y1)))
     return found
 

@@ -25,7 +25,7 @@ _BACKGROUND = {"background", "bg", "clear", "clear_wood", "wood", "none", "unlab
 _WHITE = 255
 
 
-def records(tree: Tree, least_pixels: int = MIN_PIXELS) -> Iterator[Record]:
+def records(tree: Tree) -> Iterator[Record]:
     @cache
     def names_for(folder: Path) -> dict[int, str]:
         listing = nearest_list(tree.folders_above(folder / "mask"))
@@ -36,10 +36,10 @@ def records(tree: Tree, least_pixels: int = MIN_PIXELS) -> Iterator[Record]:
 
     for file in tree.masks:
         name = file.name if tree.has_stem(file.name) else file.stem.removesuffix(MASK_ENDING) + file.suffix
-        yield Record(file, name, partial(_marks, file, names_for, least_pixels))
+        yield Record(file, name, partial(_marks, file, names_for))
 
 
-def _marks(file: Path, names_for: Callable[[Path], dict[int, str]], least_pixels: int) -> Marks:
+def _marks(file: Path, names_for: Callable[[Path], dict[int, str]]) -> Marks:
     names = names_for(file.parent)
     if names and all(name.count(":") >= 3 for name in names.values()):
         mask = _by_colour(file, names)
@@ -48,7 +48,7 @@ def _marks(file: Path, names_for: Callable[[Path], dict[int, str]], least_pixels
         mask = _by_value(file, names)
     found = list(patches(mask))
     regions = [
-        Region(names.get(value, f"{UNNAMED}{value}"), outline) for value, outline, area in found if area >= least_pixels
+        Region(names.get(value, f"{UNNAMED}{value}"), outline) for value, outline, area in found if area >= MIN_PIXELS
     ]
     return Marks(regions, (mask.shape[1], len(mask)), empty=len(found) - len(regions))
 
@@ -112,4 +112,5 @@ def _filled(region: Region, shape: tuple[int, ...]) -> Array:
     low, high = np.reshape(region.box, (2, 2)).round()
     canvas = np.zeros(shape, np.uint8)
     fill_outline(canvas, np.clip(region.outline, low + 0.5, np.maximum(high - 0.5, low + 0.5)), 1)
-    return canvas
+    # A speck would be dropped when the mask is read, so it grows by a pixel.
+    return canvas if cv2.countNonZero(canvas) >= MIN_PIXELS else cv2.dilate(canvas, np.ones((3, 3), np.uint8))

@@ -29,13 +29,15 @@ def records(tree: Tree) -> Iterator[Record]:
 
 def _records(file: Path, document: Entry) -> Iterator[Record]:
     # Ids are compared as text, since some tools quote them in one list and not in the other.
-    names = {str(category["id"]): str(category["name"]) for category in document["categories"]}
+    names = {str(category["id"]): str(category["name"] or "") for category in document["categories"]}
     by_image = defaultdict(list)
     for annotation in document["annotations"]:
         by_image[str(annotation["image_id"])].append(annotation)
     ids = [str(image["id"]) for image in document["images"]]
     if len(set(ids)) < len(ids):
         raise ValueError("two images have the same id")
+    if by_image and not by_image.keys() & set(ids):
+        raise ValueError("no annotation's image_id is the id of an image")
     detected = bool(by_image) and all("score" in annotation for annotation in document["annotations"])
     for number, image in zip(ids, document["images"], strict=True):
         yield Record(file, str(image["file_name"]), partial(_marks, file, image, by_image[number], names), detected)

@@ -89,6 +89,15 @@ def read_labels(
     return labels
 
 
+def holds_labels(data: PathLike) -> bool:
+    """Whether this is a set of labelled pictures, and not a folder of classes or a table."""
+    try:
+        tree = _tree(Path(data))
+        return any(_pair(tree, each.records(tree))[0] for each in FORMATS.values())
+    except (UsageError, InputError):
+        return False
+
+
 def _tree(data: Path) -> Tree:
     if data.is_dir():
         tree = Tree(data)

@@ -19,7 +19,7 @@ LINE_WIDTH_PX = 3.0
 
 def records(tree: Tree) -> Iterator[Record]:
     for file, document in tree.documents.items():
-        if "shapes" in document:
+        if "shapes" in document or (not document and tree.has_stem(file.name)):
             written = str(document.get("imagePath") or file.name)
             # Files get renamed with their pictures, and the name inside is then stale.
             is_stale = tree.has_stem(file.name) and file.stem.casefold() not in written.casefold()
@@ -29,11 +29,11 @@ def records(tree: Tree) -> Iterator[Record]:
 def _marks(file: Path, document: dict[str, Any]) -> Marks:
     with malformed(file, "LabelMe"):
         size = declared_size(document.get("imageWidth"), document.get("imageHeight"))
-        return Marks([_region(shape) for shape in document["shapes"]], size)
+        return Marks([_region(shape) for shape in document.get("shapes", [])], size)
 
 
 def _region(shape: dict[str, Any]) -> Region:
-    kind, outline = str(shape["label"]), points(shape["points"])
+    kind, outline = str(shape["label"] or ""), points(shape["points"])
     match shape.get("shape_type"):
         case "rectangle" | "mask":
             return Region.from_box(kind, *outline.min(axis=0), *outline.max(axis=0))
@@ -49,7 +49,7 @@ def _region(shape: dict[str, Any]) -> Region:
 
 def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Path) -> None:
     for picture in pictures:
-        shapes = [
+        shapes: list[dict[str, Any]] = [
             {
                 "label": region.kind,
                 "points": np.round(np.reshape(region.box, (2, 2)) if region.is_box else region.outline.tolist(), 2),

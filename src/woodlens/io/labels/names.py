@@ -1,5 +1,6 @@
 """Class names as people type them."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -31,12 +32,15 @@ def unify_names(labels: LabelSet, known: Sequence[str], rename: Mapping[str, str
     wanted = {kind_key(old): new for old, new in rename.items()}
     if strangers := wanted.keys() - set(map(kind_key, written)):
         raise UsageError(f'no label is named "{min(strangers)}" to rename: they are {", ".join(written)}')
-    meant = {
-        kind: " ".join(wanted.get(kind_key(kind), kind if kind_key(kind) else "unnamed").split()) for kind in written
-    }
+    meant = {kind: _tidy(wanted.get(kind_key(kind), _tidy(kind) or "unnamed")) for kind in written}
     usual = {kind_key(name): name for name in reversed([*known, *VOCABULARY, *meant.values()])}
     renamed = {kind: usual[kind_key(name)] for kind, name in meant.items()}
-    labels.notes += [f'"{old}" is read as {new or "clear wood"}' for old, new in renamed.items() if old != new]
+    labels.notes += [f'"{_tidy(old)}" is read as {new or "clear wood"}' for old, new in renamed.items() if old != new]
     for index, picture in enumerate(labels.pictures):
         regions = (Region(renamed[region.kind], region.outline) for region in picture.regions)
         labels.pictures[index] = replace(picture, regions=tuple(region for region in regions if region.kind))
+
+
+def _tidy(name: str) -> str:
+    """Names get printed, so control characters go."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name).split())

@@ -57,7 +57,7 @@ def declared_size(width: Any, height: Any) -> tuple[float, float] | None:
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(read_text(path))
+        return json.loads(read_text(path).strip() or "{}")
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(path, f"not valid JSON ({error}): export it again") from error
 

@@ -37,6 +37,9 @@ class Tree:
             is_mask = _MASK_FOLDERS.intersection(folders) or file.stem.lower().endswith(MASK_ENDING)
             if not any(map(_PREVIEW_FOLDERS.fullmatch, folders)):
                 (self.masks if is_mask else self.pictures).append(file)
+        if not self.pictures:
+            # Some tools keep the pictures with their label files, in a folder named for those.
+            self.pictures, self.masks = self.masks, []
         self._by_stem: defaultdict[str, list[Path]] = defaultdict(list)
         for picture in self.pictures:
             self._by_stem[_folded([picture.stem])[0]].append(picture)

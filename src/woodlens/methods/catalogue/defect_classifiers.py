@@ -31,7 +31,7 @@ def percentile_mlp(
 
 
 def cross_layer_cnn(
-    lesson: Lesson, *, link: bool = True, dropout: bool = True, epochs: PositiveInt = 60, rate: PositiveFloat = 0.1
+    lesson: Lesson, *, link: bool = True, dropout: bool = True, epochs: PositiveInt = 60, rate: PositiveFloat = 0.3
 ) -> Predictor:
     from woodlens.features.pixels import Pixels
 

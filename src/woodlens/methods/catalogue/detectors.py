@@ -37,8 +37,8 @@ def percentile_blocks(
     block_px: Annotated[int, Field(ge=8, le=256)] = 32,
     hidden: str = "14-14",
     patience: NonNegativeInt = 100,
-    iterations: PositiveInt = 2000,
-    restarts: PositiveInt = 5,
+    iterations: PositiveInt = 1000,
+    restarts: PositiveInt = 3,
 ) -> ModelFile:
     from woodlens.methods.detector_blocks import train_blocks
 

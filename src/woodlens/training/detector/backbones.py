@@ -71,6 +71,14 @@ class Backbone(nn.Module):
         maps = [functional.interpolate(lateral(level), WINDOW // _STRIDE, mode="bilinear") for lateral, level in levels]
         return sum(maps[1:], maps[0]).relu()
 
+    def fix_first_levels(self) -> None:
+        """Stop training what comes before the first level in use: it is general, and the slowest to train."""
+        if self._wanted[0]:
+            self.eval().body(torch.zeros(1, 3, WINDOW, WINDOW))[self._wanted[0] - 1].sum().backward()
+            for weights in self.body.parameters():
+                weights.requires_grad_(weights.grad is None)
+            self.zero_grad()
+
     def _levels(self, pixels: Tensor) -> list[Tensor]:
         levels = self.body(functional.pad(pixels, [self._margin] * 4) if self._margin else pixels)
         channels_last = getattr(self.body, "output_fmt", None) == "NHWC"

@@ -1,6 +1,6 @@
 """Faster R-CNN from torchvision's parts, trained as Fan, Liu et al. train it and exported for one window."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -34,7 +34,7 @@ _TURNS = np.radians(np.arange(30, 181, 30))
 _POOLED, _HIDDEN = 7, 512
 _SAME_OVERLAP = 0.3
 # The batch, the optimiser, and the peak rates of the backbone's body and of the rest. `sgd` is the paper's.
-_RECIPES = {
+_RECIPES: dict[str, tuple[int, Callable[..., torch.optim.Optimizer], float, float]] = {
     "adamw": (4, partial(torch.optim.AdamW, fused=True), 4e-4, 8e-4),
     "sgd": (1, partial(torch.optim.SGD, momentum=0.8), 1e-3, 1e-3),
 }
@@ -72,7 +72,7 @@ class RegionNet(nn.Module):
         maps, images = {"0": features.float()}, _images(len(targets))
         proposals, proposal_losses = self.rpn(images, maps, targets)
         _, box_losses = self.roi_heads(maps, proposals, images.image_sizes, targets)
-        return sum((proposal_losses | box_losses).values())
+        return torch.stack([*proposal_losses.values(), *box_losses.values()]).sum()
 
     def _boxes(self, features: Tensor) -> Tensor:
         """One kind a box, as for every woodlens detector, where torchvision would give each box every kind."""
@@ -109,6 +109,8 @@ def train_faster_rcnn(course: Course, *, backbone: str, pretrained: bool, optimi
         network.rename_kinds(start.manifest.classes, course.kinds)
     else:
         network = RegionNet(backbone, len(course.kinds), pretrained=pretrained)
+    if start or pretrained:
+        network.backbone.fix_first_levels()
 
     batch, make_optimiser, body_rate, head_rate = _RECIPES[optimiser]
     # What the starting model finds of its old kinds stands in for their labels.
