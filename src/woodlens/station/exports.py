@@ -1,0 +1,71 @@
+"""Stored boards as a CSV table, and confirmed ones as a data set for `train detector`."""
+
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from woodlens.boards.grid import WORKING_SCALE
+from woodlens.core.arrays import Array
+from woodlens.core.errors import UsageError
+from woodlens.core.labels import LabelledPicture, Region, count_kinds
+from woodlens.io.files import PathLike
+from woodlens.io.images import write_picture
+from woodlens.io.labels import coco
+from woodlens.io.labels.convert import refuse_used_folder
+from woodlens.io.tables import csv_writer
+from woodlens.station.records import LONGEST_JPEG, Document, Summary, faces_of
+from woodlens.station.store.database import Store
+from woodlens.station.store.revisions import read_jpeg
+from woodlens.station.store.search import Search, find_records
+
+# Square, so that the data set can be mixed with others and labelling tools show it true.
+DATASET_SCALE = WORKING_SCALE.x_mm
+TRAIN_OPTIONS = f"--scale {DATASET_SCALE} --along y"
+
+_COLUMNS = [field.name for field in fields(Summary)]
+
+
+def write_csv(path: PathLike, summaries: Iterable[Summary]) -> None:
+    """One row a board."""
+    with csv_writer(path, _COLUMNS) as write_row:
+        for summary in summaries:
+            cells = vars(summary) | {"time": f"{summary.time:%Y-%m-%d %H:%M:%S}"}
+            write_row((cells | ({"grade": summary.grade_text} if summary.problem else {})).values())
+
+
+def write_dataset(store: Store, search: Search, folder: Path) -> int:
+    """Write the confirmed boards among a selection as a COCO data set, and count them."""
+    refuse_used_folder(folder, Path(store.name))
+    pictures = [
+        _write_face(store, record.summary.number, index, face, folder)
+        for record in find_records(store, replace(search, status="confirmed"))
+        for index, face in enumerate(faces_of(record.document or {}))
+    ]
+    if not pictures:
+        raise UsageError("no board of this selection is confirmed: review some in the web app first")
+    coco.write(pictures, sorted(count_kinds(pictures)), folder)
+    how = f"Boards confirmed in woodlens.\n\nwoodlens train detector THIS_FOLDER {TRAIN_OPTIONS} --out mine.woodlens\n"
+    (folder / "README.md").write_text(how, encoding="utf-8")
+    return len({picture.group for picture in pictures})
+
+
+def _write_face(store: Store, number: int, index: int, face: Document, folder: Path) -> LabelledPicture:
+    stored = cv2.imdecode(np.frombuffer(read_jpeg(store, number, index), np.uint8), cv2.IMREAD_COLOR_RGB)
+    size = (round(face["width_mm"] / DATASET_SCALE), round(face["length_mm"] / DATASET_SCALE))
+    # A folder a board keeps its faces on one side of every split.
+    board = f"board-{number}"
+    name = f"{board}/{board}-face-{index + 1}.{'jpg' if max(size) <= LONGEST_JPEG else 'png'}"
+    write_picture(folder / "images" / name, cv2.resize(np.asarray(stored), size))
+    regions = tuple(Region(defect["kind"], _outline(defect)) for defect in face["defects"])
+    return LabelledPicture(folder / "images" / name, name, size, regions, board)
+
+
+def _outline(defect: Document) -> Array:
+    """The traced shape, stretched to the box that was measured and confirmed."""
+    shape = np.array(defect["outline"])[:, ::-1]
+    first, last = np.array([defect["across_mm"], defect["along_mm"]]).T / DATASET_SCALE
+    shares = (shape - shape.min(axis=0)) / np.maximum(np.ptp(shape, axis=0), 1e-9)
+    return (first + shares * (last - first)).astype(np.float32)

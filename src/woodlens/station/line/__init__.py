@@ -1,0 +1,1 @@
+"""The line: boards arrive from a folder or a stream, and are inspected, stored and published."""

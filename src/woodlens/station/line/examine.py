@@ -1,0 +1,82 @@
+"""From a piece in the inbox to an entry for the history. What goes wrong becomes its reason, and the line goes on."""
+
+from dataclasses import replace
+
+from woodlens.boards.faces import join_faces
+from woodlens.boards.inspection import Inspector
+from woodlens.boards.judge import judge
+from woodlens.boards.sources import frames_in
+from woodlens.core.board import Board, Mirror
+from woodlens.core.errors import InputError
+from woodlens.io.images import PictureSource, read_photo
+from woodlens.station.line.arrivals import Arrival
+from woodlens.station.line.inbox import Piece
+from woodlens.station.line.troubles import log
+from woodlens.station.records import Entry, as_jpeg
+
+_PREVIEW_SIDE = 400
+
+
+class _GoneError(InputError):
+    """The file is not the one that arrived. It may come back, as when a share was away."""
+
+
+def examine(piece: Piece, inspector: Inspector, mirror: Mirror) -> Entry:
+    arrivals = piece.arrivals
+    keys = tuple(arrival.key for arrival in arrivals)
+    gone_keys = tuple(f"{key}-gone" for key in keys)
+    retries = (*gone_keys, *(arrival.resumes for arrival in arrivals if arrival.resumes))
+    scanned_at = max(arrival.came_at for arrival in arrivals)
+    problem = piece.problem
+    if problem is None:
+        try:
+            board = join_faces([_scan(arrival, inspector) for arrival in arrivals], mirror=mirror)
+            return Entry.of(judge(board, inspector.rules, None), scanned_at=scanned_at, keys=keys, retries=retries)
+        except InputError as error:
+            problem = error.cause if error.source == arrivals[0].name else str(error)
+            keys = gone_keys if isinstance(error, _GoneError) else keys
+        except Exception as error:  # One strange picture must not stop the line, and again after every restart.
+            log.exception("%s: a fault in woodlens", arrivals[0].name)
+            problem = f"a fault in woodlens ({type(error).__name__}: {error}): please report it"
+    previews = tuple(preview for arrival in arrivals if (preview := _preview(arrival)))
+    return Entry(arrivals[0].name, None, problem, previews, scanned_at, keys, retries)
+
+
+def _picture(arrival: Arrival) -> PictureSource | None:
+    # In this order, because another thread sets the copy and then drops the pixels.
+    pixels = arrival.pixels
+    return pixels if pixels is not None else arrival.copy or arrival.original
+
+
+def _scan(arrival: Arrival, inspector: Inspector) -> Board:
+    source = _picture(arrival)
+    if arrival.problem or source is None:
+        raise InputError(arrival.name, arrival.problem or "it has no picture")
+    result: Board | InputError
+    try:
+        result = replace(inspector.scan(source), source=arrival.name)
+    except InputError as error:
+        # Within a folder of frames, it names the frame.
+        frame = error.source.removeprefix(str(source)) if error.source.startswith(str(source)) else ""
+        result = InputError(arrival.name + frame, error.cause)
+    if source is arrival.original and not arrival.is_intact:
+        if arrival.copy:
+            return _scan(arrival, inspector)
+        raise _GoneError(arrival.name, "it was overwritten or removed before it could be read")
+    if isinstance(result, InputError):
+        raise result
+    return result
+
+
+def _preview(arrival: Arrival) -> bytes | None:
+    """What the camera saw, if it can be read at all."""
+    source = _picture(arrival)
+    if source is None or (source is arrival.original and not arrival.is_intact):
+        return None
+    try:
+        if (folder := arrival.copy or arrival.original) and folder.is_dir():
+            frames = frames_in(folder)
+            source = frames[len(frames) // 2]
+        return as_jpeg(read_photo(source, least_side=_PREVIEW_SIDE).pixels)
+    except Exception:  # As above.
+        return None

@@ -1,0 +1,193 @@
+"""A folder that a scanner writes into. Its files are only ever read."""
+
+import math
+import os
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+
+import watchfiles
+
+from woodlens.boards.faces import split_face_name
+from woodlens.boards.sources import frames_in, is_annotated
+from woodlens.core.errors import UsageError
+from woodlens.io.files import is_clutter, natural_key
+from woodlens.io.images import IMAGE_SUFFIXES
+from woodlens.station.line.arrivals import Arrival, Stamp, make_key, stamp_of
+from woodlens.station.line.finished import glance_at, written_part
+from woodlens.station.line.options import LineOptions
+from woodlens.station.line.source import Intake
+from woodlens.station.line.troubles import RETRY_S
+
+_TICK_MS = 50
+_SETTLE_S, _FRAMES_SETTLE_S = 0.1, 1.0
+# Network shares report no changes, so the folder is also listed: this often, or less where that is slow.
+_SWEEP_S, _SWEEP_SHARE = 0.5, 0.02
+_FRESH_S = 60
+
+
+@dataclass(frozen=True)
+class _Pending:
+    stamp: Stamp
+    came_at: float
+    # Since when it has had that stamp, by this machine's clock.
+    since: float
+    # It came while the line was running, so it cannot be in the history.
+    fresh: bool
+
+
+@dataclass(frozen=True)
+class _GivenUp:
+    key: str
+    length: int
+    checksum: int
+
+
+class FolderSource:
+    """With `frames`, each subfolder is one face."""
+
+    def __init__(self, folder: Path, options: LineOptions, *, frames: bool) -> None:
+        self.folder = folder.resolve()
+        self.name = self.folder.name
+        self._patience_s, self._frames, self._once = options.patience_s, frames, options.once
+        self._face_names = options.faces
+        self._skip = options.move_to and options.move_to.resolve()
+        if self._skip and self.folder.is_relative_to(self._skip):
+            raise UsageError(f"{options.move_to}: it holds the watched folder: give --move-to a folder of its own")
+        self._taken: dict[str, Stamp] = {}
+        self._pending: dict[str, _Pending] = {}
+        self._given_up: dict[str, _GivenUp] = {}
+
+    def feed(self, intake: Intake) -> None:
+        stop, recovered = intake.troubles.stop, {arrival.key: arrival for arrival in intake.recovered}
+        self._sweep(fresh=False)
+        sweep_at = 0.0
+        for changed in self._changes(stop):
+            if not self.folder.is_dir():
+                intake.troubles.begin("folder", f"{self.folder}: the folder is gone: waiting for it")
+                continue
+            intake.troubles.end("folder")
+            if not self._once and (started := time.monotonic()) >= sweep_at:
+                self._sweep(fresh=True)
+                sweep_at = started + max(_SWEEP_S, (time.monotonic() - started) / _SWEEP_SHARE)
+            for name in changed:
+                self._notice(name, stamp_of(self.folder / name), fresh=True)
+            arrivals = list(self._ready())
+            if recovered and (arrivals or not self._pending):
+                arrivals = sorted([*recovered.values(), *arrivals], key=lambda arrival: arrival.came_at)
+            self._hand_over(arrivals, recovered, intake)
+            if self._once and not self._pending:
+                intake.inbox.complete_until = math.inf
+                return
+            intake.inbox.complete_until = min((each.since for each in self._pending.values()), default=time.monotonic())
+
+    def _hand_over(self, arrivals: list[Arrival], recovered: dict[str, Arrival], intake: Intake) -> None:
+        # A file that the spool also has goes by its copy.
+        for arrival in arrivals:
+            if arrival.original and (copied := recovered.get(arrival.key)):
+                copied.original, copied.stamp = arrival.original, arrival.stamp
+        arrivals = [each for each in arrivals if recovered.get(each.key, each) is each]
+        unstored = set(intake.unstored([each for each in arrivals if not each.fleeting]))
+        for arrival in arrivals:
+            recovered.pop(arrival.key, None)
+            if arrival.fleeting or arrival in unstored:
+                arrival.queued_at = time.monotonic()
+                intake.inbox.put(arrival)
+
+    def _changes(self, stop: Event) -> Iterator[set[str]]:
+        """The names that the system says have changed, many times a second even if there are none."""
+        while not stop.is_set():
+            if not self._once:
+                with suppress(OSError):
+                    for changes in watchfiles.watch(
+                        self.folder, watch_filter=None, stop_event=stop, ignore_permission_denied=True,
+                        debounce=_TICK_MS, step=_TICK_MS // 2, rust_timeout=_TICK_MS, yield_on_timeout=True,
+                    ):  # fmt: skip
+                        yield set(self._names(Path(path) for _, path in changes))
+            yield set()
+            stop.wait(_TICK_MS / 1000 if self._once else RETRY_S)
+
+    def _names(self, files: Iterable[Path]) -> Iterator[str]:
+        """The faces that files belong to, by their paths within the folder."""
+        for file in files:
+            if file.suffix.lower() in IMAGE_SUFFIXES and not is_annotated(file):
+                inner = file.relative_to(self.folder)
+                if not any(map(is_clutter, (inner, *inner.parents))) and self._skip not in file.parents:
+                    yield (inner.parent if self._frames else inner).as_posix()
+
+    def _sweep(self, *, fresh: bool) -> None:
+        gone = set(self._taken)
+        for parent, subfolders, files in os.walk(self.folder):
+            place = Path(parent)
+            subfolders[:] = [name for name in subfolders if not is_clutter(Path(name)) and place / name != self._skip]
+            prefix = "" if place == self.folder else f"{place.relative_to(self.folder).as_posix()}/"
+            # Most were taken long ago, and need no second look at their names.
+            old = {prefix + file for file in files if prefix + file in self._taken}
+            for name in old.union(self._names(place / file for file in files if prefix + file not in old)):
+                gone.discard(name)
+                self._notice(name, stamp_of(self.folder / name), fresh=fresh)
+        for name in gone:
+            self._notice(name, None, fresh=fresh)
+
+    def _notice(self, name: str, stamp: Stamp | None, *, fresh: bool) -> None:
+        pending = self._pending.get(name)
+        if stamp is None:
+            for known in (self._taken, self._pending, self._given_up):
+                known.pop(name, None)
+        elif stamp != (pending.stamp if pending else self._taken.get(name)):
+            now, came_at = time.time(), stamp.modified_ns / 1e9
+            # A file that was moved or copied here may keep an older time of writing.
+            with suppress(OSError):
+                came_at = max(came_at, (self.folder / name).stat().st_ctime)
+            self._pending[name] = _Pending(
+                stamp, min(came_at, now), time.monotonic(), fresh and now - came_at < _FRESH_S
+            )
+
+    def _ready(self) -> Iterator[Arrival]:
+        """In the order that they came. One that is unfinished holds back the later ones, until patience runs out."""
+        now = time.monotonic()
+        names = sorted(self._pending, key=lambda name: (self._pending[name].came_at, natural_key(name)))
+        newest = {self._camera(name): name for name in names} if self._frames else {}
+        for name in names:
+            pending, path = self._pending[name], self.folder / name
+            quiet_s = now - pending.since
+            if quiet_s < self._settle_s(name, newest):
+                return
+            try:
+                glances = [glance_at(file) for file in (frames_in(path) if self._frames else [path])]
+            except OSError:
+                glances = []
+            if (stamp := stamp_of(path)) != pending.stamp:
+                self._notice(name, stamp, fresh=pending.fresh)
+                continue
+            finished = all(glance.finished for glance in glances)
+            if not finished and quiet_s < self._patience_s:
+                return
+            self._taken[name] = self._pending.pop(name).stamp
+            key = make_key(str(path), *pending.stamp, zlib.crc32(b"".join(glance.sample for glance in glances)))
+            resumes = self._resumed(name, key, finished=finished)
+            yield Arrival(name, key, pending.came_at, path, pending.stamp, fleeting=pending.fresh, resumes=resumes)
+
+    def _settle_s(self, name: str, newest: dict[int | None, str]) -> float:
+        """Nothing says that a folder of frames is whole, but for its camera beginning the next, or a long silence."""
+        if not self._frames:
+            return _SETTLE_S
+        return self._patience_s if name == newest[self._camera(name)] else min(_FRAMES_SETTLE_S, self._patience_s)
+
+    def _camera(self, name: str) -> int | None:
+        named = split_face_name(name, self._face_names) if self._face_names else None
+        return named[1] if named else None
+
+    def _resumed(self, name: str, key: str, *, finished: bool) -> str | None:
+        """The key of the half-written file that this one carries on from, if it does."""
+        earlier = self._given_up.pop(name, None)
+        if finished and earlier is None:
+            return None
+        written = written_part(self.folder / name)
+        if not finished:
+            self._given_up[name] = _GivenUp(key, len(written), zlib.crc32(written))
+        return earlier.key if earlier and zlib.crc32(written[: earlier.length]) == earlier.checksum else None

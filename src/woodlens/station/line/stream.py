@@ -1,0 +1,110 @@
+"""A video file, or a camera that OpenCV opens."""
+
+import itertools
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+from urllib.parse import urlsplit
+
+import cv2
+
+from woodlens.core.errors import UsageError
+from woodlens.core.scale import Axis
+from woodlens.station.line.arrivals import Arrival, make_key, stamp_of
+from woodlens.station.line.joiner import LineScanJoiner, OverlapJoiner
+from woodlens.station.line.source import Intake
+from woodlens.station.line.splitter import Joined
+from woodlens.station.line.troubles import RETRY_S
+
+_VIDEO_BACKLOG = 4
+_CAMERA_TIMEOUT_MS = 5000
+
+
+class _Stream:
+    def __init__(self, name: str, *, along: Axis | None, frames: bool) -> None:
+        self.name = name
+        self._joiner = LineScanJoiner(along) if frames else OverlapJoiner(along)
+
+    def _boards(self, capture: cv2.VideoCapture, stop: Event) -> Iterator[Joined]:
+        """Until the frames end. A board that is passing when the line stops stays in the joiner."""
+        try:
+            while not stop.is_set():
+                has_frame, frame = capture.read()
+                if not has_frame:
+                    yield from self._joiner.finish()
+                    return
+                yield from self._joiner.add(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
+        finally:
+            capture.release()
+
+    def _resume(self, intake: Intake) -> None:
+        for arrival in intake.unstored(intake.recovered):
+            intake.inbox.put(arrival)
+
+
+class VideoSource(_Stream):
+    """A second run over the same file passes over the boards that the first one stored."""
+
+    def __init__(self, path: Path, *, along: Axis | None, frames: bool) -> None:
+        super().__init__(path.name, along=along, frames=frames)
+        self._path = path.resolve()
+        capture = cv2.VideoCapture(str(self._path))
+        is_video = capture.grab()
+        capture.release()
+        if not is_video:
+            raise UsageError(f"{path}: not a video that OpenCV can read: give a video, a folder or a camera's number")
+
+    def feed(self, intake: Intake) -> None:
+        self._resume(intake)
+        stop, stamp = intake.troubles.stop, stamp_of(self._path) or ()
+        with closing(self._boards(cv2.VideoCapture(str(self._path)), stop)) as boards:  # type: ignore[type-var]
+            for number, (picture, problem) in enumerate(boards, 1):
+                key = make_key(str(self._path), *stamp, number)
+                arrival = Arrival(f"{self.name} #{number}", key, time.time(), pixels=picture, problem=problem)
+                if intake.unstored([arrival]):
+                    intake.inbox.put(arrival)
+                while intake.inbox.backlog >= _VIDEO_BACKLOG and not stop.wait(0.02):
+                    pass
+
+
+class CameraSource(_Stream):
+    """By its number, its device or its URL. One that drops out is opened again."""
+
+    def __init__(self, address: str, *, along: Axis | None, frames: bool) -> None:
+        url = urlsplit(address)
+        super().__init__(f"camera-{url.hostname or Path(address).name}", along=along, frames=frames)
+        self._address = address
+        self._capture = self._open()
+        if not self._capture.isOpened():
+            raise UsageError(f"{self.name}: OpenCV cannot open it: check the cable, and that no other program uses it")
+
+    def feed(self, intake: Intake) -> None:
+        self._resume(intake)
+        troubles, numbers = intake.troubles, itertools.count(1)
+        while True:
+            for picture, problem in self._boards(self._capture, troubles.stop):
+                name, key = f"{self.name} #{next(numbers)}", uuid.uuid4().hex
+                intake.inbox.put(Arrival(name, key, time.time(), pixels=picture, problem=problem, fleeting=True))
+            if not troubles.stop.is_set():
+                troubles.begin("camera", f"{self.name}: it gives no frames: opening it again")
+            if troubles.stop.wait(RETRY_S):
+                return
+            self._capture = self._open()
+            if self._capture.isOpened():
+                troubles.end("camera")
+
+    def _open(self) -> cv2.VideoCapture:
+        if "://" not in self._address:
+            return (
+                cv2.VideoCapture(int(self._address)) if self._address.isdecimal() else cv2.VideoCapture(self._address)
+            )
+        timeouts = [
+            cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
+            _CAMERA_TIMEOUT_MS,
+            cv2.CAP_PROP_READ_TIMEOUT_MSEC,
+            _CAMERA_TIMEOUT_MS,
+        ]
+        return cv2.VideoCapture(self._address, cv2.CAP_FFMPEG, timeouts)

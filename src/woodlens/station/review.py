@@ -1,0 +1,121 @@
+"""A person's corrections to a board. They are judged by the board's own rules, and the original stays on record."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import BaseModel, Field, FiniteFloat
+
+from woodlens.boards.judge import judge
+from woodlens.core.board import Board, Defect, Grade
+from woodlens.core.errors import UsageError
+from woodlens.core.kinds import VOCABULARY
+from woodlens.io.results import board_from_dict
+from woodlens.station.records import BY_HAND, Document, Record, document_of, faces_of
+from woodlens.station.setup import rules_of, saw_of
+from woodlens.station.store.database import Store
+from woodlens.station.store.revisions import Dossier, add_revision, open_dossier
+from woodlens.station.store.search import LARGEST_NUMBER, Search, matching
+from woodlens.station.store.tables import boards
+
+
+class MarkedDefect(BaseModel):
+    kind: str
+    along_mm: tuple[FiniteFloat, FiniteFloat]
+    across_mm: tuple[FiniteFloat, FiniteFloat]
+
+
+class Review(BaseModel, extra="forbid"):
+    revision: int = Field(ge=0, lt=LARGEST_NUMBER, description="The revision that was looked at.")
+    faces: list[Annotated[list[MarkedDefect], Field(max_length=2000)]] | None = Field(
+        default=None, description="All the defects of each face. Left out, they stay as they are."
+    )
+    grade: str | None = Field(default=None, description="A grade to give in place of the rules' own.")
+    confirmed: bool = Field(default=False, description="Every defect is marked, so that a detector may learn from it.")
+    note: str = Field(default="", max_length=1000)
+
+
+def known_kinds(dossier: Dossier) -> list[str]:
+    return list(dict.fromkeys([*dossier.account["model"]["kinds"], *VOCABULARY]))
+
+
+def next_to_review(store: Store, search: Search, *, after: int | None) -> int | None:
+    """The newest board of a selection that has a scale and is not yet confirmed."""
+    with store.reading() as connection:
+        query = matching(connection, search, after=after).where(boards.c.length_mm.is_not(None), ~boards.c.confirmed)
+        return connection.scalar(query.limit(1))
+
+
+def review_board(store: Store, number: int, review: Review, *, author: str = "") -> Record:
+    dossier = open_dossier(store, number)
+    board, before = dossier.record.board, dossier.record.document
+    if board is None or before is None:
+        raise UsageError(f"board {number} was not inspected, so there is nothing to correct: scan it again")
+    if board.length_mm is None:
+        raise UsageError(f"board {number} has no scale: inspect it again with its width")
+    if review.faces is not None:
+        board = _corrected(board, review.faces, dossier)
+    rules = rules_of(dossier.account)
+    board = judge(board, rules, None)
+    if review.grade is not None:
+        if review.grade not in rules.grade_names:
+            raise UsageError(f'the grade is "{review.grade}": choose from {", ".join(rules.grade_names)}')
+        board = replace(board, grade=Grade(review.grade, rules=BY_HAND))
+    document = document_of(board)
+    _keep_outlines(document, before)
+    add_revision(
+        store, number, document, based_on=review.revision, confirmed=review.confirmed, author=author, note=review.note
+    )
+    return open_dossier(store, number).record
+
+
+def _corrected(board: Board, marked: list[list[MarkedDefect]], dossier: Dossier) -> Board:
+    if len(marked) != len(board.faces):
+        raise UsageError(f"the board has {len(board.faces)} faces: give a list of defects for each")
+    kinds = known_kinds(dossier)
+    first, *others = (
+        replace(face, defects=tuple(sorted((_defect(mark, face, kinds) for mark in own), key=_middle)))
+        for face, own in zip(board.faces, marked, strict=True)
+    )
+    corrected = replace(first, other_faces=tuple(others))
+    saw = saw_of(dossier.account)
+    if saw is None or all(
+        set(new.defects) == set(old.defects) for new, old in zip(corrected.faces, board.faces, strict=True)
+    ):
+        return corrected
+    # The new plan takes no more of a counted part than the board took at first, so the bill is never exceeded.
+    plan = board_from_dict(dossier.revisions[0].document).cuts
+    taken = Counter(piece.part for piece in (plan.pieces if plan else ()))
+    saw.remaining = {part: taken[part] for part in saw.remaining}
+    return judge(corrected, None, saw)
+
+
+def _middle(defect: Defect) -> float:
+    return sum(defect.along_mm or ())
+
+
+def _defect(mark: MarkedDefect, face: Board, kinds: list[str]) -> Defect:
+    if mark.kind not in kinds:
+        raise UsageError(f'"{mark.kind}" is not a kind of defect: choose from {", ".join(kinds)}')
+    for found in face.defects:
+        if (found.along_mm, found.across_mm) == (mark.along_mm, mark.across_mm):
+            return found if found.kind == mark.kind else replace(found, kind=mark.kind, score=1.0, size_mm=None)
+    spans = []
+    for span, extent in ((mark.along_mm, face.length_mm or 0), (mark.across_mm, face.width_mm or 0)):
+        start, end = round(max(span[0], 0), 1), round(min(span[1], extent), 1)
+        if start >= end:
+            raise UsageError(f"a {mark.kind} from {span[0]:g} to {span[1]:g} mm is not on a side of {extent:g} mm")
+        spans.append((start, end))
+    return Defect(mark.kind, spans[0], spans[1])
+
+
+def _keep_outlines(document: Document, before: Document) -> None:
+    """A defect that was not moved keeps the shape that the detector traced."""
+
+    def place(defect: Document) -> tuple[float, ...]:
+        return (*defect["along_mm"], *defect["across_mm"])
+
+    for face, earlier in zip(faces_of(document), faces_of(before), strict=True):
+        outlines = {place(defect): defect["outline"] for defect in earlier["defects"]}
+        for defect in face["defects"]:
+            defect["outline"] = outlines.get(place(defect), defect["outline"])

@@ -1,0 +1,148 @@
+"""Storing boards, each exactly once."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from typing import NamedTuple
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from woodlens.boards.judge import judge
+from woodlens.core.board import Board
+from woodlens.core.errors import InputError
+from woodlens.station.labels import Labels, storable
+from woodlens.station.records import Entry, Record, document_of, local_time
+from woodlens.station.setup import Setup
+from woodlens.station.store import tables
+from woodlens.station.store.bills import counting_down
+from woodlens.station.store.database import Store
+from woodlens.station.store.lines import line_labels, queue_messages
+from woodlens.station.store.rows import FAILED, Row, findings, kind_rows, summary_of
+
+_KEYS_A_QUERY = 500
+
+
+class Receipt(NamedTuple):
+    number: int
+    problem: str | None
+
+
+class Stored(NamedTuple):
+    receipt: Receipt
+    # None for an entry that the history had already.
+    record: Record | None
+    # With its cut plan.
+    board: Board | None
+
+
+def find_receipts(store: Store, keys: Sequence[str]) -> dict[str, Receipt]:
+    with store.reading() as connection:
+        return _receipts(connection, keys)
+
+
+def add_entries(
+    store: Store,
+    entries: Sequence[Entry],
+    setup: Setup,
+    *,
+    labels: Labels | None = None,
+    line: str = "",
+    expiry_s: float | None = None,
+) -> list[Stored]:
+    """Plan the cuts and store the boards, all in one transaction, which is safe to try again.
+
+    Without `labels`, they are the line's. With `expiry_s`, each board also gets a message for the broker.
+    """
+    with store.writing() as connection:
+        labels = labels or line_labels(connection, line)
+        batch = _Batch(connection, {"line": line, "setup": _setup_id(connection, setup), **vars(labels)}, entries)
+        saw = setup.inspector.saw
+        with counting_down(connection, setup.bill_name, saw):
+            stored = []
+            for entry in entries:
+                if receipt := batch.earlier(entry):
+                    stored.append(Stored(receipt, None, None))
+                else:
+                    stored.append(batch.add(replace(entry, board=entry.board and judge(entry.board, None, saw))))
+        batch.write()
+        if expiry_s is not None and (records := [each.record for each in stored if each.record]):
+            queue_messages(connection, line, records, expiry_s)
+        return stored
+
+
+def store_scans(
+    store: Store, scans: Iterable[Board | InputError], setup: Setup, labels: Labels
+) -> Iterator[Stored | InputError]:
+    """Grade, cut and store each board as it comes. A failure is passed on, for the person who is waiting to see."""
+    for scan in scans:
+        if isinstance(scan, InputError):
+            yield scan
+        else:
+            yield from add_entries(store, [Entry.of(judge(scan, setup.inspector.rules, None))], setup, labels=labels)
+
+
+class _Batch:
+    """Gathers rows, since one statement a table is several times quicker than one a board."""
+
+    def __init__(self, connection: Connection, shared: Row, entries: Sequence[Entry]) -> None:
+        self._connection, self._shared = connection, shared
+        self._known = _receipts(connection, [key for entry in entries for key in (*entry.keys, *entry.retries)])
+        self._numbers = count((connection.scalar(select(func.max(tables.boards.c.number))) or 0) + 1)
+        self._rows: dict[str, list[Row]] = {name: [] for name in ("boards", "results", "kinds", "pictures", "receipts")}
+
+    def earlier(self, entry: Entry) -> Receipt | None:
+        if entry.keys and all(key in self._known for key in entry.keys):
+            return self._known[entry.keys[0]]
+        return None
+
+    def add(self, entry: Entry) -> Stored:
+        document = entry.board and document_of(entry.board)
+        failure = next((each for key in entry.retries if (each := self._known.get(key)) and each.problem), None)
+        number = failure.number if failure else next(self._numbers)
+        time_ms = round(entry.scanned_at * 1000)
+        row = self._shared | findings(document)
+        row |= {"number": number, "time_ms": time_ms, "day": local_time(time_ms).date().isoformat()}
+        row |= {"source": storable(entry.source), "problem": entry.problem and storable(entry.problem)}
+        row |= {"revision": 0, "confirmed": False, "status": None if document else FAILED}
+        if failure:
+            self.write()
+            self._connection.execute(update(tables.boards).where(tables.boards.c.number == number).values(row))
+            self._connection.execute(delete(tables.pictures).where(tables.pictures.c.number == number))
+            self._known |= {key: Receipt(number, entry.problem) for key, own in self._known.items() if own == failure}
+        else:
+            self._rows["boards"].append(row)
+        if document:
+            first = {"number": number, "revision": 0, "time_ms": time_ms, "author": "", "note": ""}
+            self._rows["results"].append(first | {"document": document})
+            self._rows["kinds"] += kind_rows(row, document)
+        self._rows["pictures"] += [
+            {"number": number, "face": face, "jpeg": jpeg} for face, jpeg in enumerate(entry.pictures)
+        ]
+        receipt, new_keys = Receipt(number, entry.problem), [key for key in entry.keys if key not in self._known]
+        self._rows["receipts"] += [{"key": key, "number": number} for key in new_keys]
+        self._known |= dict.fromkeys(new_keys, receipt)
+        return Stored(receipt, Record(summary_of(row), document), entry.board)
+
+    def write(self) -> None:
+        for name, rows in self._rows.items():
+            if rows:
+                self._connection.execute(insert(tables.metadata.tables[name]), rows)
+                rows.clear()
+
+
+def _receipts(connection: Connection, keys: Sequence[str]) -> dict[str, Receipt]:
+    query = select(tables.receipts.c.key, *tables.boards.c["number", "problem"]).join(tables.boards)
+    return {
+        row.key: Receipt(row.number, row.problem)
+        for first in range(0, len(keys), _KEYS_A_QUERY)
+        for row in connection.execute(query.where(tables.receipts.c.key.in_(keys[first : first + _KEYS_A_QUERY])))
+    }
+
+
+def _setup_id(connection: Connection, setup: Setup) -> str:
+    digest = hashlib.sha256(json.dumps(setup.account).encode()).hexdigest()[:16]
+    if connection.scalar(select(tables.setups.c.id).where(tables.setups.c.id == digest)) is None:
+        connection.execute(insert(tables.setups), {"id": digest, "account": setup.account})
+    return digest

@@ -1,0 +1,97 @@
+"""Each line's labels and pulse, and its queue of messages for the broker."""
+
+import json
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from woodlens.station.labels import Labels
+from woodlens.station.records import Record, local_time
+from woodlens.station.store.database import Store
+from woodlens.station.store.tables import lines, outbox
+
+RUNNING, STOPPED, SILENT = "running", "stopped", "not heard from"
+PULSE_S = 5
+_SILENT_AFTER_S = 4 * PULSE_S
+
+
+@dataclass(frozen=True)
+class LineStatus:
+    name: str
+    # "running", "stopped", "not heard from", or what holds it up.
+    state: str
+    heard: datetime
+    labels: Labels
+    per_minute: float
+    # Boards that have arrived and are not yet stored.
+    backlog: int
+    # Messages that the broker has not yet taken.
+    unsent: int
+
+
+def open_line(store: Store, name: str, given: dict[str, str]) -> Labels:
+    """Register a line. Of its lot, species and size, what is not `given` stays as it was."""
+    with store.writing() as connection:
+        if connection.scalar(select(lines.c.name).where(lines.c.name == name)) is None:
+            idle = {"state": STOPPED, "sequence": 0, "heard_ms": 0, "backlog": 0, "per_minute": 0}
+            connection.execute(insert(lines).values(name=name, **vars(Labels()), **idle))
+        labels = Labels(**vars(line_labels(connection, name)) | given)
+        connection.execute(update(lines).where(lines.c.name == name).values(vars(labels)))
+        return labels
+
+
+def line_labels(connection: Connection, name: str) -> Labels:
+    return Labels(*connection.execute(select(*lines.c["lot", "species", "size"]).where(lines.c.name == name)).one())
+
+
+def relabel_line(store: Store, name: str, labels: Labels) -> bool:
+    """Label the boards that the line stores from now on. False if there is no such line."""
+    with store.writing() as connection:
+        return connection.execute(update(lines).where(lines.c.name == name).values(vars(labels))).rowcount > 0
+
+
+def report_pulse(store: Store, name: str, *, state: str, backlog: int, per_minute: float) -> None:
+    pulse = {"state": state, "backlog": backlog, "per_minute": per_minute, "heard_ms": int(time.time() * 1000)}
+    with store.writing() as connection:
+        connection.execute(update(lines).where(lines.c.name == name).values(pulse))
+
+
+def line_statuses(store: Store) -> list[LineStatus]:
+    first = select(func.min(outbox.c.sequence)).where(outbox.c.line == lines.c.name).scalar_subquery()
+    with store.reading() as connection:
+        rows = connection.execute(select(lines, first.label("first_unsent")).order_by(lines.c.name)).all()
+    statuses = []
+    for row in rows:
+        is_silent = row.state != STOPPED and time.time() - row.heard_ms / 1000 > _SILENT_AFTER_S
+        state, rate = (SILENT, 0) if is_silent else (row.state, row.per_minute)
+        unsent = 0 if row.first_unsent is None else row.sequence - row.first_unsent + 1
+        labels = Labels(row.lot, row.species, row.size)
+        statuses.append(LineStatus(row.name, state, local_time(row.heard_ms), labels, rate, row.backlog, unsent))
+    return statuses
+
+
+def queue_messages(connection: Connection, name: str, records: Sequence[Record], expiry_s: float) -> None:
+    """In the boards' own transaction, so that no board is stored without its message, nor announced unstored."""
+    last = connection.execute(select(lines.c.sequence).where(lines.c.name == name)).scalar_one()
+    rows = []
+    for sequence, record in enumerate(records, last + 1):
+        expires = (record.summary.time + timedelta(seconds=expiry_s)).isoformat(timespec="milliseconds")
+        message = {"sequence": sequence, "expires": expires, **record.to_dict()}
+        rows.append({"line": name, "sequence": sequence, "payload": json.dumps(message, separators=(",", ":"))})
+    connection.execute(insert(outbox), rows)
+    connection.execute(update(lines).where(lines.c.name == name).values(sequence=last + len(rows)))
+
+
+def unsent_messages(store: Store, name: str, *, after: int, limit: int) -> list[tuple[int, str]]:
+    """Sequence numbers and payloads, oldest first."""
+    query = select(*outbox.c["sequence", "payload"]).where(outbox.c.line == name, outbox.c.sequence > after)
+    with store.reading() as connection:
+        return [(row.sequence, row.payload) for row in connection.execute(query.order_by("sequence").limit(limit))]
+
+
+def forget_messages(store: Store, name: str, *, through: int) -> None:
+    with store.writing() as connection:
+        connection.execute(delete(outbox).where(outbox.c.line == name, outbox.c.sequence <= through))

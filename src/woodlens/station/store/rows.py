@@ -1,0 +1,54 @@
+"""Between a board's document and the rows that searches read."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from woodlens.station.records import BY_HAND, Document, Summary, faces_of, local_time
+
+Row = dict[str, Any]
+FAILED, CONFIRMED = "not_inspected", "confirmed"
+
+_RULE_WORDS = {
+    "size": "too large", "not_allowed": "not allowed", "count": "too many", "summed_size": "too much in all",
+    "summed_length": "too long in all", "cluster": "cluster too large", "length_share": "too much of the length",
+    "area_share": "too much of the area",
+}  # fmt: skip
+_SUMMARY_COLUMNS = [field.name for field in fields(Summary) if field.name != "time"]
+
+
+def summary_of(row: Mapping[Any, Any]) -> Summary:
+    return Summary(time=local_time(row["time_ms"]), **{name: row[name] for name in _SUMMARY_COLUMNS})
+
+
+def findings(document: Document | None) -> Row:
+    """The columns of `boards` that follow from a result."""
+    result = document or {}
+    grade, cuts = result.get("grade") or {}, result.get("cuts") or {}
+    return {
+        "length_mm": result.get("length_mm"),
+        "width_mm": result.get("width_mm"),
+        "defect_count": document and sum(len(face["defects"]) for face in faces_of(document)),
+        "grade": grade.get("name"),
+        "provisional": grade.get("provisional", False),
+        "downgrade": _downgrade(result) if grade else None,
+        "value": cuts.get("value"),
+        "waste_mm": cuts.get("waste_mm"),
+    }
+
+
+def kind_rows(board: Mapping[Any, Any], document: Document) -> list[Row]:
+    found = {defect["kind"] for face in faces_of(document) for defect in face["defects"]}
+    return [{"kind": kind, **{name: board[name] for name in ("number", "grade", "time_ms")}} for kind in found]
+
+
+def _downgrade(document: Document) -> str | None:
+    """The first rule that kept the board out of the next better grade, in words that many boards share."""
+    reasons = document["grade"]["reasons"]
+    if not reasons:
+        return f"grade {BY_HAND}" if document["grade"]["rules"] == BY_HAND else None
+    reason = next(reason for reason in reasons if reason["grade"] == reasons[-1]["grade"])
+    defects = faces_of(document)[reason["face"]]["defects"]
+    names = " and ".join(sorted({defects[index]["kind"] for index in reason["defects"]}))
+    words = _RULE_WORDS.get(reason["rule"], reason["rule"])
+    return (f"{names}: {words}" if names else words).replace("_", " ")

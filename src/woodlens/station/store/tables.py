@@ -1,0 +1,138 @@
+"""The tables of the newest schema. A change here needs a migration in `migrations/versions`."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+SCHEMA_VERSION = "0001"
+VERSION_TABLE = "woodlens_version"
+
+metadata = MetaData()
+
+
+def _board_number(*, primary_key: bool = True) -> Column[int]:
+    return Column("number", Integer, ForeignKey("boards.number"), primary_key=primary_key, nullable=False)
+
+
+def _texts(*names: str) -> list[Column[str]]:
+    return [Column(name, Text, nullable=False) for name in names]
+
+
+# The model, rules and cut bill that judged boards, by the digest of that account.
+setups = Table("setups", metadata, Column("id", Text, primary_key=True), Column("account", JSON, nullable=False))
+
+# What searches and reports read: narrow, and as last reviewed.
+boards = Table(
+    "boards",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("time_ms", BigInteger, nullable=False),
+    *_texts("day", "line", "source", "lot", "species", "size"),
+    Column("setup", Text, ForeignKey("setups.id"), nullable=False),
+    Column("problem", Text),
+    Column("length_mm", Double),
+    Column("width_mm", Double),
+    Column("defect_count", Integer),
+    Column("grade", Text),
+    Column("provisional", Boolean, nullable=False),
+    Column("downgrade", Text),
+    Column("value", Double),
+    Column("waste_mm", Double),
+    Column("revision", Integer, nullable=False),
+    Column("confirmed", Boolean, nullable=False),
+    # Set only where a board is not inspected, or confirmed.
+    Column("status", Text),
+)
+
+# A row for each kind of defect that a board has.
+kinds = Table(
+    "kinds",
+    metadata,
+    _board_number(),
+    Column("kind", Text, primary_key=True),
+    Column("grade", Text),
+    Column("time_ms", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Each index lists its boards in the order that a search shows them.
+SEARCH_INDEXES = (
+    (boards, ()),
+    *((boards, (name,)) for name in ("lot", "species", "size", "grade", "status")),
+    (boards, ("species", "size")),
+    (kinds, ("kind",)),
+    (kinds, ("kind", "grade")),
+)
+for _table, _columns in SEARCH_INDEXES:
+    Index("_".join((_table.name, "by", *_columns, "time")), *_table.c[(*_columns, "time_ms", "number")])
+
+# Only ever added to. Revision 0 is the machine's, and each review adds one.
+results = Table(
+    "results",
+    metadata,
+    _board_number(),
+    Column("revision", Integer, primary_key=True),
+    Column("time_ms", BigInteger, nullable=False),
+    *_texts("author", "note"),
+    Column("document", JSON, nullable=False),
+)
+
+# In the database, so that a board and its pictures are stored together or not at all.
+pictures = Table(
+    "pictures",
+    metadata,
+    _board_number(),
+    Column("face", Integer, primary_key=True),
+    Column("jpeg", LargeBinary, nullable=False),
+)
+
+# The files that have become boards.
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("key", Text, primary_key=True),
+    _board_number(primary_key=False),
+    sqlite_with_rowid=False,
+)
+
+bill_parts = Table(
+    "bill_parts",
+    metadata,
+    Column("bill", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("length_mm", Double, nullable=False),
+    Column("quantity", BigInteger, nullable=False),
+    Column("remaining", BigInteger, nullable=False),
+)
+
+lines = Table(
+    "lines",
+    metadata,
+    Column("name", Text, primary_key=True),
+    *_texts("lot", "species", "size", "state"),
+    # Of the last message queued.
+    Column("sequence", BigInteger, nullable=False),
+    Column("heard_ms", BigInteger, nullable=False),
+    Column("backlog", Integer, nullable=False),
+    Column("per_minute", Double, nullable=False),
+)
+
+# Messages that the broker has not yet acknowledged.
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("line", Text, ForeignKey("lines.name"), primary_key=True),
+    Column("sequence", BigInteger, primary_key=True),
+    Column("payload", Text, nullable=False),
+)

@@ -1,0 +1,164 @@
+"""The history as JSON."""
+
+import shutil
+from collections.abc import Callable
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path as FilePath
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Body, File, Form, Path, Query, Request, Response, UploadFile
+from fastapi.responses import FileResponse
+from pydantic import BaseModel, Field
+from starlette.background import BackgroundTask
+
+from woodlens.station import exports
+from woodlens.station.labels import Labels, storable
+from woodlens.station.records import Summary
+from woodlens.station.regrade import Regrading, regrade, stored_kinds
+from woodlens.station.report import By, Report, make_report
+from woodlens.station.review import Review, review_board
+from woodlens.station.store import bills, lines
+from woodlens.station.store.revisions import NotFoundError, Revision, open_dossier, read_jpeg
+from woodlens.station.store.search import LARGEST_NUMBER, PAGE, find_page, find_pages
+from woodlens.station.web.context import After, Selection, This
+from woodlens.station.web.uploads import receiving
+
+router = APIRouter(prefix="/api")
+
+Number = Annotated[int, Path(ge=0, le=LARGEST_NUMBER)]
+MOST_REGRADED = 20_000
+
+
+class StoredBoard(BaseModel, extra="allow"):
+    """Also has every other key of `woodlens inspect --json`."""
+
+    number: int
+    time: str
+    source: str
+    lot: str
+    species: str
+    size: str
+    inspected: bool
+    problem: str | None = Field(description="Why it was not inspected. The keys below are then null.")
+    length_mm: float | None
+    width_mm: float | None
+    defects: list[dict[str, Any]] | None
+    grade: dict[str, Any] | None
+    cuts: dict[str, Any] | None
+
+
+class Page(BaseModel):
+    boards: list[Summary]
+    next: int | None = Field(description="Give it as `after` for the next page.")
+
+
+class Provenance(BaseModel):
+    judged_by: dict[str, Any] = Field(description="The model, rules and cut bill.")
+    revisions: list[Revision] = Field(description="The machine's own result, then each review's.")
+
+
+class Health(BaseModel):
+    status: str = Field(description='"ok", or "degraded" if a line that was not stopped is held up or silent.')
+    lines: dict[str, str]
+
+
+@router.get("/health", summary="Whether the history answers (503 if not), and how the lines are")
+def health(station: This) -> Health:
+    states = {line.name: line.state for line in lines.line_statuses(station.store)}
+    return Health(status="ok" if set(states.values()) <= {lines.RUNNING, lines.STOPPED} else "degraded", lines=states)
+
+
+@router.get("/boards", summary="Search, newest first")
+def search_boards(
+    station: This, search: Selection, after: After = None, limit: Annotated[int, Query(ge=1, le=1000)] = PAGE
+) -> Page:
+    found = find_page(station.store, search, after=after, limit=limit + 1)
+    return Page(boards=found[:limit], next=found[limit - 1].number if len(found) > limit else None)
+
+
+@router.get("/boards.csv", summary="All that a search finds, a row a board", response_class=FileResponse)
+def export_csv(station: This, search: Selection) -> Response:
+    summaries = chain.from_iterable(find_pages(station.store, search))
+    return _download("boards.csv", "text/csv", lambda path: exports.write_csv(path, summaries))
+
+
+@router.get("/dataset.zip", summary="The confirmed boards of a search, for train detector", response_class=FileResponse)
+def export_dataset(station: This, search: Selection) -> Response:
+    def write(path: FilePath) -> None:
+        exports.write_dataset(station.store, search, path.with_suffix(""))
+        shutil.make_archive(str(path.with_suffix("")), "zip", path.with_suffix(""))
+
+    return _download("dataset.zip", "application/zip", write)
+
+
+@router.get("/boards/{number}", summary="One board, as last reviewed")
+def read_board(station: This, number: Number) -> StoredBoard:
+    return StoredBoard(**open_dossier(station.store, number).record.to_dict())
+
+
+@router.get("/boards/{number}/pictures/{face}", summary="A face, from 0, leading end up", response_class=Response)
+def read_picture(station: This, number: Number, face: Number) -> Response:
+    return Response(read_jpeg(station.store, number, face), media_type="image/jpeg")
+
+
+@router.get("/boards/{number}/revisions", summary="What judged a board, its original result and its reviews")
+def read_revisions(station: This, number: Number) -> Provenance:
+    dossier = open_dossier(station.store, number)
+    return Provenance(judged_by=dossier.account, revisions=dossier.revisions)
+
+
+@router.post("/boards/{number}/revisions", summary="Correct a board's defects, override its grade, or confirm it")
+def add_review(request: Request, station: This, number: Number, review: Review) -> StoredBoard:
+    return StoredBoard(**review_board(station.store, number, review, author=request.user).to_dict())
+
+
+@router.post("/regrade", summary="What other rules would change in a search's boards; nothing is stored")
+def try_rules(
+    station: This,
+    search: Selection,
+    rules: Annotated[str | None, Form()] = None,
+    rule_file: Annotated[UploadFile | None, File()] = None,
+) -> Regrading:
+    with receiving() as uploads:
+        chosen = uploads.rules(rules, rule_file, stored_kinds(station.store)) or station.setup.inspector.rules
+    return regrade(station.store, search, chosen, most=MOST_REGRADED)
+
+
+@router.get("/report", summary="The tally of a search's boards")
+def read_report(station: This, search: Selection, by: By = "day") -> Report:
+    return make_report(station.store, search, by)
+
+
+@router.get("/lines", summary="Each line's state, rate and backlog")
+def read_lines(station: This) -> list[lines.LineStatus]:
+    return lines.line_statuses(station.store)
+
+
+@router.post("/lines/labels", summary="Set the lot, species and size of a line's next boards", status_code=204)
+def relabel_line(station: This, line: Annotated[str, Body()], labels: Annotated[dict[str, str], Body()]) -> None:
+    wanted = Labels(*(labels.get(name, "") for name in vars(Labels())))
+    if not lines.relabel_line(station.store, storable(line), wanted):
+        raise NotFoundError(f'there is no line named "{storable(line)}"')
+
+
+@router.get("/bills", summary="What remains of each cut bill")
+def read_bills(station: This) -> list[bills.Remainder]:
+    return bills.remainders(station.store)
+
+
+@router.post("/bills/restart", summary="Put a cut bill's quantities back", status_code=204)
+def restart_bill(station: This, bill: Annotated[str, Body(embed=True)]) -> None:
+    if not bills.restart_bill(station.store, storable(bill)):
+        raise NotFoundError(f'there is no cut bill named "{storable(bill)}"')
+
+
+def _download(name: str, media_type: str, write: Callable[[FilePath], None]) -> Response:
+    """Written whole before it is sent, so that a failure is an error and not a short file."""
+    with ExitStack() as stack:
+        path = FilePath(stack.enter_context(TemporaryDirectory(prefix="woodlens-")), name)
+        write(path)
+        return FileResponse(
+            path, media_type=media_type, filename=name, background=BackgroundTask(stack.pop_all().close)
+        )

@@ -1,0 +1,1 @@
+document.querySelector("#print").onclick = () => window.print();

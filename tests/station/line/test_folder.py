@@ -1,0 +1,238 @@
+import os
+import time
+
+import pytest
+from sqlalchemy import event
+
+from benchmarks.station_rig import PIXEL_MM, drawn_board, drawn_jpeg, kill_trial, wait_for
+from woodlens.boards.inspection import Inspector
+from woodlens.core.errors import UsageError
+from woodlens.io.images import write_picture
+from woodlens.station.labels import Labels
+from woodlens.station.line.loop import Line
+from woodlens.station.line.options import LineOptions
+from woodlens.station.setup import Setup
+from woodlens.station.store.database import Store
+from woodlens.station.store.lines import line_statuses, relabel_line
+from woodlens.station.store.revisions import open_dossier
+
+FACES = ["top", "bottom"]
+
+
+@pytest.fixture
+def once(store, setup, scans, stored):
+    """Runs a line over what is in the folder, and gives all the records."""
+
+    def run(setup=setup, **options):
+        assert Line(str(scans), store, setup, LineOptions(name="test", once=True, **options)).run()
+        return stored()
+
+    return run
+
+
+def write(folder, *names, length_mm=300):
+    for name in names:
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_bytes(drawn_jpeg(length_mm))
+
+
+def lengths(records):
+    return [record.summary.length_mm and round(record.summary.length_mm, -1) for record in records]
+
+
+def spooled(home):
+    return list(home.glob("spool/*/*/arrival.json"))
+
+
+def test_boards_are_stored_once_as_inspect_sees_them_and_files_stay(scans, once):
+    write(scans, "1.jpg", "sub/2.jpg", ".hidden.jpg", "3.jpg.part", "1.woodlens.jpg")
+    first, second = once(labels={"lot": "L1"})
+    assert (first.summary.source, second.summary.source, second.summary.lot) == ("1.jpg", "sub/2.jpg", "L1")
+    direct = Inspector(scale=PIXEL_MM).inspect(scans / "1.jpg")
+    assert (first.board.defects, first.board.grade) == (direct.defects, direct.grade)
+    assert len(once()) == 2
+    assert (scans / "1.jpg").read_bytes() == drawn_jpeg()
+
+
+def test_a_reused_name_is_a_new_board_even_with_the_same_picture(scans, running, stored):
+    with running(scans):
+        for count, length in enumerate([300, 300, 400], 1):
+            write(scans, "latest.jpg", length_mm=length)
+            stored(count)
+    assert lengths(stored()) == [300, 300, 400]
+
+
+def test_a_half_written_file_is_waited_for_and_keeps_its_place(scans, running, stored):
+    write(scans, "0.jpg")
+    with (scans / "1.jpg").open("wb", buffering=0) as file:
+        file.write(drawn_jpeg()[:9000])
+        with running(scans):
+            assert len(stored(1)) == 1
+            file.write(drawn_jpeg()[9000:])
+            write(scans, "2.jpg")
+            stored(3)
+    assert [(each.summary.source, each.summary.problem) for each in stored()] == [(f"{n}.jpg", None) for n in range(3)]
+
+
+def test_a_file_that_is_finished_too_late_takes_its_own_record(scans, running, stored):
+    with running(scans, patience_s=0.2), (scans / "1.jpg").open("wb", buffering=0) as file:
+        file.write(drawn_jpeg()[:9000])
+        assert stored(1)[0].summary.problem
+        file.write(drawn_jpeg()[9000:])
+        wait_for(lambda: stored()[0].document)
+    assert lengths(stored()) == [300]
+
+
+def test_bad_files_are_set_aside_in_order_with_their_reasons(scans, once, store, tmp_path):
+    (scans / "1.jpg").write_text("this will never be a picture")
+    (scans / "2.jpg").write_bytes(drawn_jpeg()[:9000])
+    write_picture(scans / "3.jpg", drawn_board() // 16)
+    write(scans, "4.jpg")
+    corrupt, short, dark, good = (each.summary for each in once(patience_s=0.2, move_to=scans / "done"))
+    assert "not a JPEG" in corrupt.problem
+    assert "truncated" in short.problem
+    assert "too dark" in dark.problem
+    assert (dark.grade_text, open_dossier(store, 3).picture_count, good.problem) == ("not inspected", 1, None)
+    assert [path.name for path in scans.iterdir()] == ["done"]
+    assert "too dark" in (scans / "done/not-inspected/3-3.jpg.txt").read_text()
+    assert next(scans.glob("done/*/4-4.jpg")).read_bytes() == drawn_jpeg()
+    assert len(once(move_to=scans / "done")) == 4
+
+
+def test_a_fault_on_one_board_does_not_stop_the_line(scans, once, monkeypatch):
+    scan = Inspector.scan
+    monkeypatch.setattr(Inspector, "scan", lambda self, path: 1 / 0 if path.name == "1.jpg" else scan(self, path))
+    write(scans, "1.jpg", "2.jpg")
+    faulty, good = once()
+    assert "ZeroDivisionError" in faulty.summary.problem
+    assert good.document
+
+
+def test_faces_are_paired_by_name(scans, once):
+    write(scans, "1_bottom.jpg", "2_top.jpg", "1_top.jpg", "3_side.jpg")
+    paired, lone, stray = once(faces=FACES)
+    assert [face.source for face in paired.board.faces] == ["1_top.jpg", "1_bottom.jpg"]
+    assert "bottom face did not come" in lone.summary.problem
+    assert "none of the faces' names" in stray.summary.problem
+
+
+def test_a_face_that_never_comes_times_out(scans, running, stored):
+    with running(scans, faces=FACES, patience_s=0.3):
+        write(scans, "top.jpg")
+        assert stored(1)[0].summary.problem == "its bottom face did not come within 0.3 s"
+
+
+def test_a_reused_face_name_is_not_paired_with_the_board_before(scans, running, stored, store, station_home):
+    with running(scans, faces=FACES):
+        wait_for(lambda: [line for line in line_statuses(store) if line.state == "running"])
+        write(scans, "top.jpg", length_mm=400)
+        wait_for(lambda: line_statuses(store)[0].backlog == 1)
+        write(scans, "top.jpg", "bottom.jpg")
+        assert lengths(stored(2)) == [None, 300]
+
+
+def test_each_folder_of_frames_is_a_board(scans, once):
+    for board in ("a", "b"):
+        for number, top in enumerate(range(0, 648, 216)):
+            write_picture(scans / board / f"{number}.png", drawn_board()[top : top + 216])
+    assert lengths(once(Setup(scale=PIXEL_MM, frames=True, along="y"), patience_s=0.2)) == [300, 300]
+
+
+def test_the_lot_can_change_while_the_line_runs_and_outlasts_a_restart(scans, running, stored, store, once):
+    with running(scans, labels={"lot": "old"}):
+        write(scans, "1.jpg")
+        stored(1)
+        relabel_line(store, "test", Labels("new"))
+    write(scans, "2.jpg")
+    assert [record.summary.lot for record in once()] == ["old", "new"]
+
+
+def test_a_line_cannot_be_started_twice(scans, running, stored, once):
+    write(scans, "1.jpg")
+    with running(scans):
+        stored(1)
+        with pytest.raises(UsageError, match="running already"):
+            once()
+
+
+def test_the_folder_may_go_away_and_come_back(scans, running, stored, caplog):
+    write(scans, "1.jpg")
+    with running(scans):
+        stored(1)
+        away = scans.rename(scans.with_name("away"))
+        wait_for(lambda: "the folder is gone" in caplog.text)
+        write(away, "2.jpg")
+        away.rename(scans)
+        stored(2)
+    assert [record.summary.source for record in stored()] == ["1.jpg", "2.jpg"]
+
+
+def test_a_full_disk_is_waited_out(scans, running, stored, store, caplog):
+    most_pages = 1
+
+    @event.listens_for(store.engine, "checkout")
+    def limit(connection, *_):
+        connection.execute(f"PRAGMA max_page_count = {most_pages}")
+
+    write(scans, "1.jpg", "2.jpg")
+    with running(scans):
+        wait_for(lambda: "disk is full" in caplog.text)
+        assert stored() == []
+        most_pages = 10**6
+        stored(2)
+    assert lengths(stored()) == [300, 300]
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+def test_nothing_is_lost_while_the_database_is_away(scans, running, stored, postgres, station_home):
+    """Not even boards under one reused name, and with the line restarted meanwhile."""
+    write(scans, "latest.jpg", length_mm=250)
+    with running(scans):
+        stored(1)
+        postgres.stop()
+        try:
+            for count, length in enumerate([300, 350], 1):
+                write(scans, "latest.jpg", length_mm=length)
+                wait_for(lambda count=count: len(spooled(station_home)) == count)
+        finally:
+            postgres.start()
+        stored(3)
+        postgres.stop()
+        wait_for(lambda: not spooled(station_home))
+        for count, length in enumerate([400, 450], 1):
+            write(scans, "latest.jpg", length_mm=length)
+            wait_for(lambda count=count: len(spooled(station_home)) == count)
+    postgres.start()
+    with running(scans):
+        stored(5)
+        wait_for(lambda: not spooled(station_home))
+    assert lengths(stored()) == [250, 300, 350, 400, 450]
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+def test_two_lines_share_a_database_and_a_bill(running, stored, store, tmp_path):
+    (tmp_path / "bill.csv").write_text("part,length_mm,value,quantity\nblock,100,1,5\n")
+    now = time.time_ns()
+    for line in ("east", "west"):
+        for number in range(6):
+            write(tmp_path, f"{line}/{number}.jpg")
+            os.utime(tmp_path / f"{line}/{number}.jpg", ns=(now, now))
+    east, west = (Setup(scale=PIXEL_MM, cut_bill=tmp_path / "bill.csv") for _ in range(2))
+    with (
+        Store(store.url.render_as_string()) as second,
+        running(tmp_path / "east", name="east", setup=east),
+        running(tmp_path / "west", name="west", setup=west, store=second),
+    ):
+        stored(12)
+    summaries = [record.summary for record in stored()]
+    assert [summary.number for summary in summaries] == list(range(1, 13))
+    assert len({(summary.line, summary.source) for summary in summaries}) == 12
+    assert sum(summary.value for summary in summaries) == 5
+
+
+def test_killing_the_line_loses_and_repeats_no_board(tmp_path, broker):
+    outcome = kill_trial(tmp_path, broker, boards=30, kills=3)
+    assert outcome["boards stored exactly once"] == outcome["records"] == 30
+    assert outcome["records without a picture"] == outcome["records not inspected"] == 0
+    assert outcome["pieces planned, of the bill's quantity"] == (15, 15)
+    assert outcome["published in order"]

@@ -1,0 +1,135 @@
+import itertools
+import threading
+from functools import cache
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.station_rig import PIXEL_MM, drawn_board, wait_for
+from woodlens.boards.drawn import BELT
+from woodlens.io.images import encode_picture
+from woodlens.station.line.joiner import LOST, UNMOVED, LineScanJoiner, OverlapJoiner
+from woodlens.station.line.loop import Line
+from woodlens.station.line.motion import wood_mask
+from woodlens.station.line.options import LineOptions
+from woodlens.station.setup import Setup
+
+ROWS = 240
+LENGTHS_MM = (400, 250)
+
+
+@cache
+def belt():
+    """Two boards 24 mm apart."""
+    boards = [drawn_board(length, seed) for seed, length in enumerate(LENGTHS_MM)]
+    empty = np.full((ROWS + 20, boards[0].shape[1], 3), BELT, np.uint8)
+    return np.concatenate([empty, *boards, empty])
+
+
+def filmed(steps):
+    """What a noisy camera with dark corners sees, as the belt moves by these rows between frames, over and over."""
+    rng = np.random.default_rng(0)
+    light = (1 - 0.25 * np.linspace(-1, 1, ROWS, dtype=np.float32) ** 2)[:, None, None]
+    places = itertools.accumulate(itertools.cycle(steps))
+    for top in itertools.takewhile(lambda top: top + ROWS <= len(belt()), places):
+        moved = cv2.warpAffine(belt(), np.array([[1, 0, 0], [0, 1, -top]], float), (belt().shape[1], ROWS))
+        yield (moved * light + 2 * rng.standard_normal((*moved.shape[:2], 1), np.float32)).clip(0, 255).astype(np.uint8)
+
+
+def join(frames, joiner):
+    return [*(board for frame in frames for board in joiner.add(frame)), *joiner.finish()]
+
+
+def length_mm(picture):
+    wood = wood_mask(picture)
+    return (wood.mean(axis=int(wood.shape[0] > wood.shape[1])) > 0.2).sum() * PIXEL_MM
+
+
+def knot_along_mm(picture):
+    grey = cv2.blur(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), (31, 31))[50:-50, 50:-50]
+    x, y = cv2.minMaxLoc(grey)[2]
+    wood = wood_mask(picture)
+    is_tall = wood.shape[0] > wood.shape[1]
+    return ((y if is_tall else x) + 50 - (wood.mean(axis=int(is_tall)) > 0.2).argmax()) * PIXEL_MM
+
+
+@settings(max_examples=8)
+@given(steps=st.lists(st.floats(25, 120), min_size=1, max_size=4), turns=st.integers(0, 3))
+def test_boards_come_out_whole_at_any_speed_and_in_any_direction(steps, turns):
+    boards = join((np.ascontiguousarray(np.rot90(frame, turns)) for frame in filmed(steps)), OverlapJoiner(None))
+    assert [board.problem for board in boards] == [None, None]
+    assert [length_mm(board.picture) for board in boards] == pytest.approx(LENGTHS_MM, abs=2)
+    assert [knot_along_mm(board.picture) for board in boards] == pytest.approx([90, 90], abs=4)
+
+
+def test_the_belt_may_stop_creep_and_back_up():
+    steps = [45.5] * 9 + [0] * 25 + [0.7] * 25 + [-30.2] * 4
+    boards = join(filmed(steps), OverlapJoiner(None))
+    assert [(length_mm(board.picture), board.problem) for board in boards] == [
+        (pytest.approx(length, abs=2), None) for length in LENGTHS_MM
+    ]
+
+
+def test_a_board_whose_frames_were_dropped_is_never_judged():
+    frames = list(filmed([40]))
+    first, second = join(frames[:12] + frames[19:], OverlapJoiner(None))
+    assert (first.problem, second.problem) == (LOST, None)
+
+
+def test_a_board_that_a_failing_lamp_cut_in_two_is_never_judged():
+    frames = list(filmed([40]))
+    frames[13] //= 20
+    *parts, second = join(frames, OverlapJoiner(None))
+    assert [part.problem for part in parts] == [LOST, LOST]
+    assert second.problem is None
+
+
+def test_frames_that_do_not_overlap_need_the_line_scan_joiner():
+    frames = [belt()[top : top + ROWS] for top in range(0, len(belt()) - ROWS, ROWS)]
+    assert {board.problem for board in join(frames, OverlapJoiner(None))} == {LOST}
+    assert [length_mm(board.picture) for board in join(frames, LineScanJoiner(None))] == list(LENGTHS_MM)
+
+
+def test_an_empty_belt_gives_nothing_and_a_board_that_stands_still_is_reported():
+    assert join([belt()[:ROWS]] * 3, OverlapJoiner(None)) == []
+    assert [board.problem for board in join([belt()[500 : 500 + ROWS]] * 3, OverlapJoiner(None))] == [UNMOVED]
+
+
+def test_a_video_is_inspected_once(tmp_path, store, stored):
+    video = cv2.VideoWriter(str(tmp_path / "belt.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 30, (belt().shape[1], ROWS))
+    for frame in filmed([37.3] * 12 + [0] * 10):
+        video.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
+    video.release()
+    for _ in range(2):
+        assert Line(str(tmp_path / "belt.mp4"), store, Setup(width_mm=100), LineOptions()).run()
+    boards = [record.board for record in stored()]
+    assert [board.length_mm for board in boards] == pytest.approx(LENGTHS_MM, rel=0.02)
+    assert [(board.source, board.complete) for board in boards] == [("belt.mp4 #1", True), ("belt.mp4 #2", True)]
+
+
+def test_a_camera_that_drops_out_is_opened_again(running, stored, caplog):
+    parts = [
+        b"--frame\r\nContent-Type: image/jpeg\r\n\r\n%b\r\n" % encode_picture(each, ".jpg") for each in filmed([50])
+    ]
+    showings = iter([parts, parts])
+
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            self.wfile.write(b"".join(next(showings, [])))
+
+    with HTTPServer(("127.0.0.1", 0), Camera) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,)).start()
+        try:
+            with running(f"http://127.0.0.1:{server.server_port}/belt.mjpg"):
+                stored(4)
+                wait_for(lambda: "it gives no frames" in caplog.text)
+        finally:
+            server.shutdown()
+    assert [record.summary.length_mm for record in stored()] == pytest.approx(LENGTHS_MM * 2, abs=3)

@@ -1,0 +1,77 @@
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from benchmarks.station_rig import free_port, query
+from woodlens.core.errors import UsageError
+from woodlens.station.review import Review, review_board
+from woodlens.station.store.database import Store, StoreUnavailableError
+from woodlens.station.store.revisions import read_jpeg
+from woodlens.station.store.search import Search, find_records
+from woodlens.station.store.tables import SCHEMA_VERSION, VERSION_TABLE, metadata
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+def test_the_migrations_make_the_tables_that_the_code_expects(store):
+    with store.reading() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert compare_metadata(context, metadata) == []
+        assert context.get_current_revision() == SCHEMA_VERSION
+
+
+def test_a_history_from_the_first_release_opens_and_can_be_reviewed(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
+        old.executescript(Path(__file__).with_name("first_release.sql").read_text())
+    with Store(tmp_path / "old.db") as store:
+        failed, graded = find_records(store, Search(lot="first"))
+        assert (failed.summary.problem, graded.summary.grade) == ("the file is empty", "B")
+        assert read_jpeg(store, 1, 0).startswith(b"\xff\xd8")
+        cleared = review_board(store, 1, Review(revision=0, faces=[[]])).summary
+        assert (cleared.grade, cleared.value) == ("A", 6)
+
+
+def test_the_default_is_in_the_data_folder(station_home):
+    Store().close()
+    assert (station_home / "history.db").is_file()
+
+
+def test_lines_that_start_together_make_the_schema_once(postgres):
+    url = postgres.new_database()
+    with ThreadPoolExecutor(3) as pool:
+        stores = list(pool.map(Store, [url] * 3))
+    assert query(stores[0], f"SELECT * FROM {VERSION_TABLE}") == [(SCHEMA_VERSION,)]
+    for store in stores:
+        store.close()
+
+
+def test_a_newer_history_is_refused(store):
+    with store.writing() as connection:
+        connection.execute(text(f"UPDATE {VERSION_TABLE} SET version_num = '9999'"))
+    with pytest.raises(UsageError, match="made by a newer woodlens"):
+        Store(store.name)
+
+
+def test_another_file_is_refused_and_left_as_it_was(tmp_path):
+    (tmp_path / "notes.db").write_text("my notes " * 100)
+    with pytest.raises(UsageError, match=r"notes\.db: it cannot hold a woodlens history"):
+        Store(tmp_path / "notes.db")
+    assert (tmp_path / "notes.db").read_text() == "my notes " * 100
+
+
+@pytest.mark.parametrize("url", ["mysql://127.0.0.1/x", "sqlite://", "://", "postgresql://127.0.0.1:port/x"])
+def test_a_wrong_url_is_refused(url):
+    with pytest.raises(UsageError, match="--db takes"):
+        Store(url)
+
+
+def test_an_absent_server_is_named_without_its_password():
+    with pytest.raises(StoreUnavailableError, match=r"127\.0\.0\.1") as failure:
+        Store(f"postgresql://mill:secret@127.0.0.1:{free_port()}/history")
+    assert "secret" not in str(failure.value)
+    assert "\n" not in str(failure.value)

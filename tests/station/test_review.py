@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+from woodlens.boards.cutting.bill import Part
+from woodlens.core.errors import UsageError
+from woodlens.io.images import read_picture
+from woodlens.io.labels.folder import read_labels
+from woodlens.station.exports import DATASET_SCALE, write_dataset
+from woodlens.station.review import Review, next_to_review, review_board
+from woodlens.station.setup import Setup
+from woodlens.station.store.revisions import ConflictError, open_dossier
+from woodlens.station.store.search import Search, find_page
+
+
+def mark(kind, along, size):
+    return {"kind": kind, "along_mm": (along, along + size), "across_mm": (20, 20 + size)}
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+def test_a_correction_is_regraded_and_searchable_and_the_original_stays(store, add):
+    original = add(("dead_knot", 300, 20))
+    review = Review(revision=0, faces=[[mark("live_knot", 300, 20)]], note="sound")
+    assert (original.summary.grade, review_board(store, 1, review, author="ana").summary.grade) == ("B", "A")
+    assert find_page(store, Search(kind="live_knot", grade="A"))
+    assert not find_page(store, Search(kind="dead_knot"))
+    first, second = open_dossier(store, 1).revisions
+    assert first.document == original.document
+    assert (second.author, second.note) == ("ana", "sound")
+    with pytest.raises(ConflictError, match="someone else"):
+        review_board(store, 1, Review(revision=0, faces=[[]]))
+
+
+def test_a_board_is_regraded_by_its_own_rules(store, add):
+    add(setup=Setup(scale=1, rules="clear"))
+    assert review_board(store, 1, Review(revision=0, faces=[[mark("live_knot", 5, 9)]])).summary.grade == "reject"
+
+
+def test_a_grade_can_be_overridden_and_given_back_to_the_rules(store, add):
+    add()
+    overridden = review_board(store, 1, Review(revision=0, grade="C")).summary
+    assert (overridden.grade, overridden.downgrade) == ("C", "grade set by hand")
+    assert review_board(store, 1, Review(revision=1)).summary.grade == "A"
+
+
+def test_the_new_plan_avoids_a_new_defect_and_takes_no_more_from_the_bill(store, add):
+    add(("dead_knot", 440, 20), setup=Setup(scale=1, cut_bill=[Part("rail", 450, 3, quantity=5)]))
+    (piece,) = review_board(store, 1, Review(revision=0, faces=[[mark("dead_knot", 520, 30)]])).board.cuts.pieces
+    assert piece.end_mm < 520
+    assert len(review_board(store, 1, Review(revision=1, faces=[[]])).board.cuts.pieces) == 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"faces": []}, "a list of defects for each"),
+        ({"faces": [[mark("knott", 5, 9)]]}, "not a kind of defect"),
+        ({"faces": [[mark("crack", 1200, 9)]]}, "not on a side of 1000 mm"),
+        ({"grade": "AA"}, "choose from A, B, C, reject"),
+    ],
+)
+def test_a_wrong_review_changes_nothing(store, add, changes, cause):
+    record = add()
+    with pytest.raises(UsageError, match=cause):
+        review_board(store, 1, Review(revision=0, **changes))
+    assert open_dossier(store, 1).record == record
+
+
+def test_only_confirmed_boards_become_a_data_set_that_training_reads(store, add, tmp_path):
+    add(("dead_knot", 300, 20))
+    add(("resin", 100, 30))
+    with pytest.raises(UsageError, match="no board of this selection is confirmed"):
+        write_dataset(store, Search(), tmp_path / "set")
+    marks = [mark("dead_knot", 300, 20), mark("wane", 700, 40)]
+    review_board(store, 1, Review(revision=0, faces=[marks], confirmed=True))
+    assert (next_to_review(store, Search(), after=None), next_to_review(store, Search(), after=2)) == (2, None)
+
+    assert write_dataset(store, Search(), tmp_path / "set") == 1
+    (labelled,) = read_labels(tmp_path / "set").pictures
+    boxes = {region.kind: np.array(region.box) * DATASET_SCALE for region in labelled.regions}
+    assert boxes == {
+        "dead_knot": pytest.approx([20, 300, 40, 320], abs=0.4),
+        "wane": pytest.approx([20, 700, 60, 740], abs=0.4),
+    }
+    assert np.array(read_picture(labelled.path).shape[:2]) * DATASET_SCALE == pytest.approx([1000, 100], abs=0.4)
+    with pytest.raises(UsageError, match="not empty"):
+        write_dataset(store, Search(), tmp_path / "set")
