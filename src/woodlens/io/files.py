@@ -12,6 +12,8 @@ from woodlens.core.errors import InputError, UsageError
 
 PathLike = str | os.PathLike[str]
 
+# In order of preference: almost any bytes are valid Windows-1252.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 
 
@@ -55,12 +57,12 @@ def read_text(path: PathLike) -> str:
     from charset_normalizer import from_bytes
 
     try:
-        match = from_bytes(Path(path).read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        matches = from_bytes(Path(path).read_bytes(), cp_isolation=_ENCODINGS, threshold=10)
     except OSError as error:
         raise InputError(path, describe_os_error(error)) from error
-    if match is None:
+    if not matches:
         raise InputError(path, "not a text file: save it as UTF-8")
-    return str(match)
+    return str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
 
 
 def describe_os_error(error: OSError) -> str:
