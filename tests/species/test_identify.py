@@ -55,7 +55,7 @@ def test_one_answer_a_group_of_a_table_and_a_warning_where_its_photos_disagree(m
     table.write_text("\n".join(["photo;tree", *rows]))
     agreed, mixed, alone = woodlens.identify(table, model)
     assert (agreed.source, agreed.label, agreed.warnings) == ("7", "banded", [])
-    assert "1 of its 2 photos point elsewhere" in mixed.warnings[0]
+    assert "1 of its 2 photos point elsewhere" in mixed.warnings[-1]
     assert alone.source == str(tmp_path / "grainy/1.png")
     assert len(woodlens.identify(table, model, by="photo")) == 5
 

@@ -116,10 +116,14 @@ def _pair_cells(first: Outcomes, second: Outcomes) -> tuple[str, ...]:
         f"{first.method} over {second.method}",
         percent(tests["accuracy_gain"]),
         _interval(tests["accuracy_gain_95"]),
-        decimal(tests["bootstrap_p"]),
+        _p_value(tests["bootstrap_p"]),
         decimal(tests["z"], 2),
-        decimal(tests["z_p"]),
+        _p_value(tests["z_p"]),
     )
+
+
+def _p_value(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else decimal(p)
 
 
 def _interval(ends: list[float] | None) -> str:
