@@ -9,7 +9,9 @@ import torch
 from tests.labelled_boards import PIXEL_MM, marked_board, write_boards
 from woodlens.io.images import read_picture, write_picture
 from woodlens.io.samples import read_samples
+from woodlens.pores.model import SHIPPED_MODEL as PORE_MODEL
 from woodlens.training.cross_layer import CrossLayerNet
+from woodlens.training.pores.drawing import draw_end_grain
 
 SCALE = ("--scale", PIXEL_MM)
 QUICK = ("--set", "restarts=1", "--set", "iterations=150")
@@ -103,3 +105,17 @@ def test_a_class_name_never_becomes_a_path(cli, data, tmp_path):
 def test_the_link_and_the_dropout_switch(link, inputs, dropout):
     network, rows = CrossLayerNet(4, link=link, dropout=dropout), torch.ones(1, 3072)
     assert (network.output.in_features, torch.equal(network(rows), network(rows))) == (inputs, not dropout)
+
+
+def test_evaluate_without_a_model_scores_the_shipped_detector(cli, data):
+    (record,) = cli("evaluate", data, *SCALE, "--json").records
+    assert (record["kinds"]["dead_knot"]["found"], record["ap50"]["paint"]) == (1, 0)
+
+
+def test_evaluate_takes_pore_models_and_refuses_another_tasks_options(cli, tmp_path):
+    picture, pores = draw_end_grain(100_002, 0, porous=True)
+    write_picture(tmp_path / "images/a.png", picture)
+    write_picture(tmp_path / "masks/a.png", np.dstack([pores > 0] * 3).astype(np.uint8) * 255)
+    (record,) = cli("evaluate", tmp_path, "--model", PORE_MODEL, "--json", "--report", tmp_path / "a.html").records
+    assert (record["f1"] > 0.6, f"{record['f1']:.3f}" in (tmp_path / "a.html").read_text()) == (True, True)
+    assert "min-score is not an option" in cli("evaluate", tmp_path, "--model", PORE_MODEL, "--min-score", 0.5).err

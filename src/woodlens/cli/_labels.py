@@ -18,6 +18,9 @@ Data = Annotated[
     Path,
     typer.Argument(metavar="DATA", help="A folder of pictures with COCO, YOLO, VOC or LabelMe labels, or masks."),
 ]
+AnyData = Annotated[
+    Path, typer.Argument(metavar="DATA", help="As for training: class folders, a table, or labelled pictures.")
+]
 Format = Annotated[FormatName | None, typer.Option("--format", help="Found if left out.", rich_help_panel=_PANEL)]
 Unlabelled = Annotated[
     bool,

@@ -3,15 +3,26 @@ from typing import Annotated
 
 import typer
 
+from woodlens.cli import _labels as labels
 from woodlens.cli import _learning as shared
+from woodlens.cli._boards import AlongOption, ScaleOption, WidthOption
 
 
 def command(
-    data: shared.Data,
-    model: Annotated[Path, typer.Option(metavar="FILE", help="A model from `woodlens train`.")],
+    data: labels.AnyData,
     *,
+    model: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="From `woodlens train`; or the shipped detector.")
+    ] = None,
+    min_score: Annotated[float | None, typer.Option(help="Score only a detector's finds from this score up.")] = None,
     as_json: shared.AsJson = False,
     report: shared.Page = None,
+    scale: ScaleOption = None,
+    width_mm: WidthOption = None,
+    along: AlongOption = None,
+    label_format: labels.Format = None,
+    unlabelled_are_clear: labels.Unlabelled = False,
+    rename: labels.Rename = None,
     no_cache: shared.NoCache = False,
     file_column: shared.FileColumn = None,
     label_column: shared.LabelColumn = None,
@@ -24,4 +35,6 @@ def command(
 
     refuse_overwriting([report], [data, model])
     options = shared.job_options(Columns(file_column, label_column, group_column), no_cache=no_cache)
-    shared.show_report(evaluate(data, model, **options), report, as_json=as_json)
+    options |= labels.camera_options(scale, width_mm, along)
+    options |= labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear)
+    shared.show_report(evaluate(data, model, **options, **labels.given(min_score=min_score)), report, as_json=as_json)
