@@ -19,6 +19,10 @@ SAME_INSIDE = 0.6
 JOIN_SCORE = 0.7
 # How much doubt about the kind lowers a score: 0 not at all, 1 in proportion.
 KIND_WEIGHT = 0.5
+# Grain mimics cracks and resin more often than it mimics knots, so the same heat means less for those.
+STREAK_TRUST = 0.8
+# On held-out frames the network makes knots of 4 to 8 mm about 0.4 mm too wide, which counts at clear wood's 5 mm.
+_SMALL_KNOT_COLUMNS, _SMALL_KNOT_EXCESS = (6, 12, 22, 32), 1.2
 
 _NEIGHBOURS = np.mgrid[-1:2, -1:2].reshape(2, 1, 9)
 _CELL = np.array([CELL_COLUMNS, CELL_ROWS] * 2, np.float32)
@@ -58,10 +62,18 @@ def find_peaks(cells: Array, kinds: Sequence[str], *, min_score: float, first_ro
     scores = heat[:, 4] * (odds.max(axis=1) / odds.sum(axis=1)) ** KIND_WEIGHT
     found = zip(odds.argmax(axis=1).tolist(), scores.tolist(), boxes.tolist(), y.tolist(), strict=True)
     return [
-        Detection(kinds[kind], score, _followed(cells, tuple(box), first_row))
+        Detection(kinds[kind], score, _trimmed(tuple(box)))
+        if is_knot(kinds[kind])
+        else Detection(kinds[kind], score * STREAK_TRUST, _followed(cells, tuple(box), first_row))
         for kind, score, box, cell_row in found
         if first_row + cell_row * CELL_ROWS in rows and box[2] > box[0] and box[3] > box[1]
     ]
+
+
+def _trimmed(box: Box) -> Box:
+    x0, y0, x1, y1 = box
+    trim = float(np.interp(x1 - x0, _SMALL_KNOT_COLUMNS, (0, _SMALL_KNOT_EXCESS / 2, _SMALL_KNOT_EXCESS / 2, 0)))
+    return x0 + trim, y0, x1 - trim, y1
 
 
 def _followed(cells: Array, box: Box, first_row: int) -> Box:
