@@ -25,6 +25,7 @@ Settings = Annotated[
 ]
 NoCache = Annotated[bool, typer.Option("--no-cache", help="Neither read nor keep extracted features.")]
 FileColumn = Annotated[str | None, typer.Option(help="The column of files.", rich_help_panel=_TABLE)]
+SpectrumColumn = Annotated[str | None, typer.Option(help="The column of spectrum files.", rich_help_panel=_TABLE)]
 LabelColumn = Annotated[str | None, typer.Option(help="The column of classes.", rich_help_panel=_TABLE)]
 GroupColumn = Annotated[str | None, typer.Option(help="The column of trees or specimens.", rich_help_panel=_TABLE)]
 

@@ -13,35 +13,46 @@ _HEADER = ("source", "label", "best_candidate", "probability", "familiarity", "m
 
 
 def command(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos, folders, or tables of photos.")],
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Photos, spectra, folders, or tables of them.")
+    ],
     model: Annotated[Path, typer.Option(metavar="FILE", help="A model from `woodlens train classifier`.")],
     *,
     by: Annotated[
-        Literal["auto", "photo", "folder"],
-        typer.Option(help="One answer a photo, or a folder. auto: a photo, or a group where a table names groups."),
+        Literal["auto", "photo", "folder", "all"],
+        typer.Option(
+            help="One answer a file, a folder, or for all. auto: a file, or a group where a table names groups."
+        ),
     ] = "auto",
+    declared: Annotated[str | None, typer.Option(metavar="SPECIES", help="Check each against this species.")] = None,
+    scale: Annotated[str | None, typer.Option(metavar="MM", help="Millimetres a pixel, for that check.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page for each answer.")] = None,
     top: Annotated[int, typer.Option(min=1, help="How many candidates to give in JSON.")] = 5,
     as_json: shared.AsJson = False,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one row an answer.")] = None,
     file_column: shared.FileColumn = None,
+    spectrum_column: shared.SpectrumColumn = None,
     group_column: shared.GroupColumn = None,
 ) -> None:
-    """Name the wood in each photo, or say that it is unlike anything taught."""
+    """Name the wood in each photo or spectrum, or say that it is unlike anything taught."""
     from woodlens.io.files import refuse_overwriting
     from woodlens.io.samples import Columns
     from woodlens.io.tables import csv_writer
     from woodlens.species.identifier import Identifier
-    from woodlens.species.identify import answer_questions, plan_questions
+    from woodlens.species.identify import answer_questions
+    from woodlens.species.questions import plan_questions
 
     identifier = Identifier.load(model)
-    questions, failures = plan_questions(paths, by=by, columns=Columns(file=file_column, group=group_column), tell=tell)
-    photos = (photo for question in questions for photo in question.photos if isinstance(photo, Path))
-    refuse_overwriting([csv], [model, *paths, *photos])
+    columns = Columns(file=file_column, group=group_column, spectrum=spectrum_column)
+    questions, failures = plan_questions(paths, identifier.inputs, by=by, columns=columns, tell=tell)
+    files = (file for question in questions for sample in question.samples for file in sample.files)
+    refuse_overwriting([csv, report], [model, *paths, *files])
     for failure in failures:
         tell(str(failure))
     answers = []
-    with csv_writer(csv, _HEADER) if csv else nullcontext() as write_row, progress("Identifying") as advance:
-        for result in answer_questions(questions, identifier, top=top):
+    header = _HEADER if declared is None else (*_HEADER, "declared", "verdict", "reasons")
+    with csv_writer(csv, header) if csv else nullcontext() as write_row, progress("Identifying") as advance:
+        for result in answer_questions(questions, identifier, top=top, declared=declared, scale=scale):
             if isinstance(result, InputError):
                 failures.append(result)
                 tell(str(result))
@@ -49,13 +60,20 @@ def command(
             answers.append(result)
             advance(len(answers) / len(questions))
             if write_row:
-                write_row(_csv_cells(result))
+                write_row(_csv_cells(result[0]))
             if as_json:
-                print_json(result.model_dump())
+                print_json(result[0].model_dump())
     if answers and not as_json:
-        print_table(
-            ("source", "label", "probability", "familiarity", "most similar", "notes"), map(_table_cells, answers)
-        )
+        rows = [_table_cells(answer) for answer, _ in answers]
+        headings = list(dict.fromkeys(heading for row in rows for heading in row))
+        print_table(headings, ([row.get(heading) for heading in headings] for row in rows))
+    if answers and report:
+        from woodlens.evaluation.specimen_report import write_specimen_report
+
+        write_specimen_report(report, answers, identifier, model)
+        tell(f"Wrote {report}")
+    if not (questions or failures):
+        raise InputError(paths[0], "it holds nothing that the model reads")
     if failures:
         raise typer.Exit(1)
 
@@ -63,19 +81,31 @@ def command(
 def _csv_cells(answer: Identification) -> tuple[object, ...]:
     best = answer.candidates[0]
     figures = (round(best.probability, 4), answer.familiarity)
-    return answer.source, answer.label, best.label, *figures, answer.similar[0].name, "; ".join(answer.warnings)
+    check = answer.declared
+    verdict = (check.species, check.verdict, "; ".join(check.reasons)) if check else ()
+    return (
+        answer.source,
+        answer.label,
+        best.label,
+        *figures,
+        answer.similar[0].name,
+        "; ".join(answer.warnings),
+        *verdict,
+    )
 
 
-def _table_cells(answer: Identification) -> tuple[object, ...]:
+def _table_cells(answer: Identification) -> dict[str, str]:
     # Beside "unknown", a probability would read as if the candidate were the answer.
     label, probability = (
         ("unknown", "") if answer.label is None else (answer.label, f"{answer.candidates[0].probability:.1%}")
     )
-    return (
-        answer.source,
-        label,
-        probability,
-        f"{answer.familiarity:.2f}",
-        answer.similar[0].name,
-        "; ".join(answer.warnings),
-    )
+    cells = {"source": answer.source, "label": label, "probability": probability}
+    if answer.declared:
+        return cells | {"verdict": answer.declared.verdict, "reasons": "; ".join(answer.declared.reasons)}
+    said = ", ".join(f"{each.kind}: {each.label} {each.probability:.0%}" for each in answer.evidence)
+    return cells | {
+        "familiarity": f"{answer.familiarity:.2f}",
+        "most similar": answer.similar[0].name,
+        **({"evidence": said} if len(answer.evidence) > 1 else {}),
+        "notes": "; ".join(answer.warnings),
+    }

@@ -31,7 +31,6 @@ def command(
     from woodlens.io.spectra.plot import check_plot_name, write_plot
     from woodlens.io.spectra.text import NoSpectrumError
     from woodlens.io.spectra.wide import write_wide
-    from woodlens.io.tables import TABLE_SUFFIXES
 
     for units, known in (([x_unit], X_UNITS), ([y_unit], Y_UNITS), (to or [], X_UNITS + Y_UNITS)):
         check_units(units, known)
@@ -51,10 +50,7 @@ def command(
                 for each in own
             ]
         except InputError as error:
-            # Folders of spectra also hold licences and sample tables.
-            is_other = (
-                isinstance(error, NoSpectrumError) and file not in paths and file.suffix.lower() in TABLE_SUFFIXES
-            )
+            is_other = file not in paths and isinstance(error, NoSpectrumError) and error.may_be_other_file
             tell(f"{file}: passed over, as it holds no spectrum" if is_other else str(error))
             failed |= not is_other
     if not spectra:

@@ -21,7 +21,7 @@ def command(
         str | None, typer.Option(help="Such as first-order,glcm or lbp or embedding.", rich_help_panel=_PAIRING)
     ] = None,
     reduction: Annotated[
-        str | None, typer.Option(help="pca, oblique-pca, fisher or factors.", rich_help_panel=_PAIRING)
+        str | None, typer.Option(help="pca, kernel-pca, oblique-pca, fisher or factors.", rich_help_panel=_PAIRING)
     ] = None,
     learner: Annotated[
         str | None,
@@ -29,17 +29,21 @@ def command(
     ] = None,
     settings: shared.Settings = None,
     minutes: Annotated[float | None, typer.Option(min=0, help="For a method that trains for a set time.")] = None,
-    scale: Annotated[str | None, typer.Option(help="Millimetres a pixel, for a method that measures.")] = None,
+    scale: Annotated[
+        str | None, typer.Option(help="Millimetres a pixel of the photos, to check later ones against.")
+    ] = None,
     seed: shared.Seed = 0,
     explain: Annotated[Path | None, typer.Option(metavar="FILE", help="Write all the rules as text.")] = None,
     report: shared.Page = None,
     as_json: shared.AsJson = False,
     no_cache: shared.NoCache = False,
     file_column: shared.FileColumn = None,
+    spectrum_column: shared.SpectrumColumn = None,
     label_column: shared.LabelColumn = None,
     group_column: shared.GroupColumn = None,
 ) -> None:
-    """Teach a classifier your photos, and measure it on groups that it didn't see."""
+    """Teach a classifier your photos or spectra, and measure it on groups that it didn't see."""
+    from woodlens.core.sample import noun
     from woodlens.io.files import refuse_overwriting, replacing
     from woodlens.io.samples import Columns
     from woodlens.methods.recipe import classifier_method
@@ -49,19 +53,18 @@ def command(
     refuse_overwriting([out, report, explain], [data])
     name = _method_name(method, features, reduction, learner)
     given = shared.parse_settings(settings) | ({"backbone": backbone} if backbone else {})
-    # Every `train` command takes these two, though few classifiers need them.
-    for option, value in (("minutes", minutes), ("scale", scale)):
-        if value is not None and option in settings_of(classifier_method(name).fit):
-            given[option] = value
-        elif value is not None:
-            tell(f"{name} has no use for --{option}.")
-    options = shared.job_options(Columns(file_column, label_column, group_column), no_cache=no_cache)
-    training = train_classifier(data, out, method=name, settings=given, seed=seed, **options)
+    # Every `train` command takes it, though few classifiers need it.
+    if minutes is not None and "minutes" in settings_of(classifier_method(name).fit):
+        given["minutes"] = minutes
+    elif minutes is not None:
+        tell(f"{name} has no use for --minutes.")
+    options = shared.job_options(Columns(file_column, label_column, group_column, spectrum_column), no_cache=no_cache)
+    training = train_classifier(data, out, method=name, scale=scale, settings=given, seed=seed, **options)
 
+    samples = training.report.outcomes[0].answers.samples
     explanation = training.model.predictor.explanation
     if explain is not None:
-        photos = (sample.photo for sample in training.report.outcomes[0].answers.samples)
-        refuse_overwriting([explain], (photo for photo in photos if isinstance(photo, Path)))
+        refuse_overwriting([explain], (file for sample in samples for file in sample.files))
         with replacing(explain) as partial:
             partial.write_text(explanation or f"{name} has no rules to print.", encoding="utf-8")
     elif explanation and not as_json:
@@ -75,7 +78,9 @@ def command(
         if not as_json:
             scores = training.model.scores
             caveat = "by group" if scores["groups_given"] else "which may flatter"
-            figure = f"{scores['accuracy']:.1%} on {scores['photos']} of {training.model.training['photos']} photos"
+            figure = (
+                f"{scores['accuracy']:.1%} on {scores['photos']} of {training.model.training['photos']} {noun(samples)}"
+            )
             print(f"\nSaved {out}. Cross-validated accuracy: {figure}, {caveat}.")
 
 

@@ -3,6 +3,7 @@ from typing import Annotated
 
 import typer
 
+from woodlens.cli import _learning as shared
 from woodlens.cli._console import progress, tell
 from woodlens.core.errors import InputError
 
@@ -11,15 +12,13 @@ def command(
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     data: Annotated[Path | None, typer.Argument(help="A folder with images/, and masks/ of the same names.")] = None,
     method: Annotated[str, typer.Option(help="default, segnet or segnet-narrow.")] = "default",
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A setting: see woodlens methods.")
-    ] = None,
+    settings: shared.Settings = None,
     minutes: Annotated[float, typer.Option(help="How long to train.")] = 5,
     drawn: Annotated[int, typer.Option(min=0, help="Also learn from this many pictures that woodlens draws.")] = 0,
     scale: Annotated[
         str | None, typer.Option(metavar="MM", help="Millimetres a pixel of the photos. Only noted in the model.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
+    seed: shared.Seed = 0,
 ) -> None:
     """Teach a model to find pores, from your own masks."""
     from woodlens.core.scale import parse_scale
@@ -42,7 +41,7 @@ def command(
         model = train_pores(
             data,
             method=method,
-            settings=dict(setting.partition("=")[::2] for setting in settings or []),
+            settings=shared.parse_settings(settings),
             minutes=minutes,
             seed=seed,
             drawn=drawn,

@@ -1,6 +1,10 @@
-"""What woodlens says about a photo, or about all the photos of one tree or specimen."""
+"""What woodlens says about a photo or a spectrum, or about all those of one tree or specimen."""
+
+from typing import Literal
 
 from pydantic import BaseModel
+
+Verdict = Literal["consistent", "inconsistent", "cannot tell"]
 
 
 class Candidate(BaseModel, frozen=True):
@@ -17,6 +21,28 @@ class SimilarPhoto(BaseModel, frozen=True):
     similarity: float
 
 
+class Testimony(BaseModel, frozen=True):
+    """What one kind of evidence says alone."""
+
+    kind: str
+    label: str
+    probability: float
+    # Its probability for the best candidate of all the evidence together.
+    support: float
+    # False when this evidence is far from all that was taught.
+    familiar: bool
+
+
+class Declaration(BaseModel, frozen=True):
+    """The check of a declared species."""
+
+    species: str
+    verdict: Verdict
+    # None for a species that was not taught.
+    probability: float | None
+    reasons: list[str]
+
+
 class Identification(BaseModel, frozen=True):
     # The photo, or the name of the group.
     source: str
@@ -28,5 +54,8 @@ class Identification(BaseModel, frozen=True):
     candidates: list[Candidate]
     similar: list[SimilarPhoto]
     warnings: list[str]
-    # The photos that the answer rests on.
+    # The photos and the spectra that the answer rests on.
     photos: list[str]
+    spectra: list[str] = []
+    evidence: list[Testimony] = []
+    declared: Declaration | None = None

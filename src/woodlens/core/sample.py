@@ -1,32 +1,66 @@
 """A labelled example of a kind of wood."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 from woodlens.core.arrays import Picture
+from woodlens.core.errors import UsageError
+from woodlens.core.spectrum import Spectrum
+
+Input = Literal["photo", "spectrum"]
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    photo: Path | Picture
+    """It has a photo, a spectrum, or both."""
+
+    photo: Path | Picture | None
     label: str
     # The tree, specimen or board. A group's samples stay on one side of every split.
     group: str | None = None
     # What results call it: its path within the data set. Left empty, it becomes the file's name.
     name: str = ""
+    # Repeated readings of one spot, which are averaged.
+    spectra: tuple[Spectrum, ...] = ()
 
     def __post_init__(self) -> None:
         if isinstance(self.photo, str):
             object.__setattr__(self, "photo", Path(self.photo))
+        if not self.inputs:
+            raise UsageError("a sample needs a photo or a spectrum")
         if not self.name:
-            object.__setattr__(self, "name", self.photo.name if isinstance(self.photo, Path) else "array")
+            name = self.spectra[0].source if self.photo is None else getattr(self.photo, "name", "array")
+            object.__setattr__(self, "name", name)
+
+    @property
+    def inputs(self) -> set[Input]:
+        has: dict[Input, bool] = {"photo": self.photo is not None, "spectrum": bool(self.spectra)}
+        return {name for name, present in has.items() if present}
+
+    @property
+    def files(self) -> list[Path]:
+        return [file for file in (self.photo, *(each.path for each in self.spectra)) if isinstance(file, Path)]
 
     @cached_property
     def digest(self) -> str:
-        """A hash of the content, which survives renaming and copying."""
+        """A hash of the photo, or else of the first spectrum, which survives renaming and copying."""
+        if self.photo is None:
+            return self.spectra[0].digest
         if not isinstance(self.photo, Path):
             return hashlib.sha256(f"{self.photo.shape}{self.photo.dtype}".encode() + self.photo.tobytes()).hexdigest()
         with self.photo.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
+
+    @property
+    def digests(self) -> set[str]:
+        return {self.digest, *(spectrum.digest for spectrum in self.spectra)}
+
+
+def noun(samples: Iterable[Sample]) -> str:
+    """What messages call these samples."""
+    inputs = set().union(*(sample.inputs for sample in samples))
+    return "samples" if len(inputs) > 1 else "spectra" if "spectrum" in inputs else "photos"

@@ -1,7 +1,9 @@
 """A spectrum, its units, and converting between them."""
 
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -47,6 +49,14 @@ class Spectrum:
     is_reference: bool = False
     # A wide table's other cells, by heading.
     details: Mapping[str, str] = field(default_factory=dict)
+    path: Path | None = None
+    # Its row in a wide table.
+    row: int = 0
+
+    @property
+    def digest(self) -> str:
+        """A hash of the values, whatever file holds them."""
+        return hashlib.sha256(self.y.astype(np.float32).tobytes()).hexdigest()
 
     def with_x_unit(self, unit: str) -> "Spectrum":
         """The same points on another axis.

@@ -9,10 +9,10 @@ import numpy as np
 from woodlens.core.arrays import Array
 from woodlens.core.errors import InputError
 from woodlens.core.resample import resize
-from woodlens.core.sample import Sample
+from woodlens.core.sample import Sample, noun
 from woodlens.evaluation import statistics
 from woodlens.evaluation.outcomes import STRANGER, Outcomes, paired_tests
-from woodlens.evaluation.page import Curve, FigureTable, decimal, percent, picture_address, write_page
+from woodlens.evaluation.page import Curve, FigureTable, decimal, percent, picture_address, plot_address, write_page
 from woodlens.features.windows import central_square
 from woodlens.io.files import PathLike, refuse_overwriting
 from woodlens.io.images import read_photo
@@ -47,8 +47,7 @@ class ClassifierReport:
         return self._overview() if len(self.outcomes) > 1 else [class_table(self.outcomes[0]), *self._overview()]
 
     def write_page(self, path: PathLike) -> None:
-        photos = (sample.photo for sample in self.outcomes[0].answers.samples)
-        refuse_overwriting([path], (photo for photo in photos if not isinstance(photo, np.ndarray)))
+        refuse_overwriting([path], (file for sample in self.outcomes[0].answers.samples for file in sample.files))
         write_page(
             path,
             "classifier.html",
@@ -61,7 +60,7 @@ class ClassifierReport:
 
     def _overview(self) -> list[FigureTable]:
         summaries = [each.summary() for each in self.outcomes]
-        columns = [_summary_cells(summary) for summary in summaries]
+        columns = [_summary_cells(summary, noun(self.outcomes[0].answers.samples)) for summary in summaries]
         names = [name for name in columns[0] if any(column[name] != "-" for column in columns)]
         if len(columns) == 1:
             return [
@@ -88,12 +87,12 @@ def class_table(outcomes: Outcomes) -> FigureTable:
         )
         for row in outcomes.per_class()
     ]
-    return FigureTable("By class", ("class", "photos", *_CLASS_SHARES, "kappa", "ROC area"), rows)
+    return FigureTable("By class", ("class", noun(outcomes.answers.samples), *_CLASS_SHARES, "kappa", "ROC area"), rows)
 
 
-def _summary_cells(summary: dict[str, Any]) -> dict[str, str]:
+def _summary_cells(summary: dict[str, Any], samples: str) -> dict[str, str]:
     return {
-        "photos scored": str(summary["photos"]),
+        f"{samples} scored": str(summary["photos"]),
         "accuracy": percent(summary["accuracy"]),
         "95% interval": _interval(summary["accuracy_95"]),
         "mean accuracy of the classes": percent(summary["mean_class_accuracy"]),
@@ -101,8 +100,8 @@ def _summary_cells(summary: dict[str, Any]) -> dict[str, str]:
         "kappa": decimal(summary["kappa"]),
         "kappa's variance": decimal(summary["kappa_variance"], 6),
         "calibration error": percent(summary["calibration_error"]),
-        "taught photos called unknown": percent(summary["unknown_of_known"]),
-        "photos of classes not taught": str(summary["strangers"] or "-"),
+        f"taught {samples} called unknown": percent(summary["unknown_of_known"]),
+        f"{samples} of classes not taught": str(summary["strangers"] or "-"),
         "of those, called unknown": percent(summary["unknown_of_strangers"]),
         "ROC area of familiarity": decimal(summary["familiarity_auc"]),
         "seconds to fit": decimal(summary.get("fit_seconds"), 2),
@@ -176,5 +175,7 @@ def _mistakes(outcomes: Outcomes) -> list[dict[str, Any]]:
 
 
 def _picture(sample: Sample) -> str:
+    if sample.photo is None:
+        return plot_address(sample.spectra, inches=(3.2, 3.2))
     pixels = read_photo(sample.photo, least_side=_PICTURE_SIDE).pixels
     return picture_address(resize(central_square(pixels, min(pixels.shape[:2])), _PICTURE_SIDE, _PICTURE_SIDE))

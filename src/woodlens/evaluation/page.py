@@ -4,6 +4,7 @@ A report's template extends `page.html`, and draws with the macros of `parts.htm
 """
 
 import base64
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -13,8 +14,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from woodlens.core.arrays import Array, Picture
+from woodlens.core.spectrum import Spectrum
 from woodlens.io.files import PathLike, replacing
 from woodlens.io.images import encode_picture
+from woodlens.io.spectra.plot import save_plot
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,11 @@ def decimal(value: float | None, digits: int = 3) -> str:
 
 def picture_address(picture: Picture) -> str:
     return "data:image/jpeg;base64," + base64.b64encode(encode_picture(picture, ".jpg")).decode()
+
+
+def plot_address(spectra: Sequence[Spectrum], *, inches: tuple[float, float]) -> str:
+    save_plot(plot := io.BytesIO(), spectra, "png", panel_inches=inches)
+    return "data:image/png;base64," + base64.b64encode(plot.getvalue()).decode()
 
 
 def write_page(path: PathLike, template: str, /, **values: Any) -> None:

@@ -2,14 +2,18 @@
 
 import hashlib
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from importlib import import_module
-from typing import Self
+from typing import ClassVar, Self
 
 from woodlens import features
 from woodlens.core.arrays import Array, Picture
+from woodlens.core.sample import Input, Sample
+
+# From a feature's `least_side` to the sample's photo.
+PictureAt = Callable[[int | None], Picture]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -20,6 +24,8 @@ class Feature:
     `extract` is the slow part, and is cached. A feature that learns something, such as a codebook, does so in `fit`,
     which sees only the training part of a split, and applies it in `encode`.
     """
+
+    reads: ClassVar[Input] = "photo"
 
     @property
     def kind(self) -> str:
@@ -40,6 +46,10 @@ class Feature:
                 digest.update(value if isinstance(value, bytes) else f"{field.name}={value};".encode())
         return f"{self.kind}-{digest.hexdigest()[:16]}"
 
+    def extract_from(self, sample: Sample, picture: PictureAt) -> Array | None:
+        """None if the sample lacks what the feature reads."""
+        return None if sample.photo is None else self.extract(picture(self.least_side))
+
     def extract(self, picture: Picture) -> Array:
         raise NotImplementedError
 
@@ -48,6 +58,10 @@ class Feature:
 
     def encode(self, extracted: Array) -> Array:
         return extracted
+
+    def typicality(self, extracted: Array) -> float:
+        """Near 1, or near 0 for something that this feature can tell was nowhere in the training data."""
+        return 1.0
 
     def column_names(self, count: int) -> list[str]:
         return [f"{self.kind}_{number}" for number in range(1, count + 1)]

@@ -1,17 +1,23 @@
 """Block intensity and gradient differences, BIGD (Hu, Wang and AlRegib, arXiv 2002.01154)."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
+from typing import Self
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from woodlens.core.arrays import Array
+from woodlens.core.arrays import Array, Picture
+from woodlens.features.base import Feature
+from woodlens.features.vlad import vlad
 
 WINDOW = 19
 BLOCK_SIZES = (1, 2, 3, 4)
 PAIRS_A_SIZE = 4
-WINDOWS = 2048
+WINDOWS, CENTRES = 2048, 128
+_MOST_DESCRIPTORS = 500_000
 # Intensity, dx, dy, |dx| and |dy| for each pair of blocks.
 LENGTH = 5 * len(BLOCK_SIZES) * PAIRS_A_SIZE
 
@@ -56,3 +62,31 @@ def _pair_weights() -> Array:
 def _frozen_generator(seed: int) -> np.random.RandomState:
     """NumPy promises that this generator's numbers never change, which it does not for its newer ones."""
     return np.random.RandomState(seed)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Bigd(Feature):
+    """BIGD descriptors, pooled by VLAD over k-means centres of the training photos' descriptors."""
+
+    windows: int = WINDOWS
+    centre_count: int = CENTRES
+    centres: Array | None = None
+
+    def extract(self, picture: Picture) -> Array:
+        return bigd(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), windows=self.windows).astype(np.float16)
+
+    def fit(self, extracted: Sequence[Array], seed: int) -> Self:
+        from sklearn.cluster import MiniBatchKMeans
+
+        # Windows are in random order already, so the first of each photo are a fair sample.
+        each = max(_MOST_DESCRIPTORS // len(extracted), 1)
+        descriptors = np.vstack([own[:each] for own in extracted], dtype=np.float32)
+        count = min(self.centre_count, len(descriptors))
+        clusters = MiniBatchKMeans(count, batch_size=2048, compute_labels=False, random_state=seed).fit(descriptors)
+        return replace(self, centres=clusters.cluster_centers_)
+
+    def encode(self, extracted: Array) -> Array:
+        return vlad(extracted.astype(np.float32), np.asarray(self.centres))
+
+
+FEATURE = Bigd

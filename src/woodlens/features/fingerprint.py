@@ -5,6 +5,7 @@ import numpy as np
 
 from woodlens.core.arrays import Array, Picture
 from woodlens.core.resample import resize
+from woodlens.features.framing import coarseness
 
 SIDE = 256
 _THUMBNAIL = 24
@@ -17,14 +18,25 @@ FINGERPRINT = np.dtype(
         ("descriptors", np.uint8, (_KEYPOINTS, 32)),
         ("sharpness", np.float32),
         ("taken_seconds", np.float64),
+        ("coarseness", np.float32),
+        # The photo's shorter side, in pixels.
+        ("side", np.int32),
     ]
 )
 # Unrelated bark gives up to about 8 matches that agree on one motion.
 _LEAST_AGREEING_MATCHES = 12
 
 
-def fingerprint(picture: Picture, *, sharpness: float, taken_seconds: float) -> Array:
+def blank_fingerprint() -> Array:
+    """For a sample without a photo. It matches nothing."""
     record = np.zeros((), FINGERPRINT)
+    record["sharpness"] = record["taken_seconds"] = np.nan
+    return record
+
+
+def fingerprint(picture: Picture, *, sharpness: float, taken_seconds: float, side: int) -> Array:
+    record = blank_fingerprint()
+    record["coarseness"], record["side"] = coarseness(picture), side
     record["sharpness"], record["taken_seconds"] = sharpness, taken_seconds
     height, width = picture.shape[:2]
     scale = min(SIDE / min(height, width), 4 * SIDE / max(height, width), 1)

@@ -28,6 +28,8 @@ class Grid:
         """The spectrum's values at `x`, in the grid's units. A y without a unit is taken to be in the grid's."""
         spectrum = spectrum.with_x_unit(self.x_unit)
         spectrum = spectrum.with_y_unit(spectrum.y_unit if UNKNOWN in (spectrum.y_unit, self.y_unit) else self.y_unit)
+        if np.array_equal(spectrum.x, self.x):
+            return spectrum.y
         x, place = np.unique(spectrum.x, return_inverse=True)
         self._check_cover(spectrum, x)
         y = np.bincount(place, spectrum.y) / np.bincount(place)
@@ -41,6 +43,13 @@ class Grid:
         return np.where(
             last - first > 2, (sums[last] - sums[first]) / np.maximum(last - first, 1), np.interp(self.x, x, y)
         )
+
+    def within(self, span: Range) -> "Grid":
+        x = self.x[(self.x >= span[0]) & (self.x <= span[1])]
+        if len(x) < _LEAST_POINTS:
+            covered = f"{self.x[0]:g} to {self.x[-1]:g} {self.x_unit}"
+            raise UsageError(f"the spectra cover {covered}, not {span[0]:g} to {span[1]:g}: use --set range=all")
+        return Grid(x, self.x_unit, self.y_unit)
 
     def _check_cover(self, spectrum: Spectrum, x: Array) -> None:
         unit, steps = "" if self.x_unit == UNKNOWN else f" {self.x_unit}", np.gradient(self.x)

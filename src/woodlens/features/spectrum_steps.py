@@ -1,7 +1,10 @@
 """Preprocessing of spectra on one axis. Each function works along the last axis."""
 
+from functools import cache
+
 import numpy as np
-from scipy.signal import savgol_filter
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.polynomial import polynomial
 
 from woodlens.core.arrays import Array
 
@@ -19,5 +22,15 @@ def snv(values: Array) -> Array:
 def derivative(values: Array, *, order: int = 1, window: int | None = None) -> Array:
     """Savitzky and Golay's derivative, per point. The window is a hundredth of the points unless it is given."""
     points = values.shape[-1]
-    window = min(max(window or points // 100, 5) | 1, (points - 1) | 1)
-    return savgol_filter(values, window, polyorder=2, deriv=order)
+    window = min(max(window or max(points // 100, 5), 3) | 1, (points - 1) | 1)
+    weights, half = _derivative_weights(window, order), window // 2
+    middle = sliding_window_view(values, window, axis=-1) @ weights[half]
+    start, end = values[..., :window] @ weights[:half].T, values[..., -window:] @ weights[half + 1 :].T
+    return np.concatenate([start, middle, end], axis=-1)
+
+
+@cache
+def _derivative_weights(window: int, order: int) -> Array:
+    """Row i gives the fitted parabola's derivative at point i. SciPy's filter refits the ends on every call."""
+    places = np.arange(window) - window // 2
+    return polynomial.polyval(places, polynomial.polyder(np.linalg.pinv(polynomial.polyvander(places, 2)), order)).T

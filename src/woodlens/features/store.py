@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from woodlens.core.arrays import Array, Picture
 from woodlens.core.parallel import ordered_map
 from woodlens.core.sample import Sample
-from woodlens.features.base import Feature
+from woodlens.features.base import Feature, PictureAt
 from woodlens.io.cache import Cache
 from woodlens.io.images import PictureSource, read_photo
 
@@ -26,9 +26,15 @@ def no_progress(_description: str) -> AbstractContextManager[Callable[[float], N
     return nullcontext(lambda _done: None)
 
 
-def picture_reader(source: PictureSource) -> Callable[[int | None], Picture]:
+def picture_reader(source: PictureSource | None) -> PictureAt:
     """A function from a feature's `least_side` to the picture. It decodes once for each."""
-    return cache(lambda least_side: read_photo(source, least_side=least_side).pixels)
+
+    @cache
+    def picture(least_side: int | None) -> Picture:
+        assert source is not None, "only features that read photos ask"
+        return read_photo(source, least_side=least_side).pixels
+
+    return picture
 
 
 class FeatureStore:
@@ -39,10 +45,14 @@ class FeatureStore:
         self.seconds = 0.0
         self._memory: dict[str, Array] = {}
 
-    def extracted(self, features: Sequence[Feature], samples: Sequence[Sample]) -> list[list[Array]]:
-        """For each sample, what each feature extracts from it."""
+    def extracted(self, features: Sequence[Feature], samples: Sequence[Sample]) -> list[list[Any]]:
+        """For each sample, what each feature extracts from it: an array, or None where it lacks that input."""
         started = time.perf_counter()
-        missing = [sample for sample in samples if any(_key(each, sample) not in self._memory for each in features)]
+        missing = [
+            sample
+            for sample in samples
+            if any(_is_kept(each, sample) and _key(each, sample) not in self._memory for each in features)
+        ]
         if missing:
             self.map(partial(self._of_sample, features), missing, "Extracting features")
         self.seconds += time.perf_counter() - started
@@ -66,13 +76,21 @@ class FeatureStore:
         self.disk.put(key, file.getvalue())
         return self._memory.setdefault(key, array)
 
-    def _of_sample(self, features: Sequence[Feature], sample: Sample) -> list[Array]:
+    def _of_sample(self, features: Sequence[Feature], sample: Sample) -> list[Array | None]:
         picture = picture_reader(sample.photo)
 
-        def extract(feature: Feature) -> Array:
-            return feature.extract(picture(feature.least_side))
+        def extract(feature: Feature) -> Any:
+            return feature.extract_from(sample, picture)
 
-        return [self.remembered(_key(feature, sample), partial(extract, feature)) for feature in features]
+        return [
+            self.remembered(_key(each, sample), partial(extract, each)) if _is_kept(each, sample) else extract(each)
+            for each in features
+        ]
+
+
+def _is_kept(feature: Feature, sample: Sample) -> bool:
+    """A spectrum is quicker to resample than to fetch."""
+    return feature.reads == "photo" and sample.photo is not None
 
 
 def _key(feature: Feature, sample: Sample) -> str:

@@ -10,32 +10,18 @@ from pathlib import Path
 
 from woodlens.core.errors import InputError, UsageError
 from woodlens.core.sample import Sample
+from woodlens.core.spectrum import Spectrum
 from woodlens.io.files import PathLike, files_under, is_clutter, natural_key
 from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.listed_files import FileFinder
-from woodlens.io.tables import TABLE_SUFFIXES, column_key, read_table
+from woodlens.io.sample_columns import FILE_COLUMNS as FILE_COLUMNS
+from woodlens.io.sample_columns import GROUP_COLUMNS as GROUP_COLUMNS
+from woodlens.io.sample_columns import USUAL_COLUMNS, Columns, open_table
+from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings, read_wide_table
+from woodlens.io.tables import TABLE_SUFFIXES
 
-# In order of preference.
-FILE_COLUMNS = ("file", "path", "file_path", "filepath", "image_path", "filename", "file_name", "image", "photo")
-LABEL_COLUMNS = ("species", "label", "class", "species_name", "class_name", "taxon")
-GROUP_COLUMNS = tuple(
-    f"{name}{ending}"
-    for name in ("group", "tree", "specimen", "board")
-    for ending in ("", "_id", "id", "_no", "_number")
-)
+_PLURALS = {"spectrum": "spectra"}
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
-
-
-@dataclass(frozen=True)
-class Columns:
-    """A table's headings, where they aren't the usual ones."""
-
-    file: str | None = None
-    label: str | None = None
-    group: str | None = None
-
-
-USUAL_COLUMNS = Columns()
 
 
 @dataclass
@@ -76,48 +62,76 @@ def read_samples(data: PathLike, columns: Columns = USUAL_COLUMNS) -> SampleSet:
 
 
 def read_sample_table(path: Path, columns: Columns, *, needs_labels: bool = True) -> SampleSet:
-    """Without `needs_labels`, a sample's label may be empty."""
-    roles = {"file": FILE_COLUMNS, "label": LABEL_COLUMNS, "group": GROUP_COLUMNS}
-    given = {role: column_key(heading) for role, heading in vars(columns).items() if heading is not None}
-    wanted = {
-        role: (given[role],) if role in given else tuple(name for name in names if name not in given.values())
-        for role, names in roles.items()
-    }
-    required = dict.fromkeys(["file", *(["label"] if needs_labels else []), *given])
-    table = read_table(path, needs=[wanted[role] for role in required])
-    chosen = {role: next((name for name in names if name in table.columns), "") for role, names in wanted.items()}
+    """A table that names photos and spectrum files, or that holds a spectrum a row.
 
+    Without `needs_labels`, a sample's label may be empty.
+    """
+    in_rows = {spectrum.row: spectrum for spectrum in read_wide_table(path)}
+    table, chosen = open_table(path, columns, list(in_rows.values()), needs_labels=needs_labels)
     found = SampleSet()
-    found.notes.append(f"{path}: " + ", ".join(f'{role}s from "{name}"' for role, name in chosen.items() if name) + ".")
+    roles = ", ".join(f'{_PLURALS.get(role, role + "s")} from "{name}"' for role, name in chosen.items() if name)
+    found.notes.append(f"{path}: {roles or 'a spectrum a row'}.")
     labels = _usual_spellings((row.text(chosen["label"]) for row in table.rows), found.notes)
     groups = _usual_spellings((row.text(chosen["group"]) for row in table.rows), found.notes)
-    finder = FileFinder(path.parent, IMAGE_SUFFIXES)
+    finder = FileFinder(path.parent, IMAGE_SUFFIXES | SPECTRUM_SUFFIXES)
     for row, label, group in zip(table.rows, labels, groups, strict=True):
-        written = row.text(chosen["file"])
-        if not written or (needs_labels and not label):
-            empty = chosen["label" if written else "file"]
+        file, spectrum = row.text(chosen["file"]), row.text(chosen["spectrum"])
+        has_input = file or spectrum or in_rows
+        if not has_input or (needs_labels and not label):
+            empty = chosen["label"] if has_input else chosen["file"] or chosen["spectrum"]
             found.failures.append(table.error(row, f"{empty} is empty: fill it in, or delete the row"))
             continue
+        # Beside a row's own spectrum, a file that is no photo only says where that came from.
+        if in_rows and Path(file).suffix.lower() not in IMAGE_SUFFIXES:
+            file = ""
         try:
-            photo = finder.find(written, likely_folder=label)
+            photo, spectra = _inputs(finder, file, "" if in_rows else spectrum, label)
         except LookupError as error:
             found.failures.append(table.error(row, str(error)))
-            continue
-        name = photo.relative_to(path.parent).as_posix() if photo.is_relative_to(path.parent) else photo.name
-        found.samples.append(Sample(photo, label, group or None, name))
+        except InputError as error:
+            found.failures.append(error)
+        else:
+            spectra = [in_rows[row.number]] if in_rows else spectra
+            name = _name_within(photo or spectra[0].path or path, path.parent) + (
+                f", row {row.number}" if in_rows else ""
+            )
+            found.samples.append(Sample(photo, label, group or None, name, tuple(spectra)))
     return found
+
+
+def _inputs(finder: FileFinder, file: str, spectrum: str, label: str) -> tuple[Path | None, list[Spectrum]]:
+    """A row's photo and spectra. Its file may be either, and ";" or "|" parts the files of repeated readings."""
+    if not spectrum and Path(file).suffix.lower() in SPECTRUM_SUFFIXES:
+        file, spectrum = "", file
+    photo = finder.find(file, likely_folder=label) if file else None
+    files = [finder.find(name.strip(), likely_folder=label) for name in re.split("[;|]", spectrum) if name.strip()]
+    if not (photo or files or not spectrum):
+        raise LookupError(f'"{spectrum}" names no file')
+    return photo, [reading for each in files for reading in read_readings(each)]
+
+
+def _name_within(file: Path, folder: Path) -> str:
+    return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else file.name
 
 
 def _read_folder(folder: Path) -> SampleSet:
     entries = sorted((entry for entry in folder.iterdir() if not is_clutter(entry)), key=natural_key)
     photos = {entry: files_under(entry, IMAGE_SUFFIXES) for entry in entries if entry.is_dir()}
+    # Text files beside photos are mostly notes, so a folder holds one kind or the other.
+    of_spectra = not any(photos.values())
+    if of_spectra:
+        photos = {entry: files_under(entry, SPECTRUM_SUFFIXES) for entry in photos}
     classes = [entry for entry, files in photos.items() if files]
     if not classes:
-        raise UsageError(f"{folder}: no subfolder holds a picture: put each class's photos in a subfolder of its name")
+        raise UsageError(
+            f"{folder}: no subfolder holds a picture or a spectrum: put each class's files in a subfolder of its name"
+        )
     if all(entry.name.casefold() in _SPLITS for entry in classes):
         raise UsageError(f"{folder}: its subfolders are splits, not classes: give one, such as {classes[-1]}")
 
     found = SampleSet()
+    if not of_spectra and files_under(folder, SPECTRUM_SUFFIXES - TABLE_SUFFIXES):
+        found.notes.append(f"The spectra in {folder} are not read. To use them too, pair them with photos in a table.")
     for entry in entries:
         if photos.get(entry) == []:
             found.notes.append(f"{entry} holds no pictures, so it is not a class.")
@@ -130,8 +144,24 @@ def _read_folder(folder: Path) -> SampleSet:
             # One name under two classes is one group: a board has defects of several kinds.
             *subfolders, _ = photo.relative_to(entry).parts
             group = _tidy(subfolders[0]) if subfolders else None
-            found.samples.append(Sample(photo, label, group, photo.relative_to(folder).as_posix()))
+            if of_spectra:
+                _add_readings(found, photo, label, group, folder)
+            else:
+                found.samples.append(Sample(photo, label, group, _name_within(photo, folder)))
     return found
+
+
+def _add_readings(found: SampleSet, file: Path, label: str, group: str | None, folder: Path) -> None:
+    """A sample for each of a file's spectra. They may be repeats, so they stay together."""
+    try:
+        readings = read_readings(file)
+    except InputError as error:
+        found.failures.append(error)
+        return
+    name = _name_within(file, folder)
+    group = group or (name if len(readings) > 1 else None)
+    for reading in readings:
+        found.samples.append(Sample(None, label, group, name + reading.source.removeprefix(str(file)), (reading,)))
 
 
 def listing(names: Iterable[str], most: int = 20) -> str:

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from woodlens.core.errors import UsageError
+from woodlens.core.sample import noun
 from woodlens.evaluation.classifier_report import ClassifierReport
 from woodlens.evaluation.outcomes import STRANGER, Answers, Outcomes
 from woodlens.io.files import PathLike
 from woodlens.io.samples import listing, name_key
 from woodlens.methods.cross_validation import Trial
 from woodlens.methods.job import Job
-from woodlens.methods.recipe import classifier_method
+from woodlens.methods.recipe import classifier_method, usable_by
 from woodlens.methods.settings import checked_settings
 from woodlens.methods.survey import Data, survey
 from woodlens.species.identifier import Identifier
@@ -21,7 +22,15 @@ from woodlens.species.identifier import Identifier
 def evaluate(data: Data, model: Identifier | PathLike, job: Job) -> ClassifierReport:
     identifier = model if isinstance(model, Identifier) else Identifier.load(model)
     store = job.open_store()
-    found = survey(data, job.columns, store, job.tell, to_split=False)
+    found = survey(
+        data,
+        job.columns,
+        store,
+        job.tell,
+        to_split=False,
+        usable=lambda sample: identifier.predictor.can_answer(sample.inputs),
+        features=identifier.predictor.features,
+    )
     numbers = {name_key(name): at for at, name in enumerate(identifier.classes)}
     labels = np.array([numbers.get(name_key(sample.label), STRANGER) for sample in found.samples])
     if (labels == STRANGER).all():
@@ -33,11 +42,12 @@ def evaluate(data: Data, model: Identifier | PathLike, job: Job) -> ClassifierRe
     notes = []
     if strangers := [name for name in found.classes if name_key(name) not in numbers]:
         notes.append(f'Not taught, so scored only by whether "unknown" is said: {listing(strangers)}.')
-    seen = np.isin([sample.digest for sample in found.samples], identifier.digests)
+    taught = set(identifier.digests)
+    seen = np.array([bool(sample.digests & taught) for sample in found.samples])
     only_seen = seen[labels != STRANGER].all()
     if only_seen:
         notes.append(
-            "The model was trained on these very photos, so the figures say nothing about new ones. "
+            f"The model was trained on these very {noun(found.samples)}, so the figures say nothing about new ones. "
             f"Its cross-validated accuracy is {identifier.scores['accuracy']:.1%}."
         )
     elif seen.any():
@@ -64,7 +74,7 @@ def compare(data: Data, methods: Sequence[str], job: Job) -> ClassifierReport:
     rows = [classifier_method(name) for name in methods]
     job = replace(job, settings=checked_settings(job.settings, [row.fit for row in rows]))
     store = job.open_store()
-    found = survey(data, job.columns, store, job.tell, to_split=True)
+    found = survey(data, job.columns, store, job.tell, to_split=True, usable=usable_by(rows, job.settings))
     validations = [Trial(row, found, store, job).cross_validate() for row in rows]
     outcomes = [validation.outcomes for validation in validations]
     return ClassifierReport(found.source, validations[0].basis, outcomes, found.notes, found.failures)

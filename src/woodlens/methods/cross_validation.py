@@ -17,6 +17,8 @@ from woodlens.methods.lesson import Lesson
 from woodlens.methods.settings import call_with
 from woodlens.methods.survey import Survey
 from woodlens.methods.table import Method
+from woodlens.species.fusion import FusedGallery, Fusion
+from woodlens.species.fusion_rules import WeightedSum
 from woodlens.species.gallery import Gallery
 from woodlens.species.predictor import Predictor
 from woodlens.species.steps import softmax
@@ -45,16 +47,19 @@ class Trial:
     store: FeatureStore
     job: Job
 
-    def fit(self, chosen: Array) -> tuple[Predictor, Gallery]:
+    def fit(self, chosen: Array) -> tuple[Predictor | Fusion, Gallery | FusedGallery]:
         """Fit to the samples with these indexes."""
-        data = self.data
-        samples = [data.samples[at] for at in chosen]
-        taught, labels = np.unique(data.labels[chosen], return_inverse=True)
-        classes = tuple(data.classes[label] for label in taught)
-        lesson = Lesson(samples, classes, labels, data.groups[chosen], self.store, self.job.seed, self.job.tell)
-        predictor: Predictor = call_with(self.method.fit, self.job.settings, lesson)
-        points = map(predictor.point, self.store.extracted(predictor.features, samples))
-        return predictor, Gallery.of(points, labels.tolist(), [sample.name for sample in samples])
+        data, job = self.data, self.job
+        everything = Lesson(
+            data.samples, data.classes, data.labels, data.groups, self.store, job.seed, job.tell, data.grid
+        )
+        lesson = everything.subset(chosen)
+        predictor: Predictor | Fusion = call_with(self.method.fit, job.settings, lesson)
+        names = [sample.name for sample in lesson.samples]
+        if isinstance(predictor, Fusion):
+            return predictor, FusedGallery(lesson.labels, tuple(names))
+        points = map(predictor.point, self.store.extracted(predictor.features, lesson.samples))
+        return predictor, Gallery.of(points, lesson.labels.tolist(), names)
 
     def cross_validate(self) -> Validation:
         """The folds depend on the data and the seed alone, so every method gets the same ones."""
@@ -75,6 +80,10 @@ class Trial:
                 fit_seconds.append(time.perf_counter() - self.store.seconds - started)
                 extracted = self.store.extracted(predictor.features, [data.samples[at] for at in held_out])
                 for at, features in zip(held_out, extracted, strict=True):
+                    # No other sample in the folds had its kind of input: it is a guess, and counts as one.
+                    if not predictor.can_answer(data.samples[at].inputs):
+                        scores[at, taught], familiarity[at] = 0, 0
+                        continue
                     evidence = gallery.evidence(predictor.predict(features))
                     scores[at, taught], familiarity[at] = evidence.scores, gallery.familiarity([evidence])
                 # The first fold extracts the features, under a bar of its own.
@@ -86,6 +95,9 @@ class Trial:
 
         scored = np.flatnonzero(~np.isnan(familiarity))
         temperature = fit_temperature(scores[scored], data.labels[scored])
+        if isinstance(predictor, Fusion) and isinstance(predictor.rule, WeightedSum):
+            # It is calibrated already. Sharpening it would overstate what a photo or a spectrum says alone.
+            temperature = max(temperature, 1.0)
         answers = Answers(
             [data.samples[at] for at in scored],
             data.labels[scored],
@@ -103,12 +115,13 @@ class Trial:
         outcomes = Outcomes(self.method.name, data.classes, answers, threshold, data.groups_given, extras)
         return Validation(outcomes, temperature)
 
-    def _photo_ms(self, predictor: Predictor) -> float:
+    def _photo_ms(self, predictor: Predictor | Fusion) -> float:
         """From the file to the scores, on one core and without the cache."""
         seconds = []
-        for sample in self.data.samples[:: len(self.data.samples) // _TIMED_PHOTOS + 1]:
+        samples = [sample for sample in self.data.samples if predictor.can_answer(sample.inputs)]
+        for sample in samples[:: len(samples) // _TIMED_PHOTOS + 1]:
             started, picture = time.perf_counter(), picture_reader(sample.photo)
-            predictor.predict([feature.extract(picture(feature.least_side)) for feature in predictor.features])
+            predictor.predict([feature.extract_from(sample, picture) for feature in predictor.features])
             seconds.append(time.perf_counter() - started)
         return 1000 * float(np.median(seconds))
 

@@ -1,10 +1,13 @@
 """What a classifier method is given to fit."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from woodlens.core.arrays import Array
 from woodlens.core.sample import Sample
+from woodlens.features.spectrum_grid import Grid
 from woodlens.features.store import FeatureStore
 
 
@@ -21,3 +24,12 @@ class Lesson:
     store: FeatureStore
     seed: int
     tell: Callable[[str], None]
+    # The axis that all of the data's spectra cover, if it has any.
+    grid: Grid | None = None
+
+    def subset(self, chosen: Array) -> "Lesson":
+        """The samples that a mask or indexes choose, with only their classes."""
+        taught, labels = np.unique(self.labels[chosen], return_inverse=True)
+        samples = [self.samples[at] for at in np.arange(len(self.samples))[chosen]]
+        classes = tuple(self.classes[label] for label in taught)
+        return replace(self, samples=samples, classes=classes, labels=labels, groups=self.groups[chosen])

@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from woodlens.core.errors import UsageError
+from woodlens.core.sample import Sample
 from woodlens.features.base import Feature, feature_class, feature_kinds
 from woodlens.learners.fitted import Examples, Fitted, fit_standardise
 from woodlens.methods.backbones import embedding_views
+from woodlens.methods.lab_features import bigd_views, pore_views, spectrum_views
 from woodlens.methods.lesson import Lesson
 from woodlens.methods.settings import Settings, call_with, settings_of
 from woodlens.methods.table import Method, find_method
@@ -22,6 +24,7 @@ from woodlens.species.steps import Step, run_steps
 # Where each is in `woodlens.learners`. They are imported when used, since scikit-learn is slow to load.
 REDUCTIONS = {
     "pca": "reductions.pca",
+    "kernel-pca": "kernel_pca.kernel_pca",
     "oblique-pca": "reductions.oblique_pca",
     "fisher": "reductions.fisher",
     "factors": "reductions.factors",
@@ -39,6 +42,13 @@ LEARNERS = {
 }
 # Only the linear learner and PCA cope with more columns. For the rest, PCA comes first.
 _MOST_COLUMNS, _NARROWED_COLUMNS = 1024, 128
+# The features that are made from more than their settings.
+_MAKERS: dict[str, Callable[..., list[Feature]]] = {
+    "embedding": embedding_views,
+    "bigd": bigd_views,
+    "pores": pore_views,
+    "spectrum": spectrum_views,
+}
 
 Stage = Callable[..., Fitted]
 
@@ -64,14 +74,26 @@ class Recipe:
             ]
         )
 
+    def can_use(self, sample: Sample, settings: Settings) -> bool:
+        return {"spectrum" if name == "spectrum" else "photo" for name in self.features} <= sample.inputs
+
     def __call__(self, lesson: Lesson, **given: Any) -> Predictor:
+        features, examples, stages = self.prepare(lesson, given)
+        fitted = fit_stages(examples, stages)
+        return Predictor(features, fitted.steps, lesson.classes, fitted.explanation)
+
+    def prepare(self, lesson: Lesson, given: Settings) -> tuple[tuple[Feature, ...], Examples, list[Stage]]:
+        """The fitted features, their rows, and the stages that are yet to be fitted to those."""
         settings = {**self.defaults, **given}
         features, examples = fit_features(lesson, [_views(name, lesson, settings) for name in self.features])
         stages: list[Stage] = [partial(call_with, stage, settings) for stage in self._stages()]
-        if len(examples.columns) > _MOST_COLUMNS and (self.reduction or self.learner) not in ("pca", "linear"):
+        if len(examples.columns) > _MOST_COLUMNS and (self.reduction or self.learner) not in (
+            "pca",
+            "kernel-pca",
+            "linear",
+        ):
             stages.insert(0, partial(_stage(REDUCTIONS, "pca", "reduction"), components=_NARROWED_COLUMNS))
-        fitted = fit_stages(examples, stages)
-        return Predictor(features, fitted.steps, lesson.classes, fitted.explanation)
+        return features, examples, stages
 
     def _stages(self) -> list[Stage]:
         reductions = [_stage(REDUCTIONS, self.reduction, "reduction")] if self.reduction else []
@@ -88,6 +110,12 @@ def classifier_method(name: str) -> Method:
     reduction = next((each for each in reductions if each != "none"), None)
     recipe = Recipe(tuple(part.strip() for part in features.split("+")), reduction, learner)
     return Method(name, "classifier", "Features, a reduction and a learner of the user's choice", recipe)
+
+
+def usable_by(methods: Sequence[Method], settings: Settings) -> Callable[[Sample], bool]:
+    """Whether all of the methods can learn from a sample. One that doesn't say needs a photo."""
+    tests = [getattr(method.fit, "can_use", lambda sample, _: sample.photo is not None) for method in methods]
+    return lambda sample: all(can_use(sample, settings) for can_use in tests)
 
 
 def feature_names() -> list[str]:
@@ -134,7 +162,7 @@ def fit_stages(examples: Examples, stages: Sequence[Stage]) -> Fitted:
 
 
 def _feature_maker(name: str) -> Callable[..., Any]:
-    maker = embedding_views if name == "embedding" else feature_class(name.replace("-", "_"))
+    maker = _MAKERS.get(name) or feature_class(name.replace("-", "_"))
     if maker is None:
         raise UsageError(f'there is no feature named "{name}": choose from {", ".join(feature_names())}')
     return maker

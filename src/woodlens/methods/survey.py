@@ -11,22 +11,25 @@ import numpy as np
 
 from woodlens.core.arrays import Array
 from woodlens.core.errors import InputError, UsageError
-from woodlens.core.sample import Sample
+from woodlens.core.sample import Sample, noun
 from woodlens.evaluation import relatives
 from woodlens.evaluation.splits import groups_per_class
 from woodlens.features import fingerprint
+from woodlens.features.base import Feature
+from woodlens.features.spectrum_grid import Grid
 from woodlens.features.store import FeatureStore
 from woodlens.io.capture_time import capture_seconds
 from woodlens.io.files import PathLike, describe_os_error, natural_key
 from woodlens.io.images import read_photo
 from woodlens.io.samples import Columns, SampleSet, listing, read_samples
+from woodlens.methods.usable import keep_usable
 from woodlens.species.quality import judged_part, sharpness
 
 Data = PathLike | Sequence[Sample]
 
 _MAY_FLATTER = (
-    "The figures may still flatter, since other photos of one tree can fall on both sides: "
-    "name each photo's tree in a group column, or give each tree a subfolder."
+    "The figures may still flatter, since other {} of one tree or specimen can fall on both sides: "
+    "name each one's in a group column, or give each tree a subfolder."
 )
 
 
@@ -40,22 +43,38 @@ class Survey:
     labels: Array
     # Numbers from 0.
     groups: Array
-    sharpness: Array
+    # `FINGERPRINT` records.
+    prints: Array
     # Whether every sample's group was given by the user, and is kept to.
     groups_given: bool
     # Each has been told already.
     failures: list[InputError]
     # What a reader of the figures should know.
     notes: list[str]
+    # The axis that the spectra share.
+    grid: Grid | None
 
 
-def survey(data: Data, columns: Columns, store: FeatureStore, tell: Callable[[str], None], *, to_split: bool) -> Survey:
-    """Read the data. With `to_split`, it must have classes and groups enough to cross-validate."""
+def survey(
+    data: Data,
+    columns: Columns,
+    store: FeatureStore,
+    tell: Callable[[str], None],
+    *,
+    to_split: bool,
+    usable: Callable[[Sample], bool] = lambda _: True,
+    features: Sequence[Feature] = (),
+) -> Survey:
+    """Read the data. With `to_split`, it must have classes and groups enough to cross-validate.
+
+    Only `usable` samples are kept. Spectra must suit a trained model's `features` or, to be split, each other.
+    """
     if isinstance(data, str | os.PathLike):
         source, found = str(data), read_samples(data, columns)
     else:
         source, found = "the samples", SampleSet(list(data))
-    results = store.map(partial(_fingerprint, store), found.samples, "Reading photos")
+    grid = keep_usable(found, source, usable, None if to_split else features)
+    results = store.map(partial(_fingerprint, store), found.samples, f"Reading {noun(found.samples)}")
     failures = found.failures + [result for result in results if isinstance(result, InputError)]
     for message in (*found.notes, *map(str, failures)):
         tell(message)
@@ -63,7 +82,7 @@ def survey(data: Data, columns: Columns, store: FeatureStore, tell: Callable[[st
         sample for sample, result in zip(found.samples, results, strict=True) if not isinstance(result, InputError)
     ]
     if not samples:
-        raise UsageError(f"{source}: there is no photo that can be read")
+        raise UsageError(f"{source}: there is no photo or spectrum that can be used")
     prints = np.array([result for result in results if not isinstance(result, InputError)])
 
     notes: list[str] = []
@@ -74,7 +93,9 @@ def survey(data: Data, columns: Columns, store: FeatureStore, tell: Callable[[st
     if len(classes) < (2 if to_split else 1):
         for note in notes:
             tell(note)
-        raise UsageError(f"{source}: usable photos of two classes are needed, and it has {listing(classes) or 'none'}")
+        raise UsageError(
+            f"{source}: usable {noun(samples)} of two classes are needed, and it has {listing(classes) or 'none'}"
+        )
     labels = np.array([classes.index(sample.label) for sample in samples])
     groups, groups_given = _grouping(samples, labels, prints, copies, notes, to_split=to_split)
     if to_split:
@@ -83,17 +104,21 @@ def survey(data: Data, columns: Columns, store: FeatureStore, tell: Callable[[st
         tell(note)
     if to_split and not _can_split(labels, groups):
         raise UsageError(f"{source}: accuracy can't be measured with one photo a class: add more photos")
-    return Survey(source, samples, classes, labels, groups, prints["sharpness"], groups_given, failures, notes)
+    return Survey(source, samples, classes, labels, groups, prints, groups_given, failures, notes, grid)
 
 
 def _fingerprint(store: FeatureStore, sample: Sample) -> Array | InputError:
+    if (photo := sample.photo) is None:
+        return fingerprint.blank_fingerprint()
+
     def compute() -> Array:
-        picture = read_photo(sample.photo, least_side=fingerprint.SIDE).pixels
-        taken = capture_seconds(sample.photo) if isinstance(sample.photo, Path) else math.nan
-        return fingerprint.fingerprint(picture, sharpness=sharpness(judged_part(picture)), taken_seconds=taken)
+        picture, size, _ = read_photo(photo, least_side=fingerprint.SIDE)
+        taken = capture_seconds(photo) if isinstance(photo, Path) else math.nan
+        sharp = sharpness(judged_part(picture))
+        return fingerprint.fingerprint(picture, sharpness=sharp, taken_seconds=taken, side=min(size))
 
     try:
-        return store.remembered(f"fingerprints/{sample.digest}", compute)
+        return store.remembered(f"fingerprints-2/{sample.digest}", compute)
     except InputError as error:
         return error
     except OSError as error:
@@ -101,7 +126,11 @@ def _fingerprint(store: FeatureStore, sample: Sample) -> Array | InputError:
 
 
 def _identical(samples: Sequence[Sample]) -> list[relatives.Link]:
-    return relatives.equal_links([sample.digest for sample in samples])
+    """Links between samples that share a photo or a spectrum."""
+    owners, digests = zip(
+        *((at, digest) for at, sample in enumerate(samples) for digest in sample.digests), strict=True
+    )
+    return [(owners[first], owners[second]) for first, second in relatives.equal_links(digests)]
 
 
 def _with_one_label(samples: list[Sample], copies: Array, notes: list[str]) -> Array:
@@ -129,12 +158,15 @@ def _grouping(
         return groups, not ungrouped.any()
     if _can_split(labels, groups):
         if ungrouped.any():
-            lacking = "No groups were given" if ungrouped.all() else f"{ungrouped.sum()} of the photos have no group"
+            lacking = (
+                "No groups were given" if ungrouped.all() else f"{ungrouped.sum()} of the {noun(samples)} have no group"
+            )
             linked = (np.bincount(groups)[groups[ungrouped]] > 1).sum()
-            kept = f"{linked} photos are duplicates or in bursts, and are kept together"
-            notes.append(f"{lacking}. {kept if linked else 'No duplicates or bursts were found'}. {_MAY_FLATTER}")
+            kept = f"{linked} {noun(samples)} are duplicates or in bursts, and are kept together"
+            kept = kept if linked else "No duplicates or bursts were found"
+            notes.append(f"{lacking}. {kept}. {_MAY_FLATTER.format(noun(samples))}")
         elif merged := relatives.joined(count, given).max() - groups.max():
-            notes.append(f"Groups that share a photo are kept together, which leaves {merged} fewer.")
+            notes.append(f"Groups that share a photo or a spectrum are kept together, which leaves {merged} fewer.")
         return groups, not ungrouped.any()
 
     notes.append(

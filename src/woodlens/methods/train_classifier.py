@@ -2,15 +2,18 @@
 
 import os
 from dataclasses import dataclass, replace
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
+from woodlens.core.scale import ScaleLike, parse_scale
 from woodlens.evaluation.classifier_report import ClassifierReport
 from woodlens.io.files import PathLike, refuse_overwriting
 from woodlens.methods.cross_validation import Trial
 from woodlens.methods.job import Job
-from woodlens.methods.recipe import classifier_method
+from woodlens.methods.magnification import fit_magnification
+from woodlens.methods.recipe import classifier_method, usable_by
 from woodlens.methods.settings import checked_settings
 from woodlens.methods.survey import Data, survey
 from woodlens.species.identifier import Identifier
@@ -24,16 +27,20 @@ class Training:
     report: ClassifierReport
 
 
-def train_classifier(data: Data, out: PathLike | None = None, *, method: str = "default", **options: Any) -> Training:
+def train_classifier(
+    data: Data, out: PathLike | None = None, *, method: str = "default", scale: ScaleLike | None = None, **options: Any
+) -> Training:
     """Cross-validate a method by group, calibrate it on those answers, fit it to all the data, and save it to `out`.
 
     `data` is a folder with one subfolder a class, a table, or a list of `Sample`. The options are the fields of `Job`.
+    `scale`, the photos' millimetres a pixel, is kept to check later photos against.
     """
+    scale_mm = None if scale is None else parse_scale(scale).x_mm
     row, job = classifier_method(method), Job(**options)
     job = replace(job, settings=checked_settings(job.settings, [row.fit]))
     store = job.open_store()
-    found = survey(data, job.columns, store, job.tell, to_split=True)
-    inputs = [data, *(sample.photo for sample in found.samples)]
+    found = survey(data, job.columns, store, job.tell, to_split=True, usable=usable_by([row], job.settings))
+    inputs = [data, *(file for sample in found.samples for file in sample.files)]
     refuse_overwriting([out], (path for path in inputs if isinstance(path, str | os.PathLike)))
 
     trial = Trial(row, found, store, job)
@@ -46,9 +53,16 @@ def train_classifier(data: Data, out: PathLike | None = None, *, method: str = "
         temperature=validation.temperature,
         least_familiarity=validation.outcomes.least_familiarity,
         # Some wood is smooth. A photo is not blurred while it is nearly as sharp as those that were taught.
-        least_sharpness=min(LEAST_SHARPNESS, 0.6 * float(np.median(found.sharpness))),
-        digests=tuple(sample.digest for sample in found.samples),
-        training={"photos": len(found.samples), "seed": job.seed, "settings": dict(job.settings), "notes": found.notes},
+        least_sharpness=min(LEAST_SHARPNESS, 0.6 * float(np.median(np.nan_to_num(found.prints["sharpness"], nan=1)))),
+        digests=tuple(sorted(digest for sample in found.samples for digest in sample.digests)),
+        magnification=fit_magnification(found, store, scale_mm),
+        training={
+            "photos": len(found.samples),
+            "seed": job.seed,
+            "settings": dict(job.settings),
+            "notes": found.notes,
+            "woodlens": version("woodlens"),
+        },
         scores=validation.outcomes.summary() | {"classes": validation.outcomes.per_class()},
     )
     if out is not None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from woodlens.core.arrays import Array
-from woodlens.species.predictor import Prediction
+from woodlens.species.predictor import Opinion, Prediction
 
 _MOST_DIMENSIONS = 2048
 # Nearness alone lets a look-alike species through, and standing alone a picture of anything, given few classes.
@@ -23,6 +23,9 @@ class Evidence(NamedTuple):
     scores: Array
     # One a training photo.
     similarities: Array
+    # As in `Prediction`.
+    opinions: tuple[Opinion | None, ...] = ()
+    porous: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,14 @@ class Gallery:
         points, squared_lengths = self._working_points
         point = _folded(prediction.point)
         # The cosine for points equally far out, and less for one that is more extreme than the other.
-        return Evidence(prediction.scores, 2 * (points @ point) / (squared_lengths + point @ point + 1e-9))
+        similarities = 2 * (points @ point) / (squared_lengths + point @ point + 1e-9)
+        return Evidence(prediction.scores, similarities * prediction.typicality)
+
+    def class_distances(self, prediction: Prediction) -> Array:
+        """The Euclidean distance to each class's nearest training sample."""
+        nearest = np.full(self.labels.max() + 1, np.inf)
+        np.minimum.at(nearest, self.labels, np.linalg.norm(self._working_points[0] - _folded(prediction.point), axis=1))
+        return nearest
 
     def familiarity(self, photos: Sequence[Evidence]) -> float:
         """How near the closest training photo of the best class is, times how far that class stands out. At most 1."""

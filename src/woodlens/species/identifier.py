@@ -7,38 +7,58 @@ from typing import Any
 import numpy as np
 
 from woodlens.core.arrays import Array
-from woodlens.core.errors import UsageError
-from woodlens.core.identification import Candidate, Identification, SimilarPhoto
+from woodlens.core.errors import InputError, UsageError
+from woodlens.core.identification import Candidate, Identification, SimilarPhoto, Testimony
+from woodlens.core.sample import Input, Sample
 from woodlens.features.store import picture_reader
 from woodlens.io.files import PathLike
-from woodlens.io.images import PictureSource
+from woodlens.io.images import source_name
 from woodlens.io.model_file import Manifest, ModelFile, load_model, save_model
 from woodlens.species import steps
+from woodlens.species.fusion import FusedGallery, Fusion, joint_opinions
+from woodlens.species.fusion_rules import Vote, WeightedSum
 from woodlens.species.fuzzy import Rules
 from woodlens.species.gallery import Evidence, Gallery
+from woodlens.species.magnification import Magnification
 from woodlens.species.packing import pack, unpack
-from woodlens.species.predictor import Predictor
+from woodlens.species.predictor import Extracted, Predictor
 from woodlens.species.quality import photo_warnings
+from woodlens.species.witness import Witness
 
 _STEPS = (steps.Standardise, steps.Affine, steps.Activation, steps.Kernel, steps.Neighbours, steps.Trees, steps.Graph)
-_PARTS: dict[str, type] = {part.__name__: part for part in (*_STEPS, Rules, Predictor, Gallery)}
-_SAVED_FIELDS = ("predictor", "gallery", "temperature", "least_familiarity", "least_sharpness", "digests")
+_FUSION = (Fusion, FusedGallery, Witness, Vote, WeightedSum)
+_PARTS: dict[str, type] = {
+    part.__name__: part for part in (*_STEPS, *_FUSION, Rules, Predictor, Gallery, Magnification)
+}
+_SAVED_FIELDS = (
+    "predictor",
+    "gallery",
+    "temperature",
+    "least_familiarity",
+    "least_sharpness",
+    "digests",
+    "magnification",
+)
 _SIMILAR_PHOTOS = 3
 _DIGITS = 4
+# A witness is unfamiliar with evidence that lies this many deviations under its usual familiarity.
+_STRANGE = -3
 
 
 @dataclass(frozen=True, repr=False)
 class Identifier:
     method: str
-    predictor: Predictor
-    gallery: Gallery
+    predictor: Predictor | Fusion
+    gallery: Gallery | FusedGallery
     # Scores are divided by this before they become probabilities.
     temperature: float
     # Under this, the answer is "unknown".
     least_familiarity: float
     least_sharpness: float
-    # `Sample.digest` of each training photo, so that an evaluation can tell when it is shown one.
+    # `Sample.digests` of each training sample, so that an evaluation can tell when it is shown one.
     digests: tuple[str, ...]
+    # None for a model of spectra alone.
+    magnification: Magnification | None = None
     training: dict[str, Any] = field(default_factory=dict)
     # Cross-validated.
     scores: dict[str, Any] = field(default_factory=dict)
@@ -49,6 +69,10 @@ class Identifier:
     @property
     def classes(self) -> tuple[str, ...]:
         return self.predictor.classes
+
+    @property
+    def inputs(self) -> set[Input]:
+        return {feature.reads for feature in self.predictor.features}
 
     def save(self, path: PathLike) -> None:
         graphs: dict[str, bytes] = {}
@@ -75,30 +99,37 @@ class Identifier:
             ) from error
         return cls(method=manifest.method, training=manifest.training, scores=manifest.scores, **parts)
 
-    def examine(self, photo: PictureSource) -> tuple[Evidence, list[str]]:
-        """A photo's evidence, and what is wrong with it as a photo."""
-        picture, features = picture_reader(photo), self.predictor.features
-        evidence = self.evidence([feature.extract(picture(feature.least_side)) for feature in features])
-        return evidence, photo_warnings(picture(features[0].least_side), self.least_sharpness)
+    def examine(self, sample: Sample) -> tuple[Evidence, list[str]]:
+        """A sample's evidence, and what is wrong with its photo."""
+        if not self.predictor.can_answer(sample.inputs):
+            source = sample.name if sample.photo is None else source_name(sample.photo)
+            raise InputError(source, f"the model needs a {' and a '.join(sorted(self.inputs))}")
+        picture, features = picture_reader(sample.photo), self.predictor.features
+        evidence = self.evidence([feature.extract_from(sample, picture) for feature in features])
+        sides = [feature.least_side for feature in features if feature.reads == "photo" and sample.photo is not None]
+        return evidence, photo_warnings(picture(sides[0]), self.least_sharpness) if sides else []
 
-    def evidence(self, extracted: Sequence[Array]) -> Evidence:
+    def evidence(self, extracted: Extracted) -> Evidence:
         return self.gallery.evidence(self.predictor.predict(extracted))
 
-    def probabilities(self, photos: Sequence[Evidence]) -> Array:
-        """Scores are averaged, not added: photos of one tree are far from independent witnesses."""
-        return steps.softmax(np.mean([photo.scores for photo in photos], axis=0, dtype=float) / self.temperature)
+    def probabilities(self, samples: Sequence[Evidence]) -> Array:
+        return steps.softmax(self.predictor.joint_scores(samples) / self.temperature)
 
     def answer(
-        self, source: str, photos: Sequence[tuple[str, Evidence]], warnings: Sequence[str], *, top: int
+        self, source: str, examined: Sequence[tuple[Sample, Evidence]], warnings: Sequence[str], *, top: int
     ) -> Identification:
-        """One answer for the named photos, with its `top` best candidates."""
-        names, evidence = zip(*photos, strict=True)
+        """One answer for the samples, with its `top` best candidates."""
+        samples, evidence = zip(*examined, strict=True)
         probabilities, familiarity = self.probabilities(evidence), self.gallery.familiarity(evidence)
+        photos = [source_name(each.photo) for each in samples if each.photo is not None and "photo" in self.inputs]
+        spectra = [spectrum.source for each in samples for spectrum in each.spectra if "spectrum" in self.inputs]
         ranking = np.argsort(-probabilities, kind="stable")
         similarities = np.max([photo.similarities for photo in evidence], axis=0)
         dissent = sum(photo.scores.argmax() != ranking[0] for photo in evidence)
-        if 2 * dissent >= len(evidence):
-            warnings = [*warnings, f"{dissent} of its {len(evidence)} photos point elsewhere: are they of one tree?"]
+        # Where a photo and a spectrum differ, the testimonies show it.
+        if 2 * dissent >= len(evidence) and all(each.inputs == samples[0].inputs for each in samples):
+            noun = "readings" if spectra else "photos"
+            warnings = [*warnings, f"{dissent} of its {len(evidence)} {noun} point elsewhere: are they of one tree?"]
         return Identification(
             source=source,
             label=self.classes[ranking[0]] if familiarity >= self.least_familiarity else None,
@@ -113,5 +144,24 @@ class Identifier:
                 for at in np.argsort(-similarities, kind="stable")[:_SIMILAR_PHOTOS]
             ],
             warnings=list(warnings),
-            photos=list(names),
+            photos=photos,
+            spectra=spectra,
+            evidence=self._testimonies(evidence, probabilities, familiar=familiarity >= self.least_familiarity),
         )
+
+    def _testimonies(self, evidence: Sequence[Evidence], probabilities: Array, *, familiar: bool) -> list[Testimony]:
+        if isinstance(self.predictor, Fusion):
+            heard = zip(self.predictor.witnesses, joint_opinions(evidence), strict=True)
+            said = [(each.kind, steps.softmax(own.scores), own.familiarity > _STRANGE) for each, own in heard if own]
+        else:
+            said = [("+".join(feature.kind for feature in self.predictor.features), probabilities, familiar)]
+        return [
+            Testimony(
+                kind=kind,
+                label=self.classes[own.argmax()],
+                probability=own.max(),
+                support=own[probabilities.argmax()],
+                familiar=bool(known),
+            )
+            for kind, own, known in said
+        ]

@@ -1,57 +1,47 @@
-"""Identifying photos one by one, or a tree's photos together."""
+"""Identifying photos and spectra one by one, or a specimen's together."""
 
-import os
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import chain, islice
-from pathlib import Path
-from typing import Literal, get_args
 
-import numpy as np
-
-from woodlens.core.errors import InputError, UsageError
+from woodlens.core.errors import InputError
 from woodlens.core.identification import Identification
 from woodlens.core.parallel import ordered_map
-from woodlens.io.files import PathLike, expand_paths
-from woodlens.io.images import IMAGE_SUFFIXES, PictureSource, source_name
-from woodlens.io.samples import USUAL_COLUMNS, Columns, read_sample_table
-from woodlens.io.tables import TABLE_SUFFIXES
+from woodlens.core.sample import Sample
+from woodlens.core.scale import ScaleLike, parse_scale
+from woodlens.io.files import PathLike
+from woodlens.io.images import source_name
+from woodlens.io.samples import USUAL_COLUMNS, Columns
+from woodlens.species.declaration import check_declared
 from woodlens.species.gallery import Evidence
 from woodlens.species.identifier import Identifier
+from woodlens.species.questions import By, Question, Source, plan_questions
 
-# `auto` joins the photos that a table puts in one group, and no others.
-By = Literal["auto", "photo", "folder"]
 TOP_CANDIDATES = 5
 
 
-@dataclass(frozen=True)
-class Question:
-    """Photos that get one answer."""
-
-    source: str
-    photos: Sequence[PictureSource]
-
-
 def identify(
-    sources: PictureSource | Iterable[PictureSource],
+    sources: Source | Iterable[Source],
     model: Identifier | PathLike,
     *,
     by: By = "auto",
     top: int = TOP_CANDIDATES,
+    declared: str | None = None,
+    scale: ScaleLike | None = None,
     columns: Columns = USUAL_COLUMNS,
     on_error: Callable[[InputError], None] | None = None,
 ) -> list[Identification]:
-    """Identify files, folders, tables of files, or arrays.
+    """Identify files, folders, tables of files, arrays, spectra or samples.
 
+    `declared` is a species to check each against, and `scale` the photos' millimetres a pixel for that check.
     A photo that can't be read raises InputError or, given `on_error`, is handed to it and skipped.
     """
     identifier = model if isinstance(model, Identifier) else Identifier.load(model)
-    questions, failures = plan_questions(sources, by=by, columns=columns)
+    questions, failures = plan_questions(sources, identifier.inputs, by=by, columns=columns)
     results = []
-    for result in chain(failures, answer_questions(questions, identifier, top=top)):
-        if isinstance(result, Identification):
-            results.append(result)
+    for result in chain(failures, answer_questions(questions, identifier, top=top, declared=declared, scale=scale)):
+        if not isinstance(result, InputError):
+            results.append(result[0])
         elif on_error is None:
             raise result
         else:
@@ -59,68 +49,50 @@ def identify(
     return results
 
 
-def plan_questions(
-    sources: PictureSource | Iterable[PictureSource],
-    *,
-    by: By,
-    columns: Columns,
-    tell: Callable[[str], None] = lambda _note: None,
-) -> tuple[list[Question], list[InputError]]:
-    if by not in get_args(By):
-        raise UsageError(f'by is "{by}": choose from {", ".join(get_args(By))}')
-    # By the name of the answer, and whatever else tells apart two answers of one name.
-    photos: dict[tuple[str, object], list[PictureSource]] = defaultdict(list)
-    failures = []
-
-    def add(photo: PictureSource) -> None:
-        joined = by == "folder" and isinstance(photo, Path)
-        photos[(str(photo.parent), None) if joined else (source_name(photo), len(photos))].append(photo)  # type: ignore[union-attr]
-
-    for source in [sources] if isinstance(sources, str | os.PathLike | np.ndarray) else sources:
-        if isinstance(source, np.ndarray):
-            add(source)
-        elif Path(source).suffix.lower() not in TABLE_SUFFIXES or Path(source).is_dir():
-            for file in expand_paths([source], IMAGE_SUFFIXES):
-                add(file)
-        else:
-            try:
-                table = read_sample_table(Path(source), columns, needs_labels=False)
-            except InputError as error:
-                failures.append(error)
-                continue
-            tell("\n".join(table.notes))
-            failures += table.failures or ([] if table.samples else [InputError(source, "the table has no rows")])
-            # Trees are often numbered afresh for each species.
-            uses = Counter(group for group, _ in {(each.group, each.label) for each in table.samples if each.label})
-            for sample in table.samples:
-                if by == "auto" and sample.group:
-                    name = f"{sample.group} ({sample.label})" if uses[sample.group] > 1 else sample.group
-                    photos[name, source].append(sample.photo)
-                else:
-                    add(sample.photo)
-    return [Question(name, members) for (name, _), members in photos.items()], failures
-
-
 def answer_questions(
-    questions: Sequence[Question], identifier: Identifier, *, top: int
-) -> Iterator[Identification | InputError]:
-    """Each question's answer, after an error for each of its photos that can't be read."""
-
-    def examine(photo: PictureSource) -> tuple[Evidence, list[str]] | InputError:
-        try:
-            return identifier.examine(photo)
-        except InputError as error:
-            return error
-
-    examined = ordered_map(examine, (photo for question in questions for photo in question.photos))
+    questions: Sequence[Question],
+    identifier: Identifier,
+    *,
+    top: int,
+    declared: str | None = None,
+    scale: ScaleLike | None = None,
+) -> Iterator[tuple[Identification, list[Sample]] | InputError]:
+    """Each question's answer with the samples that it rests on, after an error for each input that can't be used."""
+    scale_mm = None if scale is None else parse_scale(scale).x_mm
+    every = (sample for question in questions for sample in question.samples)
+    examined = ordered_map(lambda sample: _examine(sample, identifier), every)
     for question in questions:
-        evidence, warnings = [], []
-        for photo, result in zip(question.photos, islice(examined, len(question.photos)), strict=True):
-            if isinstance(result, InputError):
-                yield result
-                continue
-            name = source_name(photo)
-            evidence.append((name, result[0]))
-            warnings += [warning if name == question.source else f"{name} is {warning}" for warning in result[1]]
-        if evidence:
-            yield identifier.answer(question.source, evidence, warnings, top=top)
+        heard, warnings = [], []
+        for errors, result in islice(examined, len(question.samples)):
+            yield from errors
+            if result is not None:
+                sample, evidence, faults = result
+                heard.append((sample, evidence))
+                name = sample.name if sample.photo is None else source_name(sample.photo)
+                warnings += [fault if name == question.source else f"{name} is {fault}" for fault in faults]
+                warnings += [f"{error.source} could not be used" for error in errors]
+        if heard:
+            samples = [sample for sample, _ in heard]
+            answer = identifier.answer(
+                question.source, heard, warnings, top=top if declared is None else len(identifier.classes)
+            )
+            if declared is not None:
+                check = check_declared(declared, answer, samples, identifier, scale_mm)
+                answer = answer.model_copy(update={"declared": check, "candidates": answer.candidates[:top]})
+            yield answer, samples
+
+
+def _examine(
+    sample: Sample, identifier: Identifier
+) -> tuple[list[InputError], tuple[Sample, Evidence, list[str]] | None]:
+    """Where one of a sample's photo and spectrum can't be used, the other still answers."""
+    try:
+        return [], (sample, *identifier.examine(sample))
+    except InputError as error:
+        if len(sample.inputs) == 1:
+            return [error], None
+        of_spectrum = any(error.source == spectrum.source for spectrum in sample.spectra)
+        errors, result = _examine(
+            replace(sample, spectra=()) if of_spectrum else replace(sample, photo=None), identifier
+        )
+        return [error, *errors], result

@@ -1,8 +1,8 @@
 """A fitted classifier before calibration: its features, and frozen steps from their rows to a score a class."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -10,12 +10,36 @@ from woodlens.core.arrays import Array
 from woodlens.features.base import Feature
 from woodlens.species.steps import Step, run_steps
 
+if TYPE_CHECKING:
+    from woodlens.species.gallery import Evidence
+
+# What each feature extracted from one sample: an array, or None where the sample lacks that feature's input.
+Extracted = Sequence[Any]
+
+
+class Opinion(NamedTuple):
+    """What one witness of a fused model says."""
+
+    # Log probabilities, one a class.
+    scores: Array
+    # In deviations from its usual familiarity.
+    familiarity: float
+    # To each class's nearest training sample.
+    distances: Array
+    # One a training sample; NaN for those that lack this kind of evidence.
+    similarities: Array
+
 
 class Prediction(NamedTuple):
     # One a class.
     scores: Array
     # Where the photo lies in the space in which it is compared with the training photos.
     point: Array
+    # A fused model's: one a witness, and for the vote whether the photo shows pores.
+    opinions: tuple[Opinion | None, ...] = ()
+    porous: bool | None = None
+    # As `Feature.typicality` gives it.
+    typicality: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -28,10 +52,21 @@ class Predictor:
     # Photos are compared after this many steps. The first one standardises.
     compared_after: int = 1
 
-    def predict(self, extracted: Sequence[Array]) -> Prediction:
+    def can_answer(self, inputs: Iterable[str]) -> bool:
+        return {feature.reads for feature in self.features} <= set(inputs)
+
+    def joint_scores(self, samples: Sequence["Evidence"]) -> Array:
+        """Scores are averaged, not added: photos of one tree are far from independent witnesses."""
+        return np.mean([sample.scores for sample in samples], axis=0, dtype=float)
+
+    def predict(self, extracted: Extracted) -> Prediction:
         """From what each feature extracted from one photo. Its windows' scores are averaged."""
         rows = self._compared_rows(extracted)
-        return Prediction(run_steps(self.steps[self.compared_after :], rows).mean(axis=0), rows.mean(axis=0))
+        scores = run_steps(self.steps[self.compared_after :], rows).mean(axis=0)
+        return Prediction(scores, rows.mean(axis=0), typicality=self.typicality(extracted))
+
+    def typicality(self, extracted: Extracted) -> float:
+        return min(feature.typicality(values) for feature, values in zip(self.features, extracted, strict=True))
 
     def point(self, extracted: Sequence[Array]) -> Array:
         return self._compared_rows(extracted).mean(axis=0)

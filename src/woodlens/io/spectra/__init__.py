@@ -9,9 +9,9 @@ import numpy as np
 from woodlens.core.errors import InputError
 from woodlens.core.spectrum import UNKNOWN, Spectrum
 from woodlens.io.files import PathLike, describe_os_error
-from woodlens.io.spectra import asd, jcamp, opus, spc, text
+from woodlens.io.spectra import asd, jcamp, opus, spc, text, wide
 from woodlens.io.spectra.units import likely_x_unit
-from woodlens.io.tables import TABLE_SUFFIXES
+from woodlens.io.tables import TABLE_SUFFIXES, read_grids
 
 # What is taken from a folder. A file that is named is read whatever it is called. OPUS numbers its files.
 SPECTRUM_SUFFIXES = (
@@ -38,13 +38,19 @@ def read_spectra(path: PathLike, *, x_unit: str | None = None, y_unit: str | Non
     spectra = _reader(path, start)(path)
     if not spectra:
         raise InputError(path, "the file holds no spectrum")
-    return [_finished(spectrum, x_unit, y_unit) for spectrum in spectra]
+    return [_finished(spectrum, path, x_unit, y_unit) for spectrum in spectra]
 
 
 def read_readings(path: PathLike) -> list[Spectrum]:
     """A file's spectra of the specimen, without the dark and white readings saved beside them."""
     spectra = read_spectra(path)
     return [spectrum for spectrum in spectra if not spectrum.is_reference] or spectra
+
+
+def read_wide_table(path: Path) -> list[Spectrum]:
+    """The rows of a table that has wavelengths as headings; none for any other table."""
+    spectra = next(filter(None, (wide.read_wide(path, grid) for grid in read_grids(path))), [])
+    return [_finished(spectrum, path) for spectrum in spectra]
 
 
 def _reader(path: Path, start: bytes) -> Callable[[Path], list[Spectrum]]:
@@ -57,13 +63,13 @@ def _reader(path: Path, start: bytes) -> Callable[[Path], list[Spectrum]]:
     return jcamp.read if jcamp.MARK in start.replace(b"\0", b"").upper() else text.read
 
 
-def _finished(spectrum: Spectrum, x_unit: str | None, y_unit: str | None) -> Spectrum:
+def _finished(spectrum: Spectrum, path: Path, x_unit: str | None = None, y_unit: str | None = None) -> Spectrum:
     with np.errstate(invalid="ignore"):
         x, y = np.asarray(spectrum.x, float), np.asarray(spectrum.y, float)
     measured = np.isfinite(x) & np.isfinite(y)
     if measured.sum() < _LEAST_POINTS:
         raise InputError(spectrum.source, f"it has {measured.sum()} measured points, which is no spectrum")
-    spectrum = replace(spectrum, x=x[measured], y=y[measured])
+    spectrum = replace(spectrum, x=x[measured], y=y[measured], path=path)
     if spectrum.x_unit == UNKNOWN:
         likely = likely_x_unit(spectrum.x)
         spectrum = replace(spectrum, x_unit=x_unit or likely, x_unit_assumed=not x_unit and likely != UNKNOWN)

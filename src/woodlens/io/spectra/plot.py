@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from woodlens.core.errors import UsageError
 from woodlens.core.spectrum import NM, UM, UNKNOWN, WAVENUMBER, Spectrum
@@ -18,7 +18,7 @@ _MOST_IN_LEGEND = 8
 _LONGEST_NAME = 44
 
 
-def spectra_figure(spectra: Sequence[Spectrum], *, panel_inches: tuple[float, float] = (9, 3.6)) -> "Figure":
+def _figure(spectra: Sequence[Spectrum], panel_inches: tuple[float, float]) -> "Figure":
     from matplotlib.figure import Figure
 
     panels: dict[tuple[str, str], list[Spectrum]] = {}
@@ -52,7 +52,14 @@ def check_plot_name(path: PathLike) -> None:
 
 def write_plot(path: PathLike, spectra: Sequence[Spectrum]) -> None:
     check_plot_name(path)
-    with replacing(path) as partial, warnings.catch_warnings():
+    with replacing(path) as partial, partial.open("wb") as file:
+        save_plot(file, spectra, partial.suffix[1:].lower())
+
+
+def save_plot(
+    file: BinaryIO, spectra: Sequence[Spectrum], kind: str, *, panel_inches: tuple[float, float] = (9, 3.6)
+) -> None:
+    with warnings.catch_warnings():
         # A name in a script that the font lacks is drawn as boxes, which needs no warning for each letter.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        spectra_figure(spectra).savefig(partial, dpi=120)
+        _figure(spectra, panel_inches).savefig(file, format=kind, dpi=120)

@@ -8,11 +8,16 @@ from woodlens.core.spectrum import Spectrum
 from woodlens.io.files import read_text
 from woodlens.io.spectra.columns import read_columns
 from woodlens.io.spectra.wide import read_wide
-from woodlens.io.tables import SPREADSHEET_SUFFIXES, Cell, read_grids
+from woodlens.io.tables import SPREADSHEET_SUFFIXES, TABLE_SUFFIXES, Cell, read_grids
 
 
 class NoSpectrumError(InputError):
     """The file is readable, and is about something else."""
+
+    @property
+    def may_be_other_file(self) -> bool:
+        """Folders of spectra also hold licences and sample tables."""
+        return Path(self.source).suffix.lower() in TABLE_SUFFIXES
 
 
 def read(path: Path) -> list[Spectrum]:

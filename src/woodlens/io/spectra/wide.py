@@ -92,7 +92,9 @@ def _rows(path: Path, grid: list[list[Cell]], header_index: int, bands: dict[int
         x_unit, y_unit = details.pop(_X_UNIT, ""), details.pop(_Y_UNIT, "")
         x_unit = known_or(x_unit_in(x_unit or stated), x_unit or UNKNOWN)
         y_unit = known_or(y_unit_in(y_unit or stated), y_unit or UNKNOWN)
-        spectra.append(Spectrum(source, x, _values(source, row, bands, mark), x_unit, y_unit, details=details))
+        spectra.append(
+            Spectrum(source, x, _values(source, row, bands, mark), x_unit, y_unit, details=details, row=number)
+        )
     return spectra
 
 

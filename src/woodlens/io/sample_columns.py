@@ -1,0 +1,77 @@
+"""Finding which of a sample table's columns holds what."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from woodlens.core.errors import InputError
+from woodlens.core.spectrum import Spectrum
+from woodlens.io.images import IMAGE_SUFFIXES
+from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_wide_table
+from woodlens.io.spectra.numbers import is_number
+from woodlens.io.tables import Row, Table, column_key, read_table
+
+# In order of preference.
+FILE_COLUMNS = ("file", "path", "file_path", "filepath", "image_path", "filename", "file_name", "image", "photo")
+SPECTRUM_COLUMNS = ("spectrum", "spectra", "spectrum_file", "spectrum_path", "spectral_file", "nir")
+LABEL_COLUMNS = ("species", "label", "class", "species_name", "class_name", "taxon")
+GROUP_COLUMNS = tuple(
+    f"{name}{ending}"
+    for name in ("group", "tree", "specimen", "board")
+    for ending in ("", "_id", "id", "_no", "_number")
+)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A table's headings, where they aren't the usual ones."""
+
+    file: str | None = None
+    label: str | None = None
+    group: str | None = None
+    spectrum: str | None = None
+
+
+USUAL_COLUMNS = Columns()
+
+
+def is_sample_table(path: Path, columns: Columns) -> bool:
+    """Whether a table lists samples, rather than the points of one spectrum."""
+    if columns != USUAL_COLUMNS or read_wide_table(path):
+        return True
+    try:
+        table = read_table(path, needs=[FILE_COLUMNS + SPECTRUM_COLUMNS])
+    except InputError:
+        return False
+    # An instrument's header can have a line that starts with "File" too.
+    cells = (str(cell) for row in table.rows for cell in row.cells.values())
+    return any(
+        Path(cell).suffix.lower() in IMAGE_SUFFIXES | SPECTRUM_SUFFIXES and not is_number(cell) for cell in cells
+    )
+
+
+def open_table(
+    path: Path, columns: Columns, in_rows: Sequence[Spectrum], *, needs_labels: bool
+) -> tuple[Table, dict[str, str]]:
+    """The table, and the column that is chosen for each role; empty where it has none."""
+    roles = {"file": FILE_COLUMNS, "spectrum": SPECTRUM_COLUMNS, "label": LABEL_COLUMNS, "group": GROUP_COLUMNS}
+    given = {role: column_key(heading) for role, heading in vars(columns).items() if heading is not None}
+    wanted = {
+        role: (given[role],) if role in given else tuple(name for name in names if name not in given.values())
+        for role, names in roles.items()
+    }
+    required = dict.fromkeys([*(["label"] if needs_labels else []), *given])
+    if in_rows:
+        rows = tuple(Row(each.row, {column_key(key): cell for key, cell in each.details.items()}) for each in in_rows)
+        table = Table(path, tuple(rows[0].cells), rows)
+        # Published tables have headings such as "Material class".
+        for role in {"label", "group"} - given.keys():
+            wanted[role] += tuple(name for name in table.columns if name.rpartition("_")[2] in wanted[role])
+    else:
+        any_input = [] if given.keys() & {"file", "spectrum"} else [wanted["file"] + wanted["spectrum"]]
+        table = read_table(path, needs=[*any_input, *(wanted[role] for role in required)])
+    chosen = {role: next((name for name in names if name in table.columns), "") for role, names in wanted.items()}
+    for role in required:
+        if not chosen[role]:
+            raise InputError(path, f"the table needs a column named {' or '.join(wanted[role])}")
+    return table, chosen

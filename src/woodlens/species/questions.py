@@ -1,0 +1,129 @@
+"""Which photos and spectra get one answer together."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+
+from woodlens.core.errors import InputError, UsageError
+from woodlens.core.sample import Sample
+from woodlens.core.spectrum import Spectrum
+from woodlens.io.files import expand_paths
+from woodlens.io.images import IMAGE_SUFFIXES, PictureSource, source_name
+from woodlens.io.sample_columns import Columns, is_sample_table
+from woodlens.io.samples import read_sample_table
+from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings
+from woodlens.io.spectra.text import NoSpectrumError
+from woodlens.io.tables import TABLE_SUFFIXES
+
+# `auto` joins what a table puts in one group, and a photo with the spectrum of the same name.
+By = Literal["auto", "photo", "folder", "all"]
+Source = PictureSource | Spectrum | Sample
+
+
+@dataclass(frozen=True)
+class Question:
+    source: str
+    samples: Sequence[Sample]
+
+
+def plan_questions(
+    sources: Source | Iterable[Source],
+    inputs: Collection[str],
+    *,
+    by: By,
+    columns: Columns,
+    tell: Callable[[str], None] = lambda _note: None,
+) -> tuple[list[Question], list[InputError]]:
+    """`inputs` is what the model reads: "photo", "spectrum" or both."""
+    if by not in get_args(By):
+        raise UsageError(f'by is "{by}": choose from {", ".join(get_args(By))}')
+    plan = _Plan(by, inputs, tell)
+    for source in [sources] if isinstance(sources, str | os.PathLike | np.ndarray | Spectrum | Sample) else sources:
+        try:
+            if isinstance(source, Sample):
+                plan.add(source)
+            elif isinstance(source, Spectrum):
+                plan.add(Sample(None, "", spectra=(source,)))
+            elif isinstance(source, np.ndarray):
+                plan.add(Sample(source, ""))
+            else:
+                plan.add_path(Path(source), columns)
+        except InputError as error:
+            plan.failures.append(error)
+    return [Question(name, members) for (name, _), members in plan.samples.items()], plan.failures
+
+
+@dataclass
+class _Plan:
+    by: By
+    inputs: Collection[str]
+    tell: Callable[[str], None]
+    # By the name of the answer, and whatever else tells apart two answers of one name.
+    samples: dict[tuple[str, object], list[Sample]] = field(default_factory=lambda: defaultdict(list))
+    failures: list[InputError] = field(default_factory=list)
+    # The answers that have one file so far, by its path without the suffix.
+    unpaired: dict[Path, list[Sample]] = field(default_factory=dict)
+
+    def add(self, sample: Sample) -> list[Sample]:
+        """Returns the samples of the answer that it joins."""
+        name = sample.spectra[0].source if sample.photo is None else source_name(sample.photo)
+        key: tuple[str, object] = (name, len(self.samples))
+        if self.by == "all":
+            key = next(iter(self.samples), key)
+        elif self.by == "folder" and sample.files:
+            key = (str(sample.files[0].parent), None)
+        self.samples[key].append(sample)
+        return self.samples[key]
+
+    def add_path(self, path: Path, columns: Columns) -> None:
+        reads_spectra = "spectrum" in self.inputs
+        is_table = path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir()
+        if is_table and (not reads_spectra or is_sample_table(path, columns)):
+            self._add_table(path, columns)
+            return
+        suffixes = (IMAGE_SUFFIXES if "photo" in self.inputs else set()) | (
+            SPECTRUM_SUFFIXES if reads_spectra else set()
+        )
+        # Photos come first, so that a pair goes by its photo's name.
+        for file in sorted(expand_paths([path], suffixes), key=lambda file: file.suffix.lower() not in IMAGE_SUFFIXES):
+            try:
+                self._add_file(file)
+            except InputError as error:
+                if file != path and isinstance(error, NoSpectrumError) and error.may_be_other_file:
+                    self.tell(f"{file}: passed over, as it holds no spectrum")
+                else:
+                    self.failures.append(error)
+
+    def _add_file(self, file: Path) -> None:
+        suffix = file.suffix.lower()
+        if suffix in IMAGE_SUFFIXES or ("spectrum" not in self.inputs and suffix not in SPECTRUM_SUFFIXES):
+            samples = [Sample(file, "")]
+        else:
+            samples = [Sample(None, "", spectra=(reading,)) for reading in read_readings(file)]
+        stem = file.with_suffix("") if file.name else file
+        partner = self.unpaired.pop(stem, None)
+        if self.by == "auto" and len(self.inputs) > 1 and partner and partner[0].inputs != samples[0].inputs:
+            partner += samples
+        elif self.by == "auto" and len(self.inputs) > 1 and len(samples) == 1:
+            self.unpaired[stem] = self.add(samples[0])
+        else:
+            for sample in samples:
+                self.add(sample)
+
+    def _add_table(self, path: Path, columns: Columns) -> None:
+        table = read_sample_table(path, columns, needs_labels=False)
+        self.tell("\n".join(table.notes))
+        self.failures += table.failures or ([] if table.samples else [InputError(path, "the table has no rows")])
+        # Trees are often numbered afresh for each species.
+        uses = Counter(group for group, _ in {(each.group, each.label) for each in table.samples if each.label})
+        for sample in table.samples:
+            if self.by == "auto" and sample.group:
+                name = f"{sample.group} ({sample.label})" if uses[sample.group] > 1 else sample.group
+                self.samples[name, path].append(sample)
+            else:
+                self.add(sample)
