@@ -12,6 +12,7 @@ from woodlens.core.board import Board
 from woodlens.core.resample import resize
 from woodlens.io.images import encode_picture
 from woodlens.io.results import board_from_dict
+from woodlens.station.labels import storable
 
 NOT_INSPECTED = "not inspected"
 # Of a grade that a reviewer chose, in place of the rule file's name.
@@ -57,6 +58,7 @@ def document_of(board: Board) -> Document:
     """The keys of `inspect --json`, and each defect's `outline` as shares of its face's length and width."""
     document = board.to_dict()
     for face, written in zip(board.faces, faces_of(document), strict=True):
+        written["source"] = storable(face.source)
         for defect, entry in zip(face.defects, written["defects"], strict=True):
             if face.picture is not None and defect.outline_in_picture is not None:
                 points = defect.outline_in_picture[:, ::-1] / face.picture.shape[:2]

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field, FiniteFloat
 
 from woodlens.boards.judge import judge
-from woodlens.core.board import Board, Defect, Grade
+from woodlens.core.board import Board, Defect, Grade, Reason
 from woodlens.core.errors import UsageError
 from woodlens.core.kinds import VOCABULARY
 from woodlens.io.results import board_from_dict
@@ -60,7 +60,9 @@ def review_board(store: Store, number: int, review: Review, *, author: str = "")
     if review.grade is not None:
         if review.grade not in rules.grade_names:
             raise UsageError(f'the grade is "{review.grade}": choose from {", ".join(rules.grade_names)}')
-        board = replace(board, grade=Grade(review.grade, rules=BY_HAND))
+        better = rules.grade_names[: rules.grade_names.index(review.grade)]
+        reasons = tuple(Reason(name, "review", 0, 0, "", f"the grade was {BY_HAND}") for name in better[-1:])
+        board = replace(board, grade=Grade(review.grade, reasons, rules=BY_HAND))
     document = document_of(board)
     _keep_outlines(document, before)
     add_revision(

@@ -1,4 +1,5 @@
 import os
+import sys
 import time
 
 import pytest
@@ -60,6 +61,16 @@ def test_a_reused_name_is_a_new_board_even_with_the_same_picture(scans, running,
             write(scans, "latest.jpg", length_mm=length)
             stored(count)
     assert lengths(stored()) == [300, 300, 400]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")
+def test_a_name_in_another_encoding_is_a_board_like_any_other(scans, running, stored):
+    write(scans, "1.jpg")
+    with running(scans):
+        stored(1)
+        write(scans, os.fsdecode(b"br\xe4da.jpg"), "3.jpg")
+        stored(3)
+    assert {record.board.source for record in stored()} == {"1.jpg", "br?da.jpg", "3.jpg"}
 
 
 def test_a_half_written_file_is_waited_for_and_keeps_its_place(scans, running, stored):

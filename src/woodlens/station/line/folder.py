@@ -65,6 +65,7 @@ class FolderSource:
     def feed(self, intake: Intake) -> None:
         stop, recovered = intake.troubles.stop, {arrival.key: arrival for arrival in intake.recovered}
         self._sweep(fresh=False)
+        # Once more as soon as changes are reported, for what came in between.
         sweep_at = 0.0
         for changed in self._changes(stop):
             if not self.folder.is_dir():
@@ -76,6 +77,7 @@ class FolderSource:
                 sweep_at = started + max(_SWEEP_S, (time.monotonic() - started) / _SWEEP_SHARE)
             for name in changed:
                 self._notice(name, stamp_of(self.folder / name), fresh=True)
+            intake.inbox.names_recur |= any(name in self._taken for name in self._pending)
             arrivals = list(self._ready())
             if recovered and (arrivals or not self._pending):
                 arrivals = sorted([*recovered.values(), *arrivals], key=lambda arrival: arrival.came_at)
@@ -102,7 +104,8 @@ class FolderSource:
         """The names that the system says have changed, many times a second even if there are none."""
         while not stop.is_set():
             if not self._once:
-                with suppress(OSError):
+                # The folder is gone, or a name is not Unicode. Listing it finds what is missed meanwhile.
+                with suppress(OSError, RuntimeError):
                     for changes in watchfiles.watch(
                         self.folder, watch_filter=None, stop_event=stop, ignore_permission_denied=True,
                         debounce=_TICK_MS, step=_TICK_MS // 2, rust_timeout=_TICK_MS, yield_on_timeout=True,

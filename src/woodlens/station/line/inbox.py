@@ -14,6 +14,7 @@ from woodlens.station.line.troubles import Troubles
 
 # Most boards are stored sooner, and so are never copied.
 COPY_AFTER_S = 0.2
+_BURST = 16
 _MOST_BYTES_HELD = 500_000_000
 _DROPPED = "there was no room to keep it, on disk or in memory: free some space, and scan it again"
 
@@ -45,6 +46,8 @@ class Inbox:
         self.backlog = 0
         # The source has put in all that came before this time. A face that it still holds back is not missing.
         self.complete_until = 0.0
+        # The scanner has been seen to write over a file.
+        self.names_recur = False
 
     def put(self, arrival: Arrival) -> None:
         with self._changed:
@@ -74,7 +77,10 @@ class Inbox:
 
     def copy_waiting(self, longer_than_s: float = COPY_AFTER_S) -> None:
         with self._changed:
-            due = [each for each in self._uncopied if time.monotonic() - each.queued_at >= longer_than_s]
+            # Many files waiting under their own names are a burst, which copying would only slow.
+            is_burst = len(self._uncopied) > _BURST and not self.names_recur and "history" not in self._troubles
+            waiting = (each for each in self._uncopied if not (is_burst and each.original))
+            due = [each for each in waiting if time.monotonic() - each.queued_at >= longer_than_s]
         for arrival in due:
             with self._copying:
                 if arrival not in self._uncopied:

@@ -50,7 +50,7 @@ def glimpse(frame: Picture) -> Glimpse:
     wood = cv2.morphologyEx(wood_mask(small), cv2.MORPH_OPEN, _SQUARE)
     # Grain, the board's edges and the lamp's fall-off look the same after moving, so only change along the belt counts.
     grey = cv2.GaussianBlur(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32), (0, 0), 1.2)
-    slope = cv2.Sobel(grey, cv2.CV_32F, 0, 1, ksize=1)
+    slope: Array = cv2.Sobel(grey, cv2.CV_32F, 0, 1, ksize=1)
     slope -= cv2.blur(slope, (1, 15))
     # A planer's marks repeat, and would match at any of their own steps. They run right across.
     slope -= cv2.blur(slope, (15, 1))

@@ -31,6 +31,9 @@ class Troubles:
         if self._current.pop(part, None):
             log.warning("the %s is back", part)
 
+    def __contains__(self, part: str) -> bool:
+        return part in self._current
+
     def describe(self) -> str:
         return "; ".join(self._current.copy().values())
 

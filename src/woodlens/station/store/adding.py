@@ -98,7 +98,7 @@ class _Batch:
         return None
 
     def add(self, entry: Entry) -> Stored:
-        document = entry.board and document_of(entry.board)
+        document = document_of(entry.board) if entry.board else None
         failure = next((each for key in entry.retries if (each := self._known.get(key)) and each.problem), None)
         number = failure.number if failure else next(self._numbers)
         time_ms = round(entry.scanned_at * 1000)

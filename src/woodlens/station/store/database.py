@@ -1,13 +1,12 @@
 """Opening the history, bringing its schema up to date, and its transactions."""
 
-import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
+from pydantic_core import to_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url, text
 
 from woodlens.core.errors import UsageError, WoodlensError, needs_extra
@@ -107,14 +106,16 @@ def _parse(url: PathLike | None) -> URL:
     raise UsageError("--db takes a file, sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE")
 
 
-_to_json = partial(json.dumps, separators=(",", ":"), allow_nan=False)
+def as_json(value: object) -> str:
+    """Several times quicker than `json.dumps` on outlines, which the line writes twice for each board."""
+    return to_json(value).decode()
 
 
 def _sqlite(url: URL) -> Engine:
     Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
     # The driver begins no transaction by itself: `Store.writing` does.
     options = {"timeout": _WAIT_S, "isolation_level": None}
-    engine = create_engine(url, connect_args=options, max_overflow=-1, json_serializer=_to_json)
+    engine = create_engine(url, connect_args=options, max_overflow=-1, json_serializer=as_json)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
@@ -126,7 +127,7 @@ def _sqlite(url: URL) -> Engine:
 
 def _postgres(url: URL) -> Engine:
     with needs_extra("postgres"):
-        return create_engine(url, pool_pre_ping=True, json_serializer=_to_json)
+        return create_engine(url, pool_pre_ping=True, json_serializer=as_json)
 
 
 def _cause(error: Exception) -> str:

@@ -1,6 +1,5 @@
 """Each line's labels and pulse, and its queue of messages for the broker."""
 
-import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,12 +9,12 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from woodlens.station.labels import Labels
 from woodlens.station.records import Record, local_time
-from woodlens.station.store.database import Store
+from woodlens.station.store.database import Store, as_json
 from woodlens.station.store.tables import lines, outbox
 
 RUNNING, STOPPED, SILENT = "running", "stopped", "not heard from"
 PULSE_S = 5
-_SILENT_AFTER_S = 4 * PULSE_S
+_SILENT_AFTER_S, _FORGOTTEN_AFTER_S = 4 * PULSE_S, 4 * 86_400
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ def open_line(store: Store, name: str, given: dict[str, str]) -> Labels:
     """Register a line. Of its lot, species and size, what is not `given` stays as it was."""
     with store.writing() as connection:
         if connection.scalar(select(lines.c.name).where(lines.c.name == name)) is None:
-            idle = {"state": STOPPED, "sequence": 0, "heard_ms": 0, "backlog": 0, "per_minute": 0}
+            idle = {"state": STOPPED, "sequence": 0, "heard_ms": int(time.time() * 1000), "backlog": 0, "per_minute": 0}
             connection.execute(insert(lines).values(name=name, **vars(Labels()), **idle))
         labels = Labels(**vars(line_labels(connection, name)) | given)
         connection.execute(update(lines).where(lines.c.name == name).values(vars(labels)))
@@ -60,6 +59,7 @@ def report_pulse(store: Store, name: str, *, state: str, backlog: int, per_minut
 
 
 def line_statuses(store: Store) -> list[LineStatus]:
+    """Of all lines but those that were stopped days ago."""
     first = select(func.min(outbox.c.sequence)).where(outbox.c.line == lines.c.name).scalar_subquery()
     with store.reading() as connection:
         rows = connection.execute(select(lines, first.label("first_unsent")).order_by(lines.c.name)).all()
@@ -68,6 +68,8 @@ def line_statuses(store: Store) -> list[LineStatus]:
         is_silent = row.state != STOPPED and time.time() - row.heard_ms / 1000 > _SILENT_AFTER_S
         state, rate = (SILENT, 0) if is_silent else (row.state, row.per_minute)
         unsent = 0 if row.first_unsent is None else row.sequence - row.first_unsent + 1
+        if state == STOPPED and not unsent and time.time() - row.heard_ms / 1000 > _FORGOTTEN_AFTER_S:
+            continue
         labels = Labels(row.lot, row.species, row.size)
         statuses.append(LineStatus(row.name, state, local_time(row.heard_ms), labels, rate, row.backlog, unsent))
     return statuses
@@ -80,7 +82,7 @@ def queue_messages(connection: Connection, name: str, records: Sequence[Record],
     for sequence, record in enumerate(records, last + 1):
         expires = (record.summary.time + timedelta(seconds=expiry_s)).isoformat(timespec="milliseconds")
         message = {"sequence": sequence, "expires": expires, **record.to_dict()}
-        rows.append({"line": name, "sequence": sequence, "payload": json.dumps(message, separators=(",", ":"))})
+        rows.append({"line": name, "sequence": sequence, "payload": as_json(message)})
     connection.execute(insert(outbox), rows)
     connection.execute(update(lines).where(lines.c.name == name).values(sequence=last + len(rows)))
 

@@ -10,9 +10,9 @@ Row = dict[str, Any]
 FAILED, CONFIRMED = "not_inspected", "confirmed"
 
 _RULE_WORDS = {
-    "size": "too large", "not_allowed": "not allowed", "count": "too many", "summed_size": "too much in all",
-    "summed_length": "too long in all", "cluster": "cluster too large", "length_share": "too much of the length",
-    "area_share": "too much of the area",
+    "size": "too large", "not_allowed": "not allowed", "count": "too many", "summed_size": "total size",
+    "summed_length": "total length", "cluster": "cluster too large", "length_share": "too much of the length",
+    "area_share": "too much of the area", "review": f"grade {BY_HAND}",
 }  # fmt: skip
 _SUMMARY_COLUMNS = [field.name for field in fields(Summary) if field.name != "time"]
 
@@ -46,7 +46,7 @@ def _downgrade(document: Document) -> str | None:
     """The first rule that kept the board out of the next better grade, in words that many boards share."""
     reasons = document["grade"]["reasons"]
     if not reasons:
-        return f"grade {BY_HAND}" if document["grade"]["rules"] == BY_HAND else None
+        return None
     reason = next(reason for reason in reasons if reason["grade"] == reasons[-1]["grade"])
     defects = faces_of(document)[reason["face"]]["defects"]
     names = " and ".join(sorted({defects[index]["kind"] for index in reason["defects"]}))

@@ -20,7 +20,7 @@ from woodlens.station.web.context import Station
 from woodlens.station.web.guard import Access, Guard
 from woodlens.station.web.rendering import render
 
-_STATUSES = {NotFoundError: 404, ConflictError: 409, StoreUnavailableError: 503}
+_STATUSES: dict[type, int] = {NotFoundError: 404, ConflictError: 409, StoreUnavailableError: 503}
 
 
 class _Static(StaticFiles):

@@ -3,19 +3,22 @@
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Form, UploadFile
 from pydantic import BaseModel
 
-from woodlens.core.errors import UsageError
+from woodlens.core.errors import InputError, UsageError
 from woodlens.core.identification import Identification
+from woodlens.core.sample import Sample
+from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.model_file import load_model
+from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings
 from woodlens.species.identifier import Identifier
 from woodlens.species.identify import identify
 from woodlens.station.store.revisions import NotFoundError
 from woodlens.station.web.context import This
-from woodlens.station.web.uploads import receiving, shown_name
+from woodlens.station.web.uploads import Uploads, receiving
 
 router = APIRouter(prefix="/api")
 
@@ -47,23 +50,43 @@ def identify_uploads(
     station: This,
     files: list[UploadFile],
     model: Annotated[str, Form(description="A name from /api/models.")],
+    *,
     together: Annotated[bool, Form(description="The files are of one tree or specimen.")] = False,
+    declared: Annotated[str | None, Form(description="A species to check each answer against.")] = None,
 ) -> Identified:
     if model not in {each.name for each in list_models(station)}:
         raise NotFoundError("the models folder has no such classifier")
-    outcome = Identified(answers=[], errors=[])
+    errors: list[InputError] = []
     with station.heavy_work, receiving() as uploads:
         identifier = _load(station.models / model, (station.models / model).stat().st_mtime_ns)
-        paths = [uploads.save(file) for file in files]
+        samples = []
+        for file in files:
+            try:
+                samples += _samples(uploads.save(file, IMAGE_SUFFIXES | SPECTRUM_SUFFIXES), identifier)
+            except InputError as error:
+                errors.append(error)
         answers = identify(
-            paths, identifier, by="folder" if together else "auto",
-            on_error=lambda error: outcome.errors.append(uploads.named(error)),
-        )  # fmt: skip
-        for answer in answers:
-            source = ", ".join(map(shown_name, files)) if together else uploads.named(answer.source)
-            lists = {key: [uploads.named(text) for text in getattr(answer, key)] for key in ("photos", "warnings")}
-            outcome.answers.append(answer.model_copy(update={"source": source, **lists}))
-    return outcome
+            samples, identifier, by="all" if together else "photo", declared=declared, on_error=errors.append
+        )
+        return Identified(
+            answers=[_renamed(answer.model_dump(), uploads) for answer in answers],
+            errors=list(map(uploads.named, errors)),
+        )
+
+
+def _samples(path: Path, identifier: Identifier) -> list[Sample]:
+    """Not the path itself: `identify` would take a table for a list of the station's own files."""
+    if path.suffix in IMAGE_SUFFIXES or ("spectrum" not in identifier.inputs and path.suffix not in SPECTRUM_SUFFIXES):
+        return [Sample(path, "")]
+    return [Sample(None, "", spectra=(reading,)) for reading in read_readings(path)]
+
+
+def _renamed(value: Any, uploads: Uploads) -> Any:
+    if isinstance(value, dict):
+        return {key: _renamed(each, uploads) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_renamed(each, uploads) for each in value]
+    return uploads.named(value) if isinstance(value, str) else value
 
 
 @lru_cache(maxsize=2)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, File, Form, UploadFile
 from pydantic import BaseModel
@@ -47,7 +47,7 @@ def inspect_uploads(
     cut_bill: Annotated[UploadFile | None, File()] = None,
 ) -> Inspected:
     labels, own = Labels(lot, species, size), station.setup
-    settings = own.settings | {"frames": together == "frames"}
+    settings: dict[str, Any] = own.settings | {"frames": together == "frames"}
     if width_mm is not None or scale is not None:
         settings |= {"width_mm": width_mm, "scale": scale}
     with station.heavy_work, receiving() as uploads:

@@ -40,7 +40,7 @@ def inspect_page(request: Request, station: This) -> Response:
 def live_page(request: Request, station: This) -> Response:
     records = with_documents(station.store, find_page(station.store, Search(), limit=_LIVE_BOARDS))
     lines, parts = line_statuses(station.store), remainders(station.store)
-    return render(request, "live.html", records=records, lines=lines, parts=parts)
+    return render(request, "live.html", records=records, lines=lines, remainders=parts)
 
 
 @router.get("/history")

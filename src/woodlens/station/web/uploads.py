@@ -31,7 +31,7 @@ class Uploads:
         # The digits tell whether a frame is missing, so no others are added.
         digits = "_".join(re.findall("[0-9]+", name.stem))[-80:]
         suffix = name.suffix.lower() if name.suffix.lower() in suffixes else ".upload"
-        path = self._folder / f"{str(len(self._names)).translate(_AS_LETTERS)}-{digits}{suffix}"
+        path = self._folder / f"upload-{str(len(self._names)).translate(_AS_LETTERS)}-{digits}{suffix}"
         with path.open("wb") as file:
             shutil.copyfileobj(upload.file, file)
         self._names[str(path)] = shown_name(upload)
@@ -41,7 +41,7 @@ class Uploads:
         """A message with the user's own names in place of the paths."""
         message = str(text)
         for path, name in self._names.items():
-            message = message.replace(path, name)
+            message = message.replace(path, name).replace(Path(path).name, name)
         return message
 
     def rules(self, name: str | None, upload: UploadFile | None, model_kinds: Collection[str]) -> Rules | None:

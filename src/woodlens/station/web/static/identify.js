@@ -14,13 +14,25 @@ function candidateRow({ label, probability }) {
   return html("tr", {}, html("td", {}, label), html("td", { class: "wide" }, bar), html("td", { class: "number" }, `${(100 * probability).toFixed(1)}%`));
 }
 
+function remarks({ label, warnings, declared, evidence }) {
+  const notice = (text, tone = "") => html("p", { class: `notice ${tone}` }, text);
+  const tones = { consistent: "good", inconsistent: "bad" };
+  const testimony = evidence.map((each) => `${each.kind}: ${each.familiar ? each.label : "unfamiliar"}`);
+  return [
+    ...(label === null ? [notice("It is unlike anything that this model was taught.")] : []),
+    ...(declared ? [notice(`Declared as ${declared.species}: ${[declared.verdict, ...declared.reasons].join("; ")}.`, tones[declared.verdict])] : []),
+    ...warnings.map((text) => notice(text)),
+    ...(testimony.length > 1 ? [html("p", { class: "quiet small" }, `Each alone says: ${testimony.join(", ")}.`)] : []),
+  ];
+}
+
 function card(answer, files, modelName) {
   const isKnown = answer.label !== null;
-  const photo = files.find((file) => answer.source.startsWith(file.name) && /^image\/(jpeg|png|webp|bmp)$/.test(file.type));
-  const verdict = html("section", {},
-    html("h2", {}, isKnown ? answer.label : "Unknown"),
-    html("p", { class: "facts" }, ...[answer.source, modelName, `familiarity ${answer.familiarity.toFixed(2)}`].map((text) => html("span", {}, text))),
-    ...(isKnown ? [] : ["It is unlike anything that this model was taught."]).concat(answer.warnings).map((text) => html("p", { class: "notice" }, text)));
+  const photo = files.find((file) => answer.photos.includes(file.name) && /^image\/(jpeg|png|webp|bmp)$/.test(file.type));
+  const count = answer.photos.length + answer.spectra.length;
+  const facts = [count > 1 ? `${answer.source} and ${count - 1} more` : answer.source, modelName, `familiarity ${answer.familiarity.toFixed(2)}`];
+  const verdict = html("section", {}, html("h2", {}, isKnown ? answer.label : "Unknown"),
+    html("p", { class: "facts" }, ...facts.map((text) => html("span", {}, text))), ...remarks(answer));
   // Beside "unknown", a probability would read as if the candidate were the answer.
   const candidates = isKnown ? html("table", { class: "compact" }, ...answer.candidates.map(candidateRow)) : "";
   return html("article", { class: "card answer" }, photo ? html("img", { src: URL.createObjectURL(photo), alt: "" }) : "", verdict, candidates);

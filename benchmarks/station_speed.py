@@ -1,0 +1,169 @@
+"""`watch` against plain `inspect`, and search and report at two sizes of history. Needs mosquitto and ../shared.
+
+python benchmarks/station_speed.py [line|history]
+"""
+
+import os
+import random
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+from fastapi.testclient import TestClient
+from sqlalchemy import insert, literal, select
+from station_rig import Broker, query, wait_for, woodlens
+
+from woodlens.boards.judge import judge
+from woodlens.core.board import Board, Defect
+from woodlens.station.labels import Labels
+from woodlens.station.records import Entry
+from woodlens.station.setup import Setup
+from woodlens.station.store import tables
+from woodlens.station.store.adding import add_entries
+from woodlens.station.store.database import Store
+from woodlens.station.web.app import create_app
+from woodlens.station.web.context import Station
+from woodlens.station.web.guard import Access
+
+FRAMES = Path(__file__).resolve().parents[2] / "shared/data/boards/vsb-camera-jpegs"
+BOARDS, ROUNDS = int(os.environ.get("BOARDS", 700)), int(os.environ.get("ROUNDS", 2))
+# On a busy machine, CLOCK=cpu counts processor time instead.
+BY_CPU = os.environ.get("CLOCK") == "cpu"
+A_DAY, DAYS, FIRST_DAY = 5000, 100, date(2026, 4, 1)
+
+
+def boards_a_second(arguments, arrive=lambda: None):
+    """From the 100th result to the last, which leaves out the start."""
+    import psutil
+
+    with woodlens(
+        *arguments, "--scale", "0.06,0.15", "--json", stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as run:
+        process = psutil.Process(run.pid)
+        clock = (lambda: sum(process.cpu_times()[:2])) if BY_CPU else time.perf_counter
+        try:
+            arrive()
+            times = [clock() for _, line in zip(range(BOARDS), run.stdout, strict=False) if b'"grade": {' in line]
+            if arguments[0] == "watch":
+                wait_for(lambda: len(BROKER.messages) >= BOARDS)
+                times[-1] = clock()
+        finally:
+            run.terminate()
+    assert len(times) == BOARDS
+    # The line prints in batches, so count from the end of one.
+    first = max(range(70, 130), key=lambda index: times[index + 1] - times[index])
+    return (BOARDS - 1 - first) / (times[-1] - times[first])
+
+
+def time_line(folder):
+    frames = [shutil.copy(frame, folder) for frame in sorted(FRAMES.glob("*.jpg"))]
+
+    def scan(into):
+        for number in range(BOARDS):
+            os.link(frames[number % len(frames)], into / f"{number}.jpg")
+
+    def watch(name, *, arriving):
+        (scans := folder / name).mkdir()
+        BROKER.messages.clear()
+        with Store(folder / f"{name}.db") as store:
+
+            def arrive():
+                wait_for(lambda: query(store, "SELECT 1 FROM lines WHERE state = 'running'"))
+                time.sleep(0.3)
+                scan(scans)
+
+            None if arriving else scan(scans)
+            arguments = ["watch", scans, "--db", store.name, "--mqtt", BROKER.url]
+            return boards_a_second(arguments, arrive if arriving else lambda: None)
+
+    (folder / "plain").mkdir()
+    scan(folder / "plain")
+    rates = {"inspect": [], "watch, storing and publishing": [], "the same, the files arriving as it runs": []}
+    for turn in range(ROUNDS):
+        plain, waiting, arriving = rates.values()
+        plain.append(boards_a_second(["inspect", folder / "plain"]))
+        waiting.append(watch(f"waiting{turn}", arriving=False))
+        arriving.append(watch(f"arriving{turn}", arriving=True))
+    print(f"| {BOARDS} camera frames, each a board | boards a second | of plain `inspect` |\n| --- | --- | --- |")
+    for name, own in rates.items():
+        print(f"| {name} | {statistics.mean(own):.0f} | {sum(own) / sum(rates['inspect']):.0%} |")
+
+
+def store_a_day(store, setup):
+    """In ten lots, with defects drawn at random and really graded."""
+    rng, morning = random.Random(0), datetime.fromisoformat(f"{FIRST_DAY} 08:00").timestamp()
+    kinds = {"live_knot": 50, "dead_knot": 35, "resin": 8, "crack": 5, "pith": 2, "blue_stain": 0.1}
+    for lot in range(10):
+        entries = []
+        for number in range(lot * A_DAY // 10, (lot + 1) * A_DAY // 10):
+            defects = []
+            for kind in rng.choices(list(kinds), list(kinds.values()), k=rng.randrange(4)):
+                along, size = rng.uniform(0, 3800), rng.uniform(8, 45)
+                defects.append(Defect(kind, (along, along + (size if "knot" in kind else 4 * size)), (20, 20 + size)))
+            board = judge(Board(f"{number}.jpg", 4000, 150, tuple(defects)), setup.inspector.rules, None)
+            entries.append(Entry.of(board, scanned_at=morning + 5 * number))
+        labels = Labels(f"0-{lot}", ["spruce", "pine", "larch"][lot % 3], ["150x25", "100x50"][lot % 2])
+        add_entries(store, entries, setup, labels=labels)
+
+
+def repeat_the_day(store):
+    """Only in the tables that searches and reports read."""
+    with store.writing() as connection:
+        connection.exec_driver_sql("PRAGMA cache_size = -300000")
+        for day in range(1, DAYS):
+            for table in (tables.boards, tables.kinds):
+                own = {"number": table.c.number + day * A_DAY, "time_ms": table.c.time_ms + day * 86_400_000}
+                own |= {"day": literal(str(FIRST_DAY + timedelta(day))), "lot": f"{day}-" + tables.boards.c.lot}
+                rows = select(*(own.get(column.name, column) for column in table.c)).where(table.c.number <= A_DAY)
+                connection.execute(insert(table).from_select(table.c.keys(), rows))
+    store.close()
+
+
+def time_history(folder):
+    setup, day = Setup(), f"since={FIRST_DAY}&until={FIRST_DAY}"
+    with Store(folder / "small.db") as small:
+        store_a_day(small, setup)
+    with Store(shutil.copy(folder / "small.db", folder / "large.db")) as large, small:
+        repeat_the_day(large)
+        assert query(large, "SELECT count(*) FROM boards") == [(A_DAY * DAYS,)]
+        pages = {
+            "the newest boards": "/history",
+            "a page among the oldest": "/history?after=900",
+            "by number": "/history?number=77",
+            "by lot and grade": "/history?lot=0-3&grade=A",
+            "by species, size and grade": "/history?species=larch&size=100x50&grade=C",
+            "by day and kind": f"/history?{day}&kind=crack",
+            "a rare kind in a common grade": "/history?kind=blue_stain&species=spruce",
+            "two common things that never meet": "/history?grade=A&kind=crack",
+            "a day's report": f"/report?{day}&by=lot",
+            "a lot's report": "/report?lot=0-3&by=day",
+        }
+        apps = [create_app(Station(store, setup, folder), Access()) for store in (small, large)]
+        clock = time.process_time if BY_CPU else time.perf_counter
+        print(f"| whole page | ms at {A_DAY:,} | ms at {A_DAY * DAYS:,} | ratio |\n| --- | --- | --- | --- |")
+        with TestClient(apps[0], "http://localhost") as few, TestClient(apps[1], "http://localhost") as many:
+            for name, page in pages.items():
+                times = {few: [], many: []}
+                for client in [few, many] * 11:
+                    started = clock()
+                    client.get(page).raise_for_status()
+                    times[client].append(1000 * (clock() - started))
+                less, more = map(statistics.median, times.values())
+                print(f"| {name} | {less:.1f} | {more:.1f} | {more / less:.1f} |")
+
+
+if __name__ == "__main__":
+    wanted = sys.argv[1:] or ["line", "history"]
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["WOODLENS_HOME"] = scratch
+        if "line" in wanted:
+            with Broker(Path(scratch)) as BROKER:
+                time_line(Path(scratch))
+            print()
+        if "history" in wanted:
+            time_history(Path(scratch))
