@@ -15,7 +15,7 @@ from woodlens.io.images import read_picture
 
 @pytest.mark.parametrize(
     ("folder", "scale", "floors"),
-    [("vsb-frames/val", "0.275,0.686", {"map50": 0.55, "knot_ap50": 0.87}), ("oulu", "0.41", {"any_ap50": 0.53})],
+    [("vsb-frames/val", "0.275,0.686", {"map50": 0.65, "knot_ap50": 0.9}), ("oulu", "0.41", {"any_ap50": 0.63})],
 )
 def test_accuracy(cli, shared, tmp_path, folder, scale, floors):
     data, found = shared / "data/boards" / folder, tmp_path / "found.json"
