@@ -24,11 +24,14 @@ def test_finds_drawn_pores_at_their_size():
     for species in range(UNSEEN, UNSEEN + 12):
         picture, pores = draw_end_grain(species, porous=True)
         survey = measure_pores(picture)
-        hits += count_hits(survey.mask, centres_of(np.unique(pores, return_inverse=True)[1]))
-        ratios.append(survey.area_share / (pores > 0).mean())
+        pores = np.unique(pores, return_inverse=True)[1]
+        hits += count_hits(survey.mask, centres := centres_of(pores))
+        columns, rows = (centres * survey.mask.shape[::-1]).astype(int).T
+        for area, found in zip(pore_areas(pores), survey.mask[rows, columns], strict=True):
+            ratios += [survey.pores[found - 1].diameter_px / np.sqrt(4 / np.pi * area)] if found else []
     # Some drawn pores are too faint for any eye.
     assert (hits.precision > 0.9, hits.recall > 0.6) == (True, True)
-    assert np.median(ratios) == pytest.approx(1, abs=0.1)
+    assert np.median(ratios) == pytest.approx(1, abs=0.05)
 
 
 def test_drawn_softwood_is_not_porous():

@@ -7,7 +7,7 @@ from woodlens.core.arrays import Array
 from woodlens.core.pores import Pore
 
 # Two lumens share a wall when they are nearer than this share of a usual diameter, or than the pixels resolve.
-_WALL_SHARE, _LEAST_WALL = 0.2, 2.0
+_WALL_SHARE, _LEAST_WALL = 0.25, 2.0
 
 
 def describe_pores(pores: Array, grey: Array, wood: Array, photo_size: tuple[int, int]) -> tuple[Pore, ...]:
