@@ -20,7 +20,9 @@ from .core.errors import InputError as InputError
 from .core.errors import UsageError as UsageError
 from .core.errors import WoodlensError as WoodlensError
 from .core.identification import Candidate as Candidate
+from .core.identification import Declaration as Declaration
 from .core.identification import Identification as Identification
+from .core.identification import Testimony as Testimony
 from .core.labels import LabelledPicture as LabelledPicture
 from .core.labels import LabelSet as LabelSet
 from .core.labels import Region as Region
@@ -28,6 +30,8 @@ from .core.pores import Pore as Pore
 from .core.pores import PoreSurvey as PoreSurvey
 from .core.sample import Sample as Sample
 from .core.spectrum import Spectrum as Spectrum
+from .features.spectrum_preprocessing import average_spectra as average_spectra
+from .features.spectrum_preprocessing import preprocess_spectrum as preprocess_spectrum
 from .io.labels.convert import write_labels as write_labels
 from .io.labels.folder import read_labels as read_labels
 from .io.results import read_results as read_results
