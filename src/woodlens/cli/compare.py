@@ -34,6 +34,7 @@ def command(
     file_column: shared.FileColumn = None,
     label_column: shared.LabelColumn = None,
     group_column: shared.GroupColumn = None,
+    spectrum_column: shared.SpectrumColumn = None,
 ) -> None:
     """Train and score several methods on the same folds, and test their differences."""
     from woodlens.io.files import refuse_overwriting
@@ -41,7 +42,7 @@ def command(
     from woodlens.methods.scoring import compare
 
     refuse_overwriting([report], [data])
-    options = shared.job_options(Columns(file_column, label_column, group_column), no_cache=no_cache)
+    options = shared.job_options(Columns(file_column, label_column, group_column, spectrum_column), no_cache=no_cache)
     options |= labels.camera_options(scale, width_mm, along)
     options |= labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear)
     options |= labels.given(folds=folds, minutes=minutes) | {"progress": labels.training_progress}

@@ -27,6 +27,7 @@ def command(
     file_column: shared.FileColumn = None,
     label_column: shared.LabelColumn = None,
     group_column: shared.GroupColumn = None,
+    spectrum_column: shared.SpectrumColumn = None,
 ) -> None:
     """Score a trained model on labelled data."""
     from woodlens.io.files import refuse_overwriting
@@ -34,7 +35,7 @@ def command(
     from woodlens.methods.scoring import evaluate
 
     refuse_overwriting([report], [data, model])
-    options = shared.job_options(Columns(file_column, label_column, group_column), no_cache=no_cache)
+    options = shared.job_options(Columns(file_column, label_column, group_column, spectrum_column), no_cache=no_cache)
     options |= labels.camera_options(scale, width_mm, along)
     options |= labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear)
     shared.show_report(evaluate(data, model, **options, **labels.given(min_score=min_score)), report, as_json=as_json)

@@ -8,7 +8,7 @@ from woodlens.core.errors import InputError
 from woodlens.core.labels import Split
 from woodlens.io.files import files_in, read_text
 from woodlens.io.labels.tree import Tree, split_of
-from woodlens.io.samples import FILE_COLUMNS, GROUP_COLUMNS
+from woodlens.io.sample_columns import FILE_COLUMNS, GROUP_COLUMNS
 from woodlens.io.tables import TABLE_SUFFIXES, read_table
 
 # Roboflow names each altered copy of a picture NAME_jpg.rf.HASH.jpg.
