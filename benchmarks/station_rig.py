@@ -1,5 +1,6 @@
-"""What the station's tests and benchmarks share: drawn boards, a broker on loopback, and a line that gets killed."""
+"""What the station's tests and benchmarks share: drawn boards, servers on loopback, and a line that gets killed."""
 
+import itertools
 import json
 import os
 import random
@@ -7,10 +8,13 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter
+from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
@@ -21,6 +25,7 @@ from woodlens.io.images import encode_picture
 from woodlens.station.store.database import Store
 
 PIXEL_MM = 0.5
+INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
 MOSQUITTO = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
 
 
@@ -107,6 +112,43 @@ class Broker:
     def results(self):
         """In the order that they first came."""
         return list({(result := json.loads(each.payload))["sequence"]: result for each in self.messages[:]}.values())
+
+
+class Postgres:
+    def __init__(self, programs, folder):
+        self._programs, self._data, self._port = programs, folder / "data", free_port()
+        self._names = (f"history{number}" for number in itertools.count())
+        # PostgreSQL refuses to run as root.
+        self._user = {"user": "postgres"} if hasattr(os, "geteuid") and os.geteuid() == 0 else {}
+        if self._user:
+            shutil.chown(folder, "postgres")
+        self._run("initdb", "-D", self._data, "-U", "mill", "-A", "trust", "-E", "UTF8", "--no-sync", "--no-locale")
+
+    def _run(self, program, *arguments):
+        command = [self._programs / program, *map(str, arguments)]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=self._data.parent, **self._user)
+
+    def start(self):
+        options = f"-p {self._port} -h 127.0.0.1 -c unix_socket_directories= -c fsync=off"
+        self._run("pg_ctl", "start", "-D", self._data, "-l", self._data / "log", "-o", options, "-t", 180)
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "-D", self._data, "-m", "fast", "-t", 180)
+
+    def new_database(self):
+        self._run("createdb", "-h", "127.0.0.1", "-p", self._port, "-U", "mill", name := next(self._names))
+        return f"postgresql://mill@127.0.0.1:{self._port}/{name}"
+
+
+@contextmanager
+def running_postgres():
+    with tempfile.TemporaryDirectory() as folder:
+        server = Postgres(Path(INITDB).resolve().parent, Path(folder))
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
 
 
 def kill_trial(folder, broker, *, boards, kills, seed=0):

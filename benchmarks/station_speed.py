@@ -1,6 +1,8 @@
 """`watch` against plain `inspect`, and search and report at two sizes of history. Needs mosquitto and ../shared.
 
-python benchmarks/station_speed.py [line|history]
+python benchmarks/station_speed.py [line] [history] [postgres]
+
+With no argument it runs the first two.
 """
 
 import os
@@ -14,9 +16,10 @@ import time
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
+import psutil
 from fastapi.testclient import TestClient
 from sqlalchemy import insert, literal, select
-from station_rig import Broker, query, wait_for, woodlens
+from station_rig import Broker, query, running_postgres, wait_for, woodlens
 
 from woodlens.boards.judge import judge
 from woodlens.core.board import Board, Defect
@@ -37,10 +40,8 @@ BY_CPU = os.environ.get("CLOCK") == "cpu"
 A_DAY, DAYS, FIRST_DAY = 5000, 100, date(2026, 4, 1)
 
 
-def boards_a_second(arguments, arrive=lambda: None):
-    """From the 100th result to the last, which leaves out the start."""
-    import psutil
-
+def boards_a_second(arguments, broker=None, arrive=lambda: None):
+    """From about the 100th result to the last, which leaves out the start."""
     with woodlens(
         *arguments, "--scale", "0.06,0.15", "--json", stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as run:
@@ -49,8 +50,8 @@ def boards_a_second(arguments, arrive=lambda: None):
         try:
             arrive()
             times = [clock() for _, line in zip(range(BOARDS), run.stdout, strict=False) if b'"grade": {' in line]
-            if arguments[0] == "watch":
-                wait_for(lambda: len(BROKER.messages) >= BOARDS)
+            if broker:
+                wait_for(lambda: len(broker.messages) >= BOARDS)
                 times[-1] = clock()
         finally:
             run.terminate()
@@ -60,7 +61,7 @@ def boards_a_second(arguments, arrive=lambda: None):
     return (BOARDS - 1 - first) / (times[-1] - times[first])
 
 
-def time_line(folder):
+def time_line(folder, broker):
     frames = [shutil.copy(frame, folder) for frame in sorted(FRAMES.glob("*.jpg"))]
 
     def scan(into):
@@ -69,7 +70,7 @@ def time_line(folder):
 
     def watch(name, *, arriving):
         (scans := folder / name).mkdir()
-        BROKER.messages.clear()
+        broker.messages.clear()
         with Store(folder / f"{name}.db") as store:
 
             def arrive():
@@ -77,9 +78,10 @@ def time_line(folder):
                 time.sleep(0.3)
                 scan(scans)
 
-            None if arriving else scan(scans)
-            arguments = ["watch", scans, "--db", store.name, "--mqtt", BROKER.url]
-            return boards_a_second(arguments, arrive if arriving else lambda: None)
+            if not arriving:
+                scan(scans)
+            arguments = ["watch", scans, "--db", store.name, "--mqtt", broker.url]
+            return boards_a_second(arguments, broker, arrive if arriving else lambda: None)
 
     (folder / "plain").mkdir()
     scan(folder / "plain")
@@ -114,21 +116,24 @@ def store_a_day(store, setup):
 def repeat_the_day(store):
     """Only in the tables that searches and reports read."""
     with store.writing() as connection:
-        connection.exec_driver_sql("PRAGMA cache_size = -300000")
+        # A server's own housekeeping would have gathered statistics by the hundredth day.
+        connection.exec_driver_sql("PRAGMA cache_size = -300000" if store.is_sqlite else "ANALYZE")
         for day in range(1, DAYS):
             for table in (tables.boards, tables.kinds):
                 own = {"number": table.c.number + day * A_DAY, "time_ms": table.c.time_ms + day * 86_400_000}
                 own |= {"day": literal(str(FIRST_DAY + timedelta(day))), "lot": f"{day}-" + tables.boards.c.lot}
                 rows = select(*(own.get(column.name, column) for column in table.c)).where(table.c.number <= A_DAY)
                 connection.execute(insert(table).from_select(table.c.keys(), rows))
+        if not store.is_sqlite:
+            connection.exec_driver_sql("ANALYZE")
     store.close()
 
 
-def time_history(folder):
+def time_history(folder, *urls):
     setup, day = Setup(), f"since={FIRST_DAY}&until={FIRST_DAY}"
-    with Store(folder / "small.db") as small:
+    with Store(urls[0]) as small, Store(urls[1]) as large:
         store_a_day(small, setup)
-    with Store(shutil.copy(folder / "small.db", folder / "large.db")) as large, small:
+        store_a_day(large, setup)
         repeat_the_day(large)
         assert query(large, "SELECT count(*) FROM boards") == [(A_DAY * DAYS,)]
         pages = {
@@ -138,14 +143,15 @@ def time_history(folder):
             "by lot and grade": "/history?lot=0-3&grade=A",
             "by species, size and grade": "/history?species=larch&size=100x50&grade=C",
             "by day and kind": f"/history?{day}&kind=crack",
-            "a rare kind in a common grade": "/history?kind=blue_stain&species=spruce",
-            "two common things that never meet": "/history?grade=A&kind=crack",
+            "a rare kind in a common species": "/history?kind=blue_stain&species=spruce",
+            "common things that never meet": "/history?grade=A&kind=crack&species=pine",
             "a day's report": f"/report?{day}&by=lot",
             "a lot's report": "/report?lot=0-3&by=day",
         }
         apps = [create_app(Station(store, setup, folder), Access()) for store in (small, large)]
         clock = time.process_time if BY_CPU else time.perf_counter
-        print(f"| whole page | ms at {A_DAY:,} | ms at {A_DAY * DAYS:,} | ratio |\n| --- | --- | --- | --- |")
+        database = "SQLite" if small.is_sqlite else "PostgreSQL"
+        print(f"| whole page, {database} | ms at {A_DAY:,} | ms at {A_DAY * DAYS:,} | ratio |\n" + "| --- " * 4 + "|")
         with TestClient(apps[0], "http://localhost") as few, TestClient(apps[1], "http://localhost") as many:
             for name, page in pages.items():
                 times = {few: [], many: []}
@@ -162,8 +168,11 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["WOODLENS_HOME"] = scratch
         if "line" in wanted:
-            with Broker(Path(scratch)) as BROKER:
-                time_line(Path(scratch))
+            with Broker(Path(scratch)) as mosquitto:
+                time_line(Path(scratch), mosquitto)
             print()
         if "history" in wanted:
-            time_history(Path(scratch))
+            time_history(Path(scratch), Path(scratch, "small.db"), Path(scratch, "large.db"))
+        if "postgres" in wanted:
+            with running_postgres() as server:
+                time_history(Path(scratch), server.new_database(), server.new_database())

@@ -1,16 +1,10 @@
-import itertools
-import os
-import shutil
-import subprocess
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from benchmarks.station_rig import MOSQUITTO, PIXEL_MM, Broker, free_port, wait_for
+from benchmarks.station_rig import INITDB, MOSQUITTO, PIXEL_MM, Broker, running_postgres, wait_for
 from woodlens.boards.judge import judge
 from woodlens.core.board import Board, Defect
 from woodlens.station.labels import Labels
@@ -31,43 +25,12 @@ def station_home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
-class Postgres:
-    def __init__(self, programs, folder):
-        self._programs, self._data, self._port = programs, folder / "data", free_port()
-        self._names = (f"history{number}" for number in itertools.count())
-        # PostgreSQL refuses to run as root.
-        self._user = {"user": "postgres"} if hasattr(os, "geteuid") and os.geteuid() == 0 else {}
-        if self._user:
-            shutil.chown(folder, "postgres")
-        self._run("initdb", "-D", self._data, "-U", "mill", "-A", "trust", "-E", "UTF8", "--no-sync", "--no-locale")
-
-    def _run(self, program, *arguments):
-        command = [self._programs / program, *map(str, arguments)]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=self._data.parent, **self._user)
-
-    def start(self):
-        options = f"-p {self._port} -h 127.0.0.1 -c unix_socket_directories= -c shared_buffers=16MB -c fsync=off"
-        self._run("pg_ctl", "start", "-D", self._data, "-l", self._data / "log", "-o", options, "-t", 180)
-
-    def stop(self):
-        self._run("pg_ctl", "stop", "-D", self._data, "-m", "fast", "-t", 180)
-
-    def new_database(self):
-        self._run("createdb", "-h", "127.0.0.1", "-p", self._port, "-U", "mill", name := next(self._names))
-        return f"postgresql://mill@127.0.0.1:{self._port}/{name}"
-
-
 @pytest.fixture(scope="session")
 def postgres():
-    found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    if not found:
+    if not INITDB:
         pytest.skip("needs PostgreSQL's server: apt-get install postgresql")
-    # Not pytest's own folder, which only its user may enter.
-    with tempfile.TemporaryDirectory() as folder:
-        server = Postgres(Path(found).resolve().parent, Path(folder))
-        server.start()
+    with running_postgres() as server:
         yield server
-        server.stop()
 
 
 @pytest.fixture

@@ -99,11 +99,24 @@ def test_an_empty_belt_gives_nothing_and_a_board_that_stands_still_is_reported()
     assert [board.problem for board in join([belt()[500 : 500 + ROWS]] * 3, OverlapJoiner(None))] == [UNMOVED]
 
 
-def test_a_video_is_inspected_once(tmp_path, store, stored):
-    video = cv2.VideoWriter(str(tmp_path / "belt.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 30, (belt().shape[1], ROWS))
-    for frame in filmed([37.3] * 12 + [0] * 10):
+def write_video(path, codec, steps):
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 30, (belt().shape[1], ROWS))
+    for frame in filmed(steps):
         video.write(cv2.cvtColor(frame, cv2.COLOR_RGB2BGR))
     video.release()
+    return path
+
+
+def test_a_video_that_breaks_off_says_so(tmp_path, store, setup, stored):
+    video = write_video(tmp_path / "belt.avi", "MJPG", [50])
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])
+    Line(str(video), store, setup, LineOptions()).run()
+    assert "the video breaks off" in stored()[-1].summary.problem
+    assert not [record for record in stored() if record.board and record.board.complete]
+
+
+def test_a_video_is_inspected_once(tmp_path, store, stored):
+    write_video(tmp_path / "belt.mp4", "mp4v", [37.3] * 12 + [0] * 10)
     for _ in range(2):
         assert Line(str(tmp_path / "belt.mp4"), store, Setup(width_mm=100), LineOptions()).run()
     boards = [record.board for record in stored()]

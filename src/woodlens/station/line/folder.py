@@ -173,7 +173,8 @@ class FolderSource:
             self._taken[name] = self._pending.pop(name).stamp
             key = make_key(str(path), *pending.stamp, zlib.crc32(b"".join(glance.sample for glance in glances)))
             resumes = self._resumed(name, key, finished=finished)
-            yield Arrival(name, key, pending.came_at, path, pending.stamp, fleeting=pending.fresh, resumes=resumes)
+            shown = self.name if path == self.folder else name
+            yield Arrival(shown, key, pending.came_at, path, pending.stamp, fleeting=pending.fresh, resumes=resumes)
 
     def _settle_s(self, name: str, newest: dict[int | None, str]) -> float:
         """Nothing says that a folder of frames is whole, but for its camera beginning the next, or a long silence."""

@@ -1,16 +1,17 @@
 """A video file, or a camera that OpenCV opens."""
 
 import itertools
+import os
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from threading import Event
 from urllib.parse import urlsplit
 
 import cv2
 
+from woodlens.core.arrays import Picture
 from woodlens.core.errors import UsageError
 from woodlens.core.scale import Axis
 from woodlens.station.line.arrivals import Arrival, make_key, stamp_of
@@ -25,7 +26,10 @@ _CAMERA_TIMEOUT_MS = 5000
 
 class _Stream:
     def __init__(self, name: str, *, along: Axis | None, frames: bool) -> None:
-        self.name = name
+        # Their own messages would come at every retry, and may hold a camera's password.
+        os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+        self.name, self._frames_read = name, 0
         self._joiner = LineScanJoiner(along) if frames else OverlapJoiner(along)
 
     def _boards(self, capture: cv2.VideoCapture, stop: Event) -> Iterator[Joined]:
@@ -36,6 +40,7 @@ class _Stream:
                 if not has_frame:
                     yield from self._joiner.finish()
                     return
+                self._frames_read += 1
                 yield from self._joiner.add(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
         finally:
             capture.release()
@@ -52,7 +57,7 @@ class VideoSource(_Stream):
         super().__init__(path.name, along=along, frames=frames)
         self._path = path.resolve()
         capture = cv2.VideoCapture(str(self._path))
-        is_video = capture.grab()
+        is_video, self._frames_declared = capture.grab(), capture.get(cv2.CAP_PROP_FRAME_COUNT)
         capture.release()
         if not is_video:
             raise UsageError(f"{path}: not a video that OpenCV can read: give a video, a folder or a camera's number")
@@ -60,14 +65,23 @@ class VideoSource(_Stream):
     def feed(self, intake: Intake) -> None:
         self._resume(intake)
         stop, stamp = intake.troubles.stop, stamp_of(self._path) or ()
-        with closing(self._boards(cv2.VideoCapture(str(self._path)), stop)) as boards:  # type: ignore[type-var]
-            for number, (picture, problem) in enumerate(boards, 1):
-                key = make_key(str(self._path), *stamp, number)
-                arrival = Arrival(f"{self.name} #{number}", key, time.time(), pixels=picture, problem=problem)
-                if intake.unstored([arrival]):
-                    intake.inbox.put(arrival)
-                while intake.inbox.backlog >= _VIDEO_BACKLOG and not stop.wait(0.02):
-                    pass
+        for number, (picture, problem) in enumerate(self._boards(cv2.VideoCapture(str(self._path)), stop), 1):
+            self._offer(intake, f"{self.name} #{number}", (*stamp, number), picture, problem)
+        # The count is an estimate in some formats.
+        if self._frames_read < 0.9 * self._frames_declared - 1 and not stop.is_set():
+            counts = f"{self._frames_read:,} of its {self._frames_declared:,.0f} frames"
+            self._offer(
+                intake, self.name, (*stamp, "rest"), None, f"the video breaks off after {counts}: copy it again"
+            )
+
+    def _offer(
+        self, intake: Intake, name: str, place: tuple[object, ...], picture: Picture | None, problem: str | None
+    ) -> None:
+        arrival = Arrival(name, make_key(str(self._path), *place), time.time(), pixels=picture, problem=problem)
+        if intake.unstored([arrival]):
+            intake.inbox.put(arrival)
+        while intake.inbox.backlog >= _VIDEO_BACKLOG and not intake.troubles.stop.wait(0.02):
+            pass
 
 
 class CameraSource(_Stream):

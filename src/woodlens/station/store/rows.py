@@ -39,7 +39,8 @@ def findings(document: Document | None) -> Row:
 
 def kind_rows(board: Mapping[Any, Any], document: Document) -> list[Row]:
     found = {defect["kind"] for face in faces_of(document) for defect in face["defects"]}
-    return [{"kind": kind, **{name: board[name] for name in ("number", "grade", "time_ms")}} for kind in found]
+    shared = {name: board[name] for name in ("number", "species", "size", "grade", "time_ms")}
+    return [shared | {"kind": kind} for kind in found]
 
 
 def _downgrade(document: Document) -> str | None:

@@ -85,6 +85,13 @@ def find_records(store: Store, search: Search) -> Iterator[Record]:
     return (record for page in find_pages(store, search) for record in with_documents(store, page))
 
 
+def last_stored(store: Store, count: int) -> list[Summary]:
+    """Not the newest by time of scanning, which a line that works off a backlog would be missing from."""
+    with store.reading() as connection:
+        rows = connection.execute(select(boards).order_by(boards.c.number.desc()).limit(count))
+        return [summary_of(row) for row in rows.mappings()]
+
+
 def recent_values(store: Store) -> dict[str, list[str]]:
     """The lots, species, sizes and grades of the latest boards, to suggest."""
     names = ("lot", "species", "size", "grade")

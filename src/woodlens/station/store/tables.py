@@ -1,5 +1,7 @@
 """The tables of the newest schema. A change here needs a migration in `migrations/versions`."""
 
+from itertools import combinations
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -61,18 +63,18 @@ kinds = Table(
     metadata,
     _board_number(),
     Column("kind", Text, primary_key=True),
+    *_texts("species", "size"),
     Column("grade", Text),
     Column("time_ms", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
 
-# Each index lists its boards in the order that a search shows them.
+# Each index lists its boards in the order that a search shows them. A common species, size, grade and kind may
+# seldom meet, so every combination of them has its own.
+_COMBINED = [columns for count in range(4) for columns in combinations(("species", "size", "grade"), count)]
 SEARCH_INDEXES = (
-    (boards, ()),
-    *((boards, (name,)) for name in ("lot", "species", "size", "grade", "status")),
-    (boards, ("species", "size")),
-    (kinds, ("kind",)),
-    (kinds, ("kind", "grade")),
+    *((boards, columns) for columns in (*_COMBINED, ("lot",), ("status",))),
+    *((kinds, ("kind", *columns)) for columns in _COMBINED),
 )
 for _table, _columns in SEARCH_INDEXES:
     Index("_".join((_table.name, "by", *_columns, "time")), *_table.c[(*_columns, "time_ms", "number")])

@@ -15,7 +15,7 @@ from woodlens.station.setup import rules_of
 from woodlens.station.store.bills import remainders
 from woodlens.station.store.lines import line_statuses
 from woodlens.station.store.revisions import open_dossier
-from woodlens.station.store.search import Search, find_page, recent_values, with_documents
+from woodlens.station.store.search import Search, find_page, last_stored, recent_values, with_documents
 from woodlens.station.web import api
 from woodlens.station.web.context import After, Selection, This
 from woodlens.station.web.identifying import list_models
@@ -38,7 +38,7 @@ def inspect_page(request: Request, station: This) -> Response:
 
 @router.get("/live")
 def live_page(request: Request, station: This) -> Response:
-    records = with_documents(station.store, find_page(station.store, Search(), limit=_LIVE_BOARDS))
+    records = with_documents(station.store, last_stored(station.store, _LIVE_BOARDS))
     lines, parts = line_statuses(station.store), remainders(station.store)
     return render(request, "live.html", records=records, lines=lines, remainders=parts)
 

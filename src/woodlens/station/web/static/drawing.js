@@ -1,7 +1,7 @@
 // A board as SVG: its leading end at the left, across counting up from the bottom, later faces turned to lie under the first.
 import { figure, svg, words } from "./common.js";
 
-const RULER = 20, PLAN = 22, GAP = 4, SMALLEST_TARGET = 16;
+const RULER = 20, PLAN = 22, GAP = 4, LABEL = 15, SMALLEST_TARGET = 16;
 
 /** Give each face a size. Without a scale, it is the picture's, whose pixels are twice as long as wide. */
 export async function measured(board) {
@@ -62,8 +62,12 @@ export class Drawing {
   }
 
   drawDefects() {
-    this.marks.replaceChildren(...this.board.faces.flatMap((face, faceIndex) =>
-      face.defects.map((defect, index) => this.#defect(defect, this.placements[faceIndex], `${faceIndex},${index}`))));
+    const all = this.board.faces.flatMap((face, faceIndex) =>
+      face.defects.map((defect, index) => [defect, this.placements[faceIndex], `${faceIndex},${index}`]));
+    // The largest first: they get their labels where there is not room for all, and small ones stay within reach.
+    all.sort(([first], [second]) => second.size_mm - first.size_mm);
+    const labels = [];
+    this.marks.replaceChildren(...all.map((each) => this.#defect(...each, labels)));
   }
 
   #pictures() {
@@ -101,7 +105,7 @@ export class Drawing {
     return [svg("rect", { class: "waste", y: top, width: this.width, height: PLAN }), ...pieces];
   }
 
-  #defect(defect, place, id) {
+  #defect(defect, place, id, labels) {
     const points = defect.outline.map((point) => place.toPixels(point)).join(" ");
     const shape = svg("polygon", { points, stroke: defect.colour, fill: defect.colour });
     if (this.bare) return svg("g", { class: "defect" }, shape);
@@ -113,8 +117,13 @@ export class Drawing {
       const label = figure(defect.size_mm);
       const half = 4 * label.length + 4;
       const x = Math.min(Math.max(box.x + box.width / 2, half), place.width - half);
-      const y = box.y - place.top > 22 ? box.y - 20 : Math.min(box.y + box.height + 5, place.top + place.height - 15);
-      group.append(svg("rect", { x: x - half, y, width: 2 * half, height: 15, rx: 3, fill: defect.colour }), svg("text", { x, y: y + 11.5 }, label));
+      const isFree = (y) => y >= place.top && y + LABEL <= place.top + place.height
+        && labels.every((other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) > LABEL);
+      const y = [box.y - LABEL - 7, box.y + box.height + 7, place.top].find((each, index) => (index < 2 || box.height > place.height / 3) && isFree(each));
+      if (y !== undefined) {
+        labels.push({ x, y, half });
+        group.append(svg("rect", { x: x - half, y, width: 2 * half, height: LABEL, rx: 3, fill: defect.colour }), svg("text", { x, y: y + 11.5 }, label));
+      }
     }
     return group;
   }

@@ -24,14 +24,14 @@ customElements.define("board-editor", class extends Viewer {
 
   highlight(box) {
     const handles = [0, 1].flatMap((right) => [0, 1].map((low) => svg("circle", {
-      class: "handle", r: 5, cx: box.x - 4 + right * (box.width + 8), cy: box.y - 4 + low * (box.height + 8), "data-corner": `${right},${low}`,
+      class: "handle", r: 5, cx: box.x - 6 + right * (box.width + 12), cy: box.y - 6 + low * (box.height + 12), "data-corner": `${right},${low}`,
     })));
     return [...super.highlight(box), ...handles];
   }
 
   add(faceIndex = this.chosen?.[0] ?? 0, corner = null) {
     const place = this.drawing.placements[faceIndex];
-    const middle = [Math.min(this.stage.scrollLeft + this.stage.clientWidth / 2, place.width / 2 + this.stage.scrollLeft), place.top + place.height / 2];
+    const middle = [this.stage.scrollLeft + Math.min(this.stage.clientWidth, place.width) / 2, place.top + place.height / 2];
     this.#remember();
     this.chosen = [faceIndex, this.board.faces[faceIndex].defects.push({ ...this.brush }) - 1];
     this.#place((corner ?? this.#millimetres(middle, faceIndex)).map((at) => [at - NEW_SIZE_MM / 2, at + NEW_SIZE_MM / 2]));

@@ -62,7 +62,7 @@ export class Viewer extends HTMLElement {
   }
 
   highlight({ x, y, width, height }) {
-    return [svg("rect", { class: "frame", x: x - 4, y: y - 4, width: width + 8, height: height + 8 })];
+    return [svg("rect", { class: "frame", x: x - 6, y: y - 6, width: width + 12, height: height + 12 })];
   }
 
   choose(chosen, { reveal = false } = {}) {

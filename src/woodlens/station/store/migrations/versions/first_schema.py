@@ -36,7 +36,12 @@ def upgrade() -> None:
         *_required(provisional=sa.Boolean, revision=integer, confirmed=sa.Boolean),
     )
     op.create_table(
-        "kinds", _board(), _key("kind", text), *_optional(grade=text), *_required(time_ms=big), sqlite_with_rowid=False
+        "kinds",
+        _board(),
+        _key("kind", text),
+        *_optional(grade=text),
+        *_required(species=text, size=text, time_ms=big),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "results",
@@ -63,9 +68,7 @@ def upgrade() -> None:
     op.create_table(
         "outbox", _key("line", text, sa.ForeignKey("lines.name")), _key("sequence", big), *_required(payload=text)
     )
-    for table, searches in (
-        ("boards", ("", "lot", "species", "size", "grade", "status", "species size")),
-        ("kinds", ("kind", "kind grade")),
-    ):
+    combined = ("", "species", "size", "grade", "species size", "species grade", "size grade", "species size grade")
+    for table, searches in (("boards", (*combined, "lot", "status")), ("kinds", [f"kind {each}" for each in combined])):
         for columns in map(str.split, searches):
             op.create_index("_".join((table, "by", *columns, "time")), table, [*columns, "time_ms", "number"])
