@@ -74,17 +74,17 @@ def brute_force(board, bill, kerf_mm, trim_mm, margin_mm):
     """Tries every piece at every millimetre."""
 
     @cache
-    def best(start):
-        values = [best(start + 1) if start < LENGTH else 0]
-        for part in bill:
-            for end in range(
-                start + part.length_mm, min(start + (part.max_length_mm or part.length_mm), LENGTH - trim_mm) + 1
-            ):
+    def best(start, stock):
+        values = [best(start + 1, stock) if start < LENGTH else 0]
+        for index, part in enumerate(bill):
+            rest = tuple(count if count is None or own != index else count - 1 for own, count in enumerate(stock))
+            last = min(start + (part.max_length_mm or part.length_mm), LENGTH - trim_mm)
+            for end in range(start + part.length_mm, last + 1) if stock[index] != 0 else ():
                 if meets_quality(board, part, start, end, margin_mm):
-                    values.append(part.value * (end - start) / part.length_mm + best(end + kerf_mm))
+                    values.append(part.value * (end - start) / part.length_mm + best(end + kerf_mm, rest))
         return max(values)
 
-    return best(trim_mm)
+    return best(trim_mm, tuple(part.quantity for part in bill))
 
 
 def assert_can_be_sawn(plan, board, bill, kerf_mm, trim_mm, margin_mm):
@@ -97,7 +97,7 @@ def assert_can_be_sawn(plan, board, bill, kerf_mm, trim_mm, margin_mm):
 
 
 @settings(max_examples=200)
-@given(boards(LENGTH, 30, 6), bills(), SAWS)
+@given(boards(LENGTH, 30, 6), bills() | bills(st.none() | st.integers(0, 1)), SAWS)
 def test_the_plan_is_as_good_as_brute_force(board, bill, saw):
     plan = Saw(bill, rules=RULES, **saw).plan(board)
     assert plan.value == pytest.approx(brute_force(board, bill, **saw), abs=1e-4)
@@ -165,6 +165,7 @@ def test_a_bill_with_every_column(tmp_path):
         (",quantity", "a,100,1,2.5", "not a whole number"),
         (",quality", "a,100,1,D", 'quality is "D"'),
         (",max_length_mm", "a,100,1,90", "must be at least 100"),
+        (",Qty (pcs)", "a,100,1,2", "name it quantity"),
         (",quantiy", "a,100,1,2", "name it quantity"),
     ],
 )
@@ -172,3 +173,16 @@ def test_a_wrong_bill(tmp_path, columns, rows, message):
     (tmp_path / "bill.csv").write_text(f"part,length_mm,value{columns}\n{rows}")
     with pytest.raises(UsageError, match=f"bill.csv.*{re.escape(message)}"):
         Saw(tmp_path / "bill.csv")
+
+
+def test_a_scarce_part_goes_where_it_spoils_nothing():
+    board = Board("b", 2600, 150, (Defect("dead_knot", (2100, 2120), (0, 20)),))
+    assert woodlens.cut(board, [Part("long", 2000, 15), Part("short", 400, 4, quantity=1)]).cuts.value == 19
+
+
+def test_many_binding_quantities_are_still_kept():
+    bill = [Part(str(length), length, length**0.9, quantity=2) for length in range(150, 450, 10)]
+    plan = woodlens.cut(Board("b", 5000, 150), bill).cuts
+    assert max(Counter(piece.part for piece in plan.pieces).values()) == 2
+    assert all(after.start_mm - before.end_mm > 3.99 for before, after in pairwise(plan.pieces))
+    assert plan.yield_share > 0.9

@@ -176,6 +176,7 @@ def test_the_example_uses_every_kind_of_rule():
         ('rule = "colour", min_a = 5, max_a = 1', "", "min_a is above max_a"),
         ('rule = "grain", max_slope_percent = 5', 'face = "best"', "face is not a key"),
         ('rule = "grain", max_slope_percent = 5', 'otherwise = "Good"', "two grades are named"),
+        ('rule = "not_allowed", kinds = ["resin"]', '[[ignore]]\nkinds = ["resin"]', "could never apply"),
         ('rule = "size" kinds', "", "line 4"),
     ],
 )

@@ -124,3 +124,33 @@ def test_an_impossible_scale(scale):
 def test_tiny_pictures_are_refused(shape):
     with pytest.raises(woodlens.InputError):
         woodlens.inspect(cv2.resize(wood(), shape), scale=PIXEL_MM)
+
+
+def with_noise(picture):
+    return (picture + np.random.default_rng(0).normal(0, 5, picture.shape)).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    "blur", [lambda picture: cv2.blur(picture, (1, 120)), lambda picture: cv2.blur(picture, (40, 40))]
+)
+def test_sensor_noise_does_not_pass_for_sharpness(blur):
+    assert_is_the_board(woodlens.inspect(with_noise(belt_picture()), scale=PIXEL_MM))
+    with pytest.raises(woodlens.InputError, match="too blurred"):
+        woodlens.inspect(with_noise(blur(belt_picture())), scale=PIXEL_MM)
+
+
+def test_one_of_two_lamps_is_out():
+    picture = belt_picture()
+    picture[:, 170:] //= 100
+    with pytest.raises(woodlens.InputError, match="too dark"):
+        woodlens.inspect(picture, scale=PIXEL_MM)
+
+
+def test_glare_is_not_clear_wood():
+    picture = belt_picture(flaws=())
+    picture[660:800, 120:260] = 255
+    board = woodlens.inspect(
+        picture, scale=PIXEL_MM, cut_bill=[woodlens.Part("long", 500, 9), woodlens.Part("short", 250, 1)]
+    )
+    assert board.grade.provisional
+    assert [piece.part for piece in board.cuts.pieces] == ["short", "short"]

@@ -4,6 +4,7 @@ import pytest
 import woodlens
 from tests.scenes import PIXEL_MM, belt_picture, big_knots
 from woodlens.boards.drawn import BELT, Flaw
+from woodlens.boards.frame_numbers import frame_gaps
 from woodlens.io.images import write_picture
 
 FRAME_ROWS = 300
@@ -90,3 +91,20 @@ def test_a_failed_lamp_names_the_frame(tmp_path, frames, failed, divisor):
 def test_two_boards_in_one_folder_are_refused(frames):
     with pytest.raises(woodlens.InputError, match="its own folder"):
         woodlens.inspect(frames + frames, frames=True, scale=PIXEL_MM)
+
+
+@pytest.mark.parametrize(
+    ("names", "gaps"),
+    [
+        ("only", []),
+        ("a b c", [0, 0]),
+        ("f f_1 f_2 f_5", [0, 0, 2]),
+        ("2 4 6", [1, 1]),
+        ("10 20 40 50", [0, 1, 0]),
+        ("f1_s10 f2_s11 f4_s12", [0, 1]),
+        ("10-15-58 10-15-59 10-16-00", [0, 0]),
+        ("101558_1 101559_2 101600_3", [0, 0]),
+    ],
+)
+def test_gaps_in_frame_names(names, gaps):
+    assert frame_gaps([f"{name}.jpg" for name in names.split()]) == gaps

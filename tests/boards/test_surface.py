@@ -4,7 +4,7 @@ import pytest
 
 import woodlens
 from tests.scenes import PIXEL_MM, belt_picture, wood
-from woodlens.boards.surface import to_lab
+from woodlens.boards.appearance import to_lab
 
 
 def test_lab_agrees_with_opencv():
@@ -28,7 +28,8 @@ def test_a_two_toned_board_has_more_spread():
 
 def grained(shift_px):
     rows, columns = np.indices((600, 280))
-    shade = 1 + 0.1 * np.sin((columns + shift_px(rows)) / 1.5) + np.random.default_rng(0).normal(0, 0.02, rows.shape)
+    mottle = cv2.resize(np.random.default_rng(0).normal(0, 0.025, (150, 70)), (280, 600))
+    shade = 1 + 0.1 * np.sin((columns + shift_px(rows)) / 1.5) + mottle
     return (shade[..., None] * (210, 180, 130)).astype(np.uint8)
 
 

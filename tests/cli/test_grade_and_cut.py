@@ -70,3 +70,23 @@ def test_a_wrong_line_is_named_and_the_rest_are_done(cli, save, wrong, cause):
     run = cli("grade", save(wrong, FOREIGN), "--json")
     assert (run.status, len(run.records)) == (1, 1)
     assert cause in run.err
+
+
+def test_keys_that_another_scanner_uses_in_its_own_way_are_passed_over(cli, save):
+    knot = KNOT | {"kind": "Knot", "score": None}
+    record = FOREIGN | {"notes": "wet", "colour": "red", "grade": "US", "defects": [knot]}
+    assert cli("grade", save(record), "--json").records[0]["grade"]["name"] == "B"
+
+
+def test_joining_faces_drops_the_plan_of_one_alone(cli, save, bill):
+    faces = save(FOREIGN | {"source": "1_top", "defects": []}, FOREIGN | {"source": "1_bottom"})
+    planned = save(*cli("cut", faces, "--cut-bill", bill, "--json").records)
+    assert cli("grade", planned, "--faces", "top,bottom", "--json").records[0]["cuts"] is None
+
+
+def test_the_shipped_grade_never_stands_in_for_a_mill_s_own(cli, save, tmp_path):
+    (tmp_path / "own.toml").write_text('[[grade]]\nname = "B"\nrules = [{ rule = "not_allowed", kinds = ["knot"] }]')
+    (tmp_path / "bill.csv").write_text("part,length_mm,value,quality\nshelf,2000,9,B\n")
+    graded = save(*cli("grade", save(FOREIGN), "--rules", tmp_path / "own.toml", "--json").records)
+    run = cli("cut", graded, "--cut-bill", tmp_path / "bill.csv")
+    assert (run.status, "--rules" in run.err) == (2, True)

@@ -123,3 +123,12 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
     (tmp_path / "huge.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT"))
     with pytest.raises(InputError, match="more than 250,000,000 pixels"):
         read_picture(tmp_path / "huge.png")
+
+
+def test_a_tiff_of_several_pages_is_not_judged_by_its_first(tmp_path, picture):
+    page = Image.fromarray(picture)
+    page.save(tmp_path / "thumbnail.tif", save_all=True, append_images=[page.reduce(4)])
+    assert error(read_picture(tmp_path / "thumbnail.tif"), picture) == 0
+    page.save(tmp_path / "pages.tif", save_all=True, append_images=[page])
+    with pytest.raises(InputError, match="several pages"):
+        read_picture(tmp_path / "pages.tif")

@@ -18,7 +18,9 @@ def join_faces(faces: Sequence[Board], *, mirror: Mirror = "across") -> Board:
         if first.length_mm and other.length_mm and abs(other.length_mm / first.length_mm - 1) > _LENGTH_TOLERANCE:
             lengths = f"{other.length_mm:,.0f} mm long and {first.source} is {first.length_mm:,.0f}"
             raise InputError(other.source, f"it is {lengths}, so they cannot be laid over each other")
-    return replace(first, other_faces=tuple(replace(other, mirrored=mirror) for other in others))
+    # What held for one face alone does not hold for the piece.
+    others = [replace(other, mirrored=mirror, grade=None, cuts=None) for other in others]
+    return replace(first, other_faces=tuple(others), grade=None, cuts=None) if others else first
 
 
 def split_face_name(source: str, names: Sequence[str]) -> tuple[str, int] | None:

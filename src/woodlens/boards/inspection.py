@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from woodlens.boards.appearance import appearance, hidden_stretches, untouched
 from woodlens.boards.cutting.bill import Part
 from woodlens.boards.cutting.saw import Saw
 from woodlens.boards.detect import Detector, load_detector
@@ -15,7 +16,6 @@ from woodlens.boards.measure import measure
 from woodlens.boards.refusals import RefusedError
 from woodlens.boards.sources import frames_in
 from woodlens.boards.stitch import view_frames
-from woodlens.boards.surface import appearance
 from woodlens.boards.view import View, describe_camera, view_board
 from woodlens.core.board import Board
 from woodlens.core.errors import InputError, UsageError
@@ -87,7 +87,8 @@ class Inspector:
         name, view = self._view(source)
         face, outline, in_mm = view.face, view.outline, self.camera.gives_mm
         found = self.detector.detect(face.picture, min_score=self.min_score)
-        colour, grain = appearance(view.surface, face, [each.box for each in found])
+        clear = untouched(view.surface, face, [each.box for each in found])
+        colour, grain = appearance(view.surface, clear)
         return Board(
             source=name,
             length_mm=round(face.length_mm, 1) if in_mm else None,
@@ -97,6 +98,7 @@ class Inspector:
             ends_seen=outline.ends_seen,
             edges_seen=outline.edges_seen,
             missing_frames=view.missing_frames,
+            hidden_mm=hidden_stretches(view.surface, face, clear) if in_mm else (),
             kinds_assessed=self.detector.kinds_assessed,
             colour=colour,
             grain=grain,

@@ -13,9 +13,11 @@ from woodlens.io.files import PathLike
 
 
 def judge(board: Board, rules: Rules | None, saw: Saw | None) -> Board:
-    """The board with a new grade by `rules` and a new plan by `saw`. Where one is None, that part stays as it is."""
+    """The board with a new grade by `rules` and a new plan by `saw`. Either may be None, to leave that part."""
     if rules is not None:
-        board = replace(board, grade=grade_board(board, rules))
+        # A plan may rest on the grades of other rules.
+        cuts = board.cuts if board.grade and board.grade.rules == rules.name else None
+        board = replace(board, grade=grade_board(board, rules), cuts=cuts)
     if saw is not None:
         obstacle = why_no_plan(board)
         notes = (*board.notes, obstacle) if obstacle and obstacle not in board.notes else board.notes

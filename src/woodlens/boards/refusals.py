@@ -7,6 +7,8 @@ DARKEST_WOOD = 30
 
 NO_BOARD = "no board found: nothing in the picture has the colour and grain of wood"
 SEVERAL_BOARDS = "several boards are in the picture: crop it to one, or take one picture a board"
+SPLIT_OR_SEVERAL = "several boards are in the picture, or one that is split from end to end"
+NO_CONTRAST = "the board's edges cannot be told from the background: lay it on something of another colour"
 TOO_DARK = "no board found, or too dark to judge: check the lamp and the exposure"
 UNEVEN_LIGHT = "part of the board is too dark to judge: check the lamps"
 TOO_BRIGHT = "too bright to judge: shorten the exposure"

@@ -1,14 +1,19 @@
 """Which boards a user's paths hold, and where their annotated pictures go."""
 
+import hashlib
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from woodlens.core.arrays import Picture
 from woodlens.core.errors import UsageError
-from woodlens.io.files import files_in, files_under
-from woodlens.io.images import IMAGE_SUFFIXES
+from woodlens.io.files import files_in, files_under, replacing
+from woodlens.io.images import IMAGE_SUFFIXES, encode_picture
 from woodlens.io.outputs import output_paths
 
 ANNOTATED = ".woodlens.jpg"
+# Pictures that woodlens cannot read. They are listed so that they are reported, not passed over.
+_UNREAD = {".gif", ".ppm", ".pgm", ".avif", ".jxl", ".jp2"}
 
 
 def board_sources(paths: Sequence[Path], *, frames: bool) -> tuple[list[Path], list[Path]]:
@@ -17,15 +22,16 @@ def board_sources(paths: Sequence[Path], *, frames: bool) -> tuple[list[Path], l
     Folders are searched to any depth, passing over annotated pictures. With `frames`, each folder that holds
     pictures is a source. A folder without any stays, so that it is reported.
     """
-    sources: dict[Path, None] = {}
+    sources: dict[Path, Path] = {}
     files = []
     for path in paths:
-        found = [file for file in files_under(path, IMAGE_SUFFIXES) if not is_annotated(file)]
-        sources |= dict.fromkeys([file.parent if frames else file for file in found] or [path])
+        found = [file for file in files_under(path, IMAGE_SUFFIXES | _UNREAD) if not is_annotated(file)]
+        for source in dict.fromkeys([file.parent if frames else file for file in found] or [path]):
+            sources.setdefault(source.absolute(), source)
         files += found or [path]
-    if frames and sum(source.is_file() for source in sources) > 1:
+    if frames and sum(source.is_file() for source in sources.values()) > 1:
         raise UsageError("with --frames, name each board's folder, not the files in it")
-    return list(sources), files
+    return list(sources.values()), files
 
 
 def frames_in(folder: Path) -> list[Path]:
@@ -40,4 +46,25 @@ def annotated_paths(sources: Sequence[Path], folder: Path) -> dict[str, Path]:
     """Each source's annotated picture, by the source's name."""
     if folder.is_file():
         raise UsageError(f"{folder} is a file: name a folder for the pictures")
-    return dict(zip(map(str, sources), output_paths(sources, folder, ANNOTATED), strict=True))
+    targets = {}
+    for source, target in zip(sources, output_paths(sources, folder, ANNOTATED), strict=True):
+        if target.is_file():
+            with target.open("rb") as file:
+                is_namesake = _tag(source) not in file.read(64)
+            if is_namesake:
+                target = target.with_name(target.name.replace(ANNOTATED, f"-{_tag(source)[-6:].decode()}{ANNOTATED}"))
+        targets[str(source)] = target
+    return targets
+
+
+def write_annotated(path: Path, picture: Picture, source: str) -> None:
+    """Write a JPEG that says in a comment which source it shows, so that a later run on a namesake leaves it alone."""
+    encoded, tag = encode_picture(picture, ".jpg"), _tag(Path(source))
+    # The comment goes after the JFIF header, which is 20 bytes long.
+    comment = b"\xff\xfe" + (len(tag) + 2).to_bytes(2, "big") + tag
+    with replacing(path) as partial:
+        partial.write_bytes(encoded[:20] + comment + encoded[20:])
+
+
+def _tag(source: Path) -> bytes:
+    return hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16].encode()

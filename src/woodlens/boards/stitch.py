@@ -1,13 +1,13 @@
 """Consecutive frames joined into one view of the board, aligned by its edges."""
 
 import itertools
-import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
+from woodlens.boards.frame_numbers import frame_gaps
+from woodlens.boards.locate.colours import is_same_wood
 from woodlens.boards.refusals import TOO_DARK, RefusedError
 from woodlens.boards.straighten import Face, translation
 from woodlens.boards.surface import survey
@@ -20,11 +20,13 @@ from woodlens.io.images import PictureSource, read_photo, source_name
 
 # Grey levels by which a frame of empty belt may differ from the belt beside the board.
 _BELT_TOLERANCE = 10
+# A longer gap is not of this board, so it is given no room.
+_LONGEST_GAP_MM = 12_000
 
 
 def view_frames(frames: Sequence[PictureSource], camera: Camera, working_scale: Scale) -> View:
     """Raises `InputError`, naming the frame, if any frame but an empty one before or after the board is unusable."""
-    gaps = frame_gaps(frames)
+    gaps = frame_gaps([source_name(frame) for frame in frames])
 
     def view(frame: PictureSource, known: Camera) -> View | RefusedError:
         try:
@@ -53,7 +55,7 @@ def view_frames(frames: Sequence[PictureSource], camera: Camera, working_scale: 
             raise InputError(source_name(frame), str(result))
         sizes.append(photo.size)
 
-    backwards = _runs_backwards([view.face for view in views])
+    backwards = _runs_backwards(views)
     along = 1 if model.outline.along == "y" else 0
     lengths = np.array([size[along] for size in sizes])
     starts = lengths[::-1].cumsum()[::-1] - lengths if backwards else lengths.cumsum() - lengths
@@ -69,25 +71,10 @@ def view_frames(frames: Sequence[PictureSource], camera: Camera, working_scale: 
     notes = [*model.notes]
     if sum(gaps):
         notes.append(f"the frames' numbers skip {sum(gaps):,}, so part of the board was not seen")
+    if (first > 0 and not ends[0]) or (last < len(frames) - 1 and not ends[1]):
+        notes.append("outer frames show no board, yet no end of it was seen: check the lamp")
     outline = replace(model.outline, edges_seen=(near, far), ends_seen=ends)
     return View(face, survey(face), outline, (size[0], size[1]), model.scale, tuple(notes), sum(gaps))
-
-
-def frame_gaps(frames: Sequence[PictureSource]) -> list[int]:
-    """How many frames are missing after each but the last, going by the number that counts up in their names.
-
-    >>> frame_gaps(["b7_f08_cam1.jpg", "b7_f09_cam1.jpg", "b7_f12_cam1.jpg"])
-    [0, 2]
-    """
-    numbers = [[int(digits) for digits in re.findall(r"\d+", Path(source_name(frame)).stem)] for frame in frames]
-    counters = [column for column in zip(*numbers, strict=False) if len(set(column)) > 1]
-    if not counters:
-        return [0] * (len(frames) - 1)
-    # Names may also hold a time, which skips more than the counter does.
-    steps = min((np.diff(np.array(counter, object)) for counter in counters), key=lambda own: np.abs(own - 1).sum())
-    if (steps == 0).any():
-        raise InputError(source_name(frames[int(np.argmax(steps == 0))]), "two frames have this number: remove one")
-    return [abs(step) - 1 for step in steps.tolist()]
 
 
 def _is_empty(pixels: Array, cause: str, model: View) -> bool:
@@ -96,18 +83,24 @@ def _is_empty(pixels: Array, cause: str, model: View) -> bool:
     if belt is None:
         return False
     tolerance = _BELT_TOLERANCE if cause == TOO_DARK else 2 * _BELT_TOLERANCE
-    offsets = np.median(pixels.reshape(-1, 3), axis=0) - belt
+    colour, wood = np.median(pixels.reshape(-1, 3), axis=0), model.surface.colours.mean(axis=(0, 1))
+    if is_same_wood(colour, wood) and not is_same_wood(belt, wood):
+        return False
+    offsets = colour - belt
     return bool(np.abs(offsets).max() <= tolerance and np.ptp(offsets) <= tolerance / 2)
 
 
-def _runs_backwards(faces: Sequence[Face]) -> bool:
+def _runs_backwards(views: Sequence[View]) -> bool:
     """Whether each frame carries on from the top of the one before, as it does when the belt runs the other way."""
+    first, last = views[0].outline.ends_seen, views[-1].outline.ends_seen
+    if by_ends := first[1] + last[0] - first[0] - last[1]:
+        return len(views) > 1 and by_ends > 0
 
     def mismatch(upper: Face, lower: Face) -> float:
         rows = [wood.mean(axis=(0, 2)) for wood in (upper.wood[-3:], lower.wood[:3])]
         return float(np.abs(rows[0][: min(map(len, rows))] - rows[1][: min(map(len, rows))]).mean())
 
-    pairs = list(itertools.pairwise(faces))
+    pairs = list(itertools.pairwise(view.face for view in views))
     return sum(mismatch(b, a) for a, b in pairs) < 0.75 * sum(mismatch(a, b) for a, b in pairs)
 
 
@@ -140,8 +133,7 @@ def _refuse_inner_ends(views: Sequence[View], frames: Sequence[PictureSource]) -
 
 def _join(faces: Sequence[Face], gaps: Sequence[int]) -> Face:
     """Stack the faces with their centre lines in line. Missing frames stay black, so that later positions hold."""
-    # Numbers that skip more than there are frames are times, not counts.
-    blanks = gaps if sum(gaps) <= 2 * len(faces) else [0] * len(gaps)
+    blanks = gaps if sum(gaps) * max(face.length_mm for face in faces) <= _LONGEST_GAP_MM else [0] * len(gaps)
     frame_rows = max(len(face.picture) for face in faces)
     tops = np.cumsum(
         [0, *(len(face.picture) + blank * frame_rows for face, blank in zip(faces, [*blanks, 0], strict=True))]
@@ -162,4 +154,12 @@ def _join(faces: Sequence[Face], gaps: Sequence[int]) -> Face:
     near, far = np.median(edges, axis=0).round().tolist()
     box = (near, faces[0].board_box[1], far, int(tops[-2]) + faces[-1].board_box[3])
     slack = (float(np.median([face.slack[0] for face in faces])), max(face.slack[1] for face in faces))
-    return Face(picture, faces[0].scale, box, slack, np.concatenate(first_rows), np.concatenate(maps), runs_off=True)
+    return Face(
+        picture,
+        faces[0].scale,
+        box,
+        slack,
+        np.concatenate(first_rows),
+        np.concatenate(maps),
+        runs_off=any(blanks) or any(face.runs_off for face in faces),
+    )

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+from woodlens.boards.checks import check_judgeable, check_single
 from woodlens.boards.locate.outline import Outline, find_outline
 from woodlens.boards.locate.placement import place
 from woodlens.boards.refusals import RefusedError
 from woodlens.boards.straighten import Face, straighten
-from woodlens.boards.surface import Surface, check_judgeable, check_single, survey
+from woodlens.boards.surface import Surface, survey
+from woodlens.core.board import NO_SCALE, SCALE_FROM_WIDTH
 from woodlens.core.errors import UsageError
 from woodlens.core.scale import Axis, Scale, ScaleLike, parse_scale
 from woodlens.io.images import Photo, PictureSource, read_photo
@@ -62,9 +64,9 @@ def view_board(source: PictureSource, camera: Camera, working_scale: Scale) -> V
             f"the board would be {placement.length_mm:,.0f} x {placement.width_mm:,.0f} mm, and woodlens takes widths "
             f"of {WIDTHS_MM[0]} to {WIDTHS_MM[1]:,} mm and lengths up to {LONGEST_MM:,} mm: check the scale"
         )
-    if min(placement.scale) > COARSEST_MM:
+    if max(placement.scale) > COARSEST_MM:
         raise RefusedError(
-            f"a pixel is {min(placement.scale):.1f} mm, too coarse to judge: come closer, or check the scale"
+            f"a pixel is {max(placement.scale):.1f} mm, too coarse to judge: come closer, or check the scale"
         )
     face = straighten(photo, placement, working_scale)
     surface = survey(face)
@@ -73,9 +75,9 @@ def view_board(source: PictureSource, camera: Camera, working_scale: Scale) -> V
 
     notes = []
     if not camera.gives_mm:
-        notes.append("no scale, so no millimetres and no grade: give --scale (mm a pixel) or --width-mm")
+        notes.append(NO_SCALE)
     elif camera.width_mm:
-        notes.append("the scale comes from the board's width, which takes the pixels to be square")
+        notes.append(SCALE_FROM_WIDTH)
         if not all(outline.edges_seen):
             notes.append("an edge is outside the picture, so the width was taken to be that of the wood in view")
     if camera.gives_mm and placement.in_perspective:

@@ -62,6 +62,8 @@ def report_run(
     writers: Sequence[Writer] = (),
 ) -> None:
     """Print and write each board as it comes, name each failure, and exit with 1 if there was any."""
+    from woodlens.core.board import NO_SCALE, SCALE_FROM_WIDTH
+
     grades: Counter[str] = Counter()
     done = failures = 0
     value = length = waste = 0.0
@@ -75,7 +77,7 @@ def report_run(
                 failures += 1
                 continue
             for note in (note for face in result.faces for note in face.notes):
-                if note not in told:
+                if note not in told or note not in (NO_SCALE, SCALE_FROM_WIDTH):
                     told.add(note)
                     tell(f"{result.source}: {note}")
             if as_json:

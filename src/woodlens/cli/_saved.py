@@ -3,19 +3,28 @@
 from pathlib import Path
 
 from woodlens.boards.faces import pair_faces, parse_face_names
-from woodlens.boards.grading.rule_file import Rules, load_rules
+from woodlens.boards.grading.rule_file import DEFAULT_RULES, SHIPPED, Rules, load_rules
 from woodlens.boards.judge import kinds_in
 from woodlens.core.board import Board, Mirror
 from woodlens.core.errors import InputError
 from woodlens.io.results import read_results
 
 
-def open_saved(path: Path, rules: str, faces: str | None, mirror: Mirror) -> tuple[list[Board | InputError], Rules]:
-    """The pieces in a file of results, and the rules, checked against the kinds that those results know."""
+def open_saved(
+    path: Path, rules: str | None, faces: str | None, mirror: Mirror
+) -> tuple[list[Board | InputError], Rules | None]:
+    """The pieces in a file of results, and the rules, checked against the kinds that those results know.
+
+    Without `rules`, they are those that the results were graded by; None if those are not a shipped set.
+    """
     results = [_in_millimetres(result) for result in read_results(path)]
+    if rules is None:
+        used = {each.grade.rules for each in results if isinstance(each, Board) and each.grade} - {""}
+        rules = used.pop() if len(used) == 1 and used <= set(SHIPPED) else None if used else DEFAULT_RULES
     if faces:
         results = list(pair_faces(results, parse_face_names(faces), mirror))
-    return results, load_rules(rules, model_kinds=kinds_in([each for each in results if isinstance(each, Board)]))
+    kinds = kinds_in([each for each in results if isinstance(each, Board)])
+    return results, load_rules(rules, model_kinds=kinds) if rules else None
 
 
 def _in_millimetres(result: Board | InputError) -> Board | InputError:

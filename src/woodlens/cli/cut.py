@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from woodlens.cli import _boards as shared
+from woodlens.core.errors import UsageError
 from woodlens.core.saw_defaults import KERF_MM, MARGIN_MM, TRIM_MM
 
 
@@ -15,7 +16,7 @@ def command(
     trim_mm: shared.TrimOption = TRIM_MM,
     margin_mm: shared.MarginOption = MARGIN_MM,
     rules: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="Where the bill's qualities are defined; also regrades.")
+        str | None, typer.Option(metavar="NAME|FILE", help="The grades to judge and cut by; else the saved ones.")
     ] = None,
     faces: shared.FacesOption = None,
     mirror: shared.MirrorOption = shared.MirrorChoice.across,
@@ -23,6 +24,7 @@ def command(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Plan the most valuable cross-cuts of saved results."""
+    from woodlens.boards.cutting.bill import CLEAR
     from woodlens.boards.cutting.saw import Saw
     from woodlens.boards.grading.rule_file import DEFAULT_RULES
     from woodlens.boards.judge import judge
@@ -32,13 +34,11 @@ def command(
     from woodlens.io.files import refuse_overwriting
 
     refuse_overwriting([saw_csv], [results, cut_bill, rules])
-    saved, loaded = open_saved(results, rules or DEFAULT_RULES, faces, mirror.value)
-    saw = Saw(cut_bill, rules=loaded, kerf_mm=kerf_mm, trim_mm=trim_mm, margin_mm=margin_mm)
-
-    def cut(board: Board) -> Board:
-        # A saved grade may rest on the mill's own rules, so the default ones never replace it.
-        return judge(board, loaded if rules or faces or board.grade is None else None, saw)
+    saved, loaded = open_saved(results, rules, faces, mirror.value)
+    saw = Saw(cut_bill, rules=loaded or DEFAULT_RULES, kerf_mm=kerf_mm, trim_mm=trim_mm, margin_mm=margin_mm)
+    if loaded is None and (faces or any(part.quality != CLEAR for part in saw.parts)):
+        raise UsageError(f"{results} was graded by your own rules: name their file with --rules")
 
     writers = [board_exports.saw_csv(saw_csv)] if saw_csv else []
-    judged = (cut(each) if isinstance(each, Board) else each for each in saved)
+    judged = (judge(each, loaded, saw) if isinstance(each, Board) else each for each in saved)
     shared.report_run(judged, len(saved), as_json=as_json, with_defects=False, writers=writers)

@@ -14,7 +14,7 @@ def command(out: Annotated[Path, typer.Option(metavar="DIR", help="Where to writ
     from woodlens.boards.draw import draw
     from woodlens.boards.drawn import DEMO_FLAWS, draw_wood, on_belt
     from woodlens.boards.inspection import inspect
-    from woodlens.boards.sources import annotated_paths
+    from woodlens.boards.sources import annotated_paths, write_annotated
     from woodlens.io.images import write_picture
 
     source = out / "drawn-board.jpg"
@@ -24,5 +24,5 @@ def command(out: Annotated[Path, typer.Option(metavar="DIR", help="Where to writ
     bill = [Part("stile", 900, 9), Part("rail", 600, 5), Part("slat", 400, 3), Part("block", 150, 0.7)]
     board = inspect(source, scale=_PIXEL_MM, cut_bill=bill)
     print_board(board, with_defects=True)
-    write_picture(annotated, draw(board))
+    write_annotated(annotated, draw(board), board.source)
     print(f'\nWrote {annotated}\nNext: woodlens inspect "{source}" --scale {_PIXEL_MM} --rules example')

@@ -14,6 +14,10 @@ Span = tuple[float, float]
 # Which of a second face's coordinates run opposite to the first face's.
 Mirror = Literal["none", "across", "along", "both"]
 
+# Notes that hold for a whole run, and so are told once.
+NO_SCALE = "no scale, so no millimetres and no grade: give --scale (mm a pixel) or --width-mm"
+SCALE_FROM_WIDTH = "the scale comes from the board's width, which takes the pixels to be square"
+
 
 @dataclass(frozen=True)
 class Defect:
@@ -115,6 +119,8 @@ class Board:
     # At across 0 and at full width.
     edges_seen: tuple[bool, bool] = (True, True)
     missing_frames: int = 0
+    # Stretches along the board where glare or blackness could hide a defect.
+    hidden_mm: tuple[Span, ...] = ()
     # The kinds that the model can be trusted to find. None, as in another scanner's list, means all.
     kinds_assessed: tuple[str, ...] | None = None
     colour: Colour | None = None

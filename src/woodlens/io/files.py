@@ -34,7 +34,13 @@ def is_clutter(path: Path) -> bool:
 def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
     """The files with one of the lower-case `suffixes` in a folder and its subfolders, in natural order."""
     found = []
-    for parent, subfolders, names in os.walk(folder):
+    searched: set[Path] = set()
+    for parent, subfolders, names in os.walk(folder, followlinks=True):
+        # A link may lead back to a folder that has been searched.
+        if (real := Path(parent).resolve()) in searched:
+            subfolders.clear()
+            continue
+        searched.add(real)
         subfolders[:] = [name for name in subfolders if not is_clutter(Path(name))]
         paths = (Path(parent, name) for name in names)
         found += [path for path in paths if path.suffix.lower() in suffixes and not is_clutter(path)]

@@ -126,6 +126,8 @@ def _open(file: io.BufferedReader) -> ImageFile.ImageFile:
 
 def _decode(image: ImageFile.ImageFile, name: str, shrink: tuple[float, float], least_side: int | None) -> Photo:
     width, height = image.size
+    if image.format == "TIFF" and _has_more_pages(image):
+        raise InputError(name, "the TIFF has several pages: save each as its own file")
     deep = _has_16_bit_colour(image)
     # Pillow turns a TIFF upright by itself.
     swap, flip_rows, flip_columns = (0, 0, 0) if image.format == "TIFF" else _turn(image)
@@ -155,6 +157,17 @@ def _read_reduced(opened: ImageFile.ImageFile, least_size: tuple[int, int]) -> A
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     factors = (max(image.width // least_size[0], 1), max(image.height // least_size[1], 1))
     return np.asarray(image if factors == (1, 1) else image.reduce(factors))
+
+
+def _has_more_pages(image: ImageFile.ImageFile) -> bool:
+    """A smaller second page is only a thumbnail."""
+    if not getattr(image, "is_animated", False):
+        return False
+    width = image.width
+    image.seek(1)
+    is_page = image.width > width / 1.5
+    image.seek(0)
+    return is_page
 
 
 def _has_16_bit_colour(image: ImageFile.ImageFile) -> bool:
@@ -192,6 +205,9 @@ def _as_8_bits(values: Array, name: str) -> Array:
     if not 0 <= lowest <= highest <= 65535:
         raise InputError(name, f"pixel values run from {lowest:g} to {highest:g}, outside 0 to 65535")
     # Cameras store 10, 12 or 14 bits in 16, and no header says so reliably.
+    # A few hot pixels must not decide it.
+    samples = values[:: len(values) // 200 + 1, :: values.shape[1] // 200 + 1]
+    highest = float(np.quantile(samples, 0.999, method="higher"))
     whites = [1] if values.dtype.kind == "f" else []
     whites += [] if values.dtype.itemsize == 2 and values.dtype.kind == "u" else [255]
     white = next(white for white in [*whites, 1023, 4095, 16383, 65535] if highest <= white)

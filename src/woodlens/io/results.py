@@ -10,12 +10,18 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from woodlens.core.board import Board
 from woodlens.core.errors import InputError, UsageError
+from woodlens.core.kinds import VOCABULARY
 from woodlens.io.files import PathLike, read_text
 from woodlens.io.tables import column_key
 
 LONGEST_MM = 100_000
 # Rounding may leave a defect this far past the board's end or edge.
 _OVERHANG_MM = 5.0
+# For each key that may be foreign: its type here, or a key that its object has.
+_SHAPES = {
+    "grade": "provisional", "cuts": "yield_share", "colour": "lightness", "grain": "slope_percent",
+    "notes": list, "score": int | float,
+}  # fmt: skip
 
 
 def read_results(path: PathLike) -> list[Board | InputError]:
@@ -69,26 +75,32 @@ def _completed(record: Any) -> dict[str, Any]:
     if not isinstance(record, dict) or not isinstance(record.get("defects"), list):
         raise ValueError("a result needs source, length_mm, width_mm and a list of defects")
     seen = [record.get("complete", True)] * 2
-    defects = [
-        {**defect, "kind": _kind(defect["kind"], record)}
-        if isinstance(defect, dict) and isinstance(defect.get("kind"), str)
-        else defect
-        for defect in record["defects"]
-    ]
-    faces = record.get("other_faces") or []
-    faces = [_completed(face) for face in faces] if isinstance(faces, list) else faces
-    # Another scanner's own grade or plan has another shape, and is about to be replaced.
-    ours = {"grade": "provisional", "cuts": "yield_share"}
-    judged = {
-        key: record[key] if isinstance(record.get(key), dict) and mark in record[key] else None
-        for key, mark in ours.items()
+    assessed, faces = record.get("kinds_assessed"), record.get("other_faces") or []
+    return {
+        "ends_seen": seen,
+        "edges_seen": seen,
+        **_ours(record),
+        "defects": [
+            _ours(each) | {"kind": _kind(each.get("kind"))} if isinstance(each, dict) else each
+            for each in record["defects"]
+        ],
+        "kinds_assessed": list(map(_kind, assessed)) if isinstance(assessed, list) else assessed,
+        "other_faces": list(map(_completed, faces)) if isinstance(faces, list) else faces,
     }
-    return {"ends_seen": seen, "edges_seen": seen, **record, **judged, "defects": defects, "other_faces": faces}
 
 
-def _kind(name: str, record: dict[str, Any]) -> str:
-    """ "Dead knot" is dead_knot, unless the model really names a kind that way."""
-    return name if name in (record.get("kinds_assessed") or ()) else column_key(name)
+def _ours(record: dict[str, Any]) -> dict[str, Any]:
+    """Without the keys that grading does not need, where another scanner uses them in its own way."""
+
+    def fits(shape: Any, value: Any) -> bool:
+        return isinstance(value, dict) and shape in value if isinstance(shape, str) else isinstance(value, shape)
+
+    return {key: value for key, value in record.items() if fits(_SHAPES.get(key, object), value)}
+
+
+def _kind(name: Any) -> Any:
+    """A kind as rules name it, so that "Dead knot" is dead_knot. A model's own kinds stay as they are."""
+    return column_key(name) if isinstance(name, str) and column_key(name) in (*VOCABULARY, "knot") else name
 
 
 def _check_sizes(board: Board) -> None:

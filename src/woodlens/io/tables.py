@@ -118,11 +118,12 @@ def read_grids(path: Path) -> Iterator[list[list[Cell]]]:
 
 
 def _sheets(path: Path) -> list[list[list[Cell]]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
-        named = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        named = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
         sheets = [sheet.to_python(skip_empty_area=False) for sheet in named]
     except OSError as error:
         raise InputError(path, describe_os_error(error)) from error

@@ -1,7 +1,10 @@
 """The cut bill: the parts that a mill wants, read from a CSV file or a spreadsheet."""
 
+import math
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from woodlens.core.errors import InputError, UsageError
 from woodlens.io.files import PathLike
@@ -9,10 +12,15 @@ from woodlens.io.tables import Row, Table, column_key, read_table
 
 CLEAR = "clear"
 SHORTEST_PART_MM = 10
-# A row of sums under the table would otherwise be cut as one long, precious part.
-_TOTALS = {"total", "totals", "grand_total", "subtotal", "sum", "summe", "summa", "gesamt", "totaal", "totale"}
+_TOTAL = re.compile(r"(^|_)((sub)?totaa?l[a-z]?|sum|summ[ae]|gesamt)(_|$)")
 _NEEDED = ("part", "length_mm", "value")
-_OPTIONAL = ("quantity", "quality", "width_mm", "max_length_mm")
+# Each with the words that other names for it have.
+_OPTIONAL = {
+    "quantity": {"quantity", "qty", "pcs", "pieces", "count"},
+    "quality": {"quality", "grade"},
+    "width_mm": {"width"},
+    "max_length_mm": {"max", "maximum"},
+}
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ def read_bill(path: PathLike, *, grades: Collection[str]) -> tuple[Part, ...]:
         table = read_table(path, needs=[[column] for column in _NEEDED])
         _refuse_misspelt_columns(table)
         parts: dict[str, Part] = {}
-        for row in (row for row in table.rows if column_key(row.text("part")) not in _TOTALS):
+        for row in _without_totals(table):
             part = _part(table, row, grades)
             if parts.setdefault(part.name, part) is not part:
                 raise table.error(row, f'an earlier part is also named "{part.name}": give each its own name')
@@ -48,15 +56,20 @@ def read_bill(path: PathLike, *, grades: Collection[str]) -> tuple[Part, ...]:
     return tuple(parts.values())
 
 
+def _without_totals(table: Table) -> list[Row]:
+    """A row of sums under the table would otherwise be cut as one long, precious part."""
+    rows = [row for row in table.rows if not _TOTAL.search(column_key(row.text("part")))]
+    lengths = [table.number(row, "length_mm") or 0 for row in rows]
+    is_sum = len(rows) > 2 and not rows[-1].text("part") and math.isclose(lengths[-1], sum(lengths[:-1]))
+    return rows[:-1] if is_sum else rows
+
+
 def _refuse_misspelt_columns(table: Table) -> None:
     """Other columns, such as a customer, are the mill's own. One that is nearly ours would silently lose its limit."""
-    from difflib import get_close_matches
-
-    absent = {name: name for name in _OPTIONAL if name not in table.columns}
-    absent |= {other: name for other, name in (("qty", "quantity"), ("grade", "quality")) if name in absent}
-    for column in table.columns:
-        if column not in _NEEDED + _OPTIONAL and (close := get_close_matches(column, absent, n=1, cutoff=0.75)):
-            raise InputError(table.path, f"the column {column} would be ignored: name it {absent[close[0]]}")
+    for name, words in _OPTIONAL.items():
+        for column in set(table.columns) - {*_NEEDED, *_OPTIONAL} if name not in table.columns else ():
+            if words & set(column.split("_")) or get_close_matches(column, [name], cutoff=0.85):
+                raise InputError(table.path, f"the column {column} would be ignored: name it {name}, or remove it")
 
 
 def _part(table: Table, row: Row, grades: Collection[str]) -> Part:

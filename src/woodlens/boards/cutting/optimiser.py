@@ -1,7 +1,9 @@
 """The most valuable pieces along one board, by dynamic programming. Lengths and positions are whole steps."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +12,8 @@ from woodlens.core.arrays import Array
 
 # Plans whose values differ by less than this share are equally good.
 _TOLERANCE = 1e-12
+# Limits on the tables for one binding quantity, and on tables x options for several.
+_MOST_TABLES, _MOST_WORK = 16, 256
 
 
 class Option(NamedTuple):
@@ -29,62 +33,88 @@ class Cut(NamedTuple):
     end: int
 
 
+class _Table(NamedTuple):
+    # The most that the board is worth from each position on, and the same with a piece starting right there.
+    best: Array
+    starting: Array
+
+
 def best_cuts(options: Sequence[Option], reaches: Sequence[Array], kerf: int, limits: Mapping[int, int]) -> list[Cut]:
     """`reaches[r][s]` is the furthest end of a piece that starts at `s`, and never falls as `s` grows.
 
-    The plan is the best possible unless it would exceed the `limits` on some options' counts. Then each such option
-    keeps its most valuable pieces, and the rest of the board is planned again without it.
+    The plan is the best possible, unless too many of the `limits` on the options' counts bind to track them together.
+    Then the pieces of those tracked so far are fixed where they are, and the rest of the board is planned round them.
     """
-    left = dict(limits)
-    kept: list[Cut] = []
+    left, fixed = dict(limits), []
     reaches = [reach.copy() for reach in reaches]
+    tracked: dict[int, int] = {}
     while True:
         usable = {index: option for index, option in enumerate(options) if left.get(index, 1) > 0 and option.value > 0}
-        cuts = _unlimited(usable, reaches, kerf)
+        cuts = _best_within(usable, reaches, kerf, tracked)
         over = [index for index, count in Counter(cut.option for cut in cuts).items() if count > left.get(index, count)]
         if not over:
-            return sorted(kept + cuts, key=lambda cut: cut.start)
+            return sorted(fixed + cuts, key=lambda cut: cut.start)
         index = max(over, key=lambda index: options[index].value / options[index].shortest)
-        own = sorted((cut for cut in cuts if cut.option == index), key=lambda cut: cut.start - cut.end)
-        for cut in own[: left.pop(index)]:
-            kept.append(cut)
-            for reach in reaches:
-                before = reach[: cut.end + kerf]
-                np.minimum(before, cut.start - kerf, out=before)
-        left[index] = 0
+        tables = math.prod(count + 1 for count in (*tracked.values(), left[index]))
+        if tables * len(usable) <= _MOST_WORK or (not tracked and tables <= _MOST_TABLES):
+            tracked[index] = left[index]
+            continue
+        for settled in tracked or [index]:
+            for cut in [cut for cut in cuts if cut.option == settled][: left[settled]]:
+                fixed.append(cut)
+                for before in (reach[: cut.end + kerf] for reach in reaches):
+                    np.minimum(before, cut.start - kerf, out=before)
+            left[settled] = 0
+        tracked = {}
 
 
-def _unlimited(options: Mapping[int, Option], reaches: Sequence[Array], kerf: int) -> list[Cut]:
-    if not options:
-        return []
-    length = len(reaches[0])
-    rooms = [reach - np.arange(length) for reach in reaches]
+def _best_within(
+    options: Mapping[int, Option], reaches: Sequence[Array], kerf: int, counts: Mapping[int, int]
+) -> list[Cut]:
+    """The best plan with at most `counts` of some options, from one table for each way that those can stand."""
+    rooms = [reach - np.arange(len(reach)) for reach in reaches]
     widest = [int(room.max(initial=0)) for room in rooms]
     options = {index: option for index, option in options.items() if option.shortest <= widest[option.reach]}
     if not options:
         return []
 
-    # best[s] is the most that the board is worth from s on, and starting[s] the same with a piece starting right at s.
-    best, starting = np.zeros(2 * length + kerf + 1), np.zeros(length)
+    def after(stock: tuple[int, ...], index: int) -> tuple[int, ...]:
+        return tuple(count - (own == index) for own, count in zip(counts, stock, strict=True))
+
+    def choices(stock: tuple[int, ...]) -> dict[int, tuple[Option, Array]]:
+        following = {index: after(stock, index) for index in options}
+        return {index: (options[index], tables[rest].best) for index, rest in following.items() if rest in tables}
+
+    length = len(reaches[0])
+    tables: dict[tuple[int, ...], _Table] = {}
+    for stock in product(*(range(count + 1) for count in counts.values())):
+        tables[stock] = _Table(np.zeros(2 * length + kerf + 1), np.zeros(length))
+        _fill(tables[stock], list(choices(stock).values()), rooms, kerf)
+
+    cuts, position, stock = [], 0, tuple(counts.values())
+    while position < length and tables[stock].best[position] > 0:
+        best, starting = tables[stock]
+        start = position + int(np.argmax(starting[position:] >= best[position] * (1 - _TOLERANCE)))
+        cuts.append(_first_cut(choices(stock), [int(room[start]) for room in rooms], start, kerf))
+        position, stock = cuts[-1].end + kerf, after(stock, cuts[-1].option)
+    return cuts
+
+
+def _fill(table: _Table, choices: Sequence[tuple[Option, Array]], rooms: Sequence[Array], kerf: int) -> None:
+    """Work back from the board's end. Each choice is an option, and the best values that can follow a piece of it."""
+    best, starting = table
     # Positions less than a piece apart do not depend on each other, so a block of them is done at once.
-    block = min(option.shortest for option in options.values()) + kerf
-    for last in range(length, 0, -block):
+    block = min((option.shortest for option, _ in choices), default=len(starting)) + kerf
+    for last in range(len(starting), 0, -block):
         first = max(last - block, 0)
         here, room_here = starting[first:last], [room[first:last] for room in rooms]
         most_room = [int(room.max()) for room in room_here]
-        for option in options.values():
+        for option, following in choices:
             if option.shortest <= most_room[option.reach]:
                 room = room_here[option.reach]
-                np.maximum(here, _worth(option, best[first + kerf :], room), out=here, where=room >= option.shortest)
+                worth = _worth(option, following[first + kerf :], room)
+                np.maximum(here, worth, out=here, where=room >= option.shortest)
         best[first:last] = np.maximum(np.maximum.accumulate(here[::-1])[::-1], best[last])
-
-    cuts, position = [], 0
-    while position < length and best[position] > 0:
-        enough = best[position] * (1 - _TOLERANCE)
-        start = position + int(np.argmax(starting[position:] >= enough))
-        cuts.append(_first_cut(options, best[start + kerf :], [int(room[start]) for room in rooms], start))
-        position = cuts[-1].end + kerf
-    return cuts
 
 
 def _worth(option: Option, after: Array, room: Array) -> Array:
@@ -109,13 +139,13 @@ def _range_maxima(values: Array, spans: Array) -> Array:
     return maxima
 
 
-def _first_cut(options: Mapping[int, Option], after: Array, rooms: Sequence[int], start: int) -> Cut:
+def _first_cut(choices: Mapping[int, tuple[Option, Array]], rooms: Sequence[int], start: int, kerf: int) -> Cut:
     """The piece that the best plan from `start` begins with; of equals, the longest."""
     candidates = []
-    for index, option in options.items():
+    for index, (option, following) in choices.items():
         lengths = np.arange(min(option.longest, rooms[option.reach]), option.shortest - 1, -1)
         if len(lengths):
-            worths = after[lengths] + option.value / option.shortest * lengths
+            worths = following[start + kerf + lengths] + option.value / option.shortest * lengths
             choice = int(np.argmax(worths >= worths.max() * (1 - _TOLERANCE)))
             candidates.append((float(worths[choice]), Cut(index, start, start + int(lengths[choice]))))
     enough = max(worth for worth, _ in candidates) * (1 - _TOLERANCE)

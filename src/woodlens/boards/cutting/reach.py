@@ -36,14 +36,18 @@ def reach(board: Board, rules: Rules, grade: GradeRules, *, piece_mm: float, tri
         return furthest
     barriers = [(steps_up(trim_mm), 0)]
     for face in board.faces:
-        marks = marks_of(face, rules)
+        marks, whole = marks_of(face, rules), face.length_mm or 0
+        hidden = face.hidden_mm
         if face.mirrored in ("along", "both"):
-            whole = face.length_mm or 0
             marks = [mark._replace(start=whole - mark.end, end=whole - mark.start) for mark in marks]
+            hidden = tuple((whole - end, whole - start) for start, end in hidden)
+        barriers += [(steps_up(end), steps_down(start)) for start, end in hidden]
+        # Where faces measure differently, a defect may lie that much further either way.
+        margin = margin_mm + abs(whole - (board.length_mm or 0))
         piece = replace(face, length_mm=piece_mm)
         for rule in grade.rules:
             if not isinstance(rule, BoardRule):
-                barriers += _barriers(_anywhere_along(rule), marks, piece, margin_mm)
+                barriers += _barriers(_anywhere_along(rule), marks, piece, margin)
             # A piece's length is the bill's to set, but it has its board's width, colour and grain.
             elif any(
                 bound.is_broken

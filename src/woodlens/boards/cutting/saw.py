@@ -102,4 +102,6 @@ def why_no_plan(board: Board) -> str | None:
         return "no cut plan without a scale"
     if any(face.missing_frames for face in board.faces):
         return "no cut plan, because frames are missing"
+    if board.other_faces and not all(face.ends_seen[face.mirrored in ("along", "both")] for face in board.faces):
+        return "no cut plan, because the faces show no common end to measure from"
     return None

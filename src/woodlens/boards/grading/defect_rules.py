@@ -34,7 +34,9 @@ class Selection(Strict):
     measure: Literal["size", "along", "across"] = "size"
 
     def covers(self, kind: str) -> bool:
-        return names_kind(self.kinds, kind) and not names_kind(self.except_kinds, kind)
+        # Another scanner's plain "knot" could be of any kind, so every rule on knots holds for it.
+        named = names_kind(self.kinds, kind) or (kind == KNOT and any(map(is_knot, self.kinds)))
+        return named and not names_kind(self.except_kinds, kind)
 
     def size(self, mark: Mark) -> float:
         return float(getattr(mark, self.measure))

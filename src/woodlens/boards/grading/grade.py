@@ -87,11 +87,8 @@ def _unseen_by_rule(rule: DefectRule | BoardRule, face: Board, rules: Rules) -> 
     if face.kinds_assessed is not None:
         groups = {ANY: VOCABULARY, KNOT: KNOTS}
         for kind in (kind for name in rule.kinds for kind in groups.get(name, [name])):
-            if kind not in face.kinds_assessed and rule.covers(kind):
-                always_ignored = any(
-                    ignore.covers(kind) and "below_mm" not in ignore.model_fields_set for ignore in rules.ignore
-                )
-                yield from [] if always_ignored else [kind]
+            if kind not in face.kinds_assessed and rule.covers(kind) and not rules.always_ignores(kind):
+                yield kind
     if rule.zone == "ends" and not all(face.ends_seen):
         yield "end zones"
     if rule.zone == "edges" and not all(face.edges_seen):
@@ -102,6 +99,8 @@ def _unseen_parts(face: Board) -> Iterator[str]:
     for sides, seen in (("ends", face.ends_seen), ("edges", face.edges_seen)):
         if not all(seen):
             yield f"{'one of the' if any(seen) else 'both'} {sides} (outside the picture)"
+    for start, end in face.hidden_mm:
+        yield f"{start:,.0f} to {end:,.0f} mm (hidden by glare or blackness)"
     if face.missing_frames:
         yield "missing frames"
     elif not face.complete and all(face.ends_seen + face.edges_seen):

@@ -1,6 +1,7 @@
 """Rule files: their shape, and reading one with errors that name the key."""
 
 import itertools
+import math
 import tomllib
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
@@ -69,6 +70,9 @@ class Rules(Strict):
         """From best to worst."""
         return [*(grade.name for grade in self.grade), self.otherwise]
 
+    def always_ignores(self, kind: str) -> bool:
+        return any(ignore.covers(kind) and ignore.below_mm == math.inf for ignore in self.ignore)
+
     def selections(self) -> Iterator[tuple[str, Selection]]:
         """Everything that names kinds, with its place in the file."""
         for number, ignore in enumerate(self.ignore, 1):
@@ -111,6 +115,8 @@ def parse_rules(text: str, *, source: str, model_kinds: Collection[str] = ()) ->
                 close = get_close_matches(kind.casefold(), known, n=1)
                 advice = f'did you mean "{close[0]}"?' if close else f"the kinds are {', '.join(known)}"
                 raise UsageError(f'{source}, {place}: "{kind}" is not a kind of defect: {advice}')
+        if not isinstance(selection, Ignore) and (ignored := [*filter(rules.always_ignores, selection.kinds)]):
+            raise UsageError(f'{source}, {place}: it could never apply to "{ignored[0]}", which [[ignore]] hides')
     return rules
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from woodlens.boards.locate.colours import difference, is_grey, is_same_wood, is_warm
 from woodlens.boards.locate.regions import largest_region, on_any_background, on_dark_belt
 from woodlens.boards.locate.sides import Side, fit_sides, in_picture, join_corners, trace
-from woodlens.boards.refusals import DARKEST_WOOD, SEVERAL_BOARDS, TOO_DARK, UNEVEN_LIGHT, RefusedError
+from woodlens.boards.refusals import DARKEST_WOOD, NO_CONTRAST, SEVERAL_BOARDS, TOO_DARK, UNEVEN_LIGHT, RefusedError
 from woodlens.core.arrays import Array, Picture
 from woodlens.core.scale import Axis, Scale
 from woodlens.io.images import Photo
@@ -18,6 +18,10 @@ _THUMBNAIL_MM = 1.4
 _THUMBNAIL_SIDES = (112, 360)
 # A board this many times longer than wide may be bowed, or wander on the belt.
 _LONG = 3
+# A thumbnail with a shorter side than this is a close view of one board, not a scene.
+_SCENE = 200
+# Of 255. A lit belt is never this dark on one side only.
+_BLACK = 4
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,11 @@ class _Find:
     @property
     def longest(self) -> Side:
         return max(self.seen, key=lambda side: side.length)
+
+    @property
+    def opposite(self) -> Side:
+        """Across from the longest."""
+        return self.sides[self.sides.index(self.longest) - 2]
 
     @property
     def merit(self) -> float:
@@ -125,6 +134,9 @@ def _on_belt(pixels: Picture, thumbnail: Picture) -> _Find | None:
     unlit = [_is_unlit_wood(thumbnail, side) for side in traced]
     if any(unlit) and (len(traced) == 1 or not all(unlit)):
         raise RefusedError(UNEVEN_LIGHT)
+    dim, lit = sorted(float(edge.outside.max()) for edge in (longest, find.opposite))
+    if find.opposite.seen and dim <= _BLACK and 3 * _BLACK <= lit < 2 * DARKEST_WOOD:
+        raise RefusedError(UNEVEN_LIGHT)
     is_wood = is_warm(longest.inside) or not is_warm(longest.outside)
     return find if is_wood and _is_convincing(find, thumbnail) else None
 
@@ -132,22 +144,27 @@ def _on_belt(pixels: Picture, thumbnail: Picture) -> _Find | None:
 def _is_unlit_wood(thumbnail: Picture, side: Side) -> bool:
     if side.outside.max() > 2 * DARKEST_WOOD or not is_same_wood(side.outside, side.inside):
         return False
-    # Colour bleeds over an edge, so look again further out.
-    points = side.start + np.linspace(0.05, 0.95, 30) * (side.end - side.start) - 8j * side.direction
+    # Colour bleeds over an edge, and a belt may be brownish, so look for the wood's very tint further out.
+    outward = -0.1j * min(thumbnail.shape[:2]) * side.direction
+    points = side.start + np.linspace(0.05, 0.95, 30) * (side.end - side.start) + outward
     points = points[in_picture(points, *thumbnail.shape[1::-1])]
     if len(points) < 15:
         return False
     colour = thumbnail[points.imag.astype(int), points.real.astype(int)].mean(axis=0)
-    return colour.max() < 2 * DARKEST_WOOD and is_same_wood(colour, side.inside)
+    tints = [rgb / max(rgb[0], 1) for rgb in (colour, side.inside)]
+    return bool(colour.max() < 2 * DARKEST_WOOD and np.abs(tints[0] - tints[1]).max() < 0.08)
 
 
 def _on_anything(pixels: Picture, thumbnail: Picture) -> _Find | None:
     traced = filter(None, (_trace_region(pixels, thumbnail, mask) for mask in on_any_background(thumbnail)))
-    finds = [find for find in traced if _is_convincing(find, thumbnail)]
-    if is_grey(thumbnail):
-        finds = [find for find in finds if find.longest.inside.max() > DARKEST_WOOD]
-    else:
-        finds = [find for find in finds if is_warm(find.longest.inside)]
+    in_grey, span = is_grey(thumbnail), min(thumbnail.shape[:2])
+    wooden = [f for f in traced if (f.longest.inside.max() > DARKEST_WOOD if in_grey else is_warm(f.longest.inside))]
+    finds = [find for find in wooden if _is_convincing(find, thumbnail)]
+    # Wood does not change colour along a long straight line, so such a picture holds more than one board's face.
+    cornered = (find for find in wooden if len(find.seen) >= 3 and span >= _SCENE)
+    edges = (side for find in cornered for side in find.seen if side.length > 0.7 * span)
+    if not finds and any(side.support > 0.9 and _is_crisp(side, 0.25) for side in edges):
+        raise RefusedError(NO_CONTRAST)
     return max(finds, key=lambda find: find.merit, default=None)
 
 
@@ -157,19 +174,20 @@ def _is_convincing(find: _Find, thumbnail: Picture) -> bool:
     inside, outside = longest.inside, longest.outside
     if not is_same_wood(outside, inside) and (outside.max() < 0.5 * inside.max() or not is_grey(thumbnail)):
         return longest.length > 0.2 * span and longest.support >= 0.55 and difference(inside, outside) > 0.15
-    # Wood on wood: both edges must be long, straight and sharp, and further apart than a streak's.
+    # Wood on wood needs long edges further apart than a streak's, and both of them crisp, or one and an end.
     index = find.sides.index(longest)
-    breadth = find.sides[index - 1].length
+    edges, ends = (longest, find.opposite), (find.sides[index - 1], find.sides[index - 3])
     is_whole = len(find.seen) == 4
-    is_streak = breadth < 0.15 * span and (span < 200 or (inside.sum() < outside.sum() and not is_whole))
-    return not is_streak and all(
-        edge.seen
-        and edge.length > 0.45 * span
-        and edge.support >= 0.8
-        and difference(edge.inside, edge.outside) > (0.15 if is_whole else 0.3)
-        and (np.abs(np.diff(edge.sway)) < 0.7).mean() > 0.75
-        for edge in (longest, find.sides[index - 2])
-    )
+    is_streak = ends[0].length < 0.15 * span and (span < _SCENE or (inside.sum() < outside.sum() and not is_whole))
+    if is_streak or not all(edge.seen and edge.length > 0.45 * span for edge in edges):
+        return False
+    crisp_edges = sum(_is_crisp(edge, 0.15 if is_whole else 0.3) for edge in edges)
+    return crisp_edges == 2 or (crisp_edges == 1 and any(_is_crisp(end, 0.2) for end in ends))
+
+
+def _is_crisp(side: Side, least_contrast: float) -> bool:
+    is_sharp = side.seen and side.support >= 0.8 and difference(side.inside, side.outside) > least_contrast
+    return bool(is_sharp and (np.abs(np.diff(side.sway)) < 0.7).mean() > 0.75)
 
 
 def _leading_end(sides: list[Side], thumbnail: Picture, along: Axis | None) -> tuple[Axis, int]:
