@@ -33,8 +33,6 @@ def check_judgeable(surface: Surface, face: Face, *, edges_seen: bool) -> None:
         raise RefusedError(refusals.TOO_DARK)
     colour = median(surface.colours[shown])
 
-    # Sobel's slopes are 8 times the true ones.
-    per_cent = 100 / 8 / float(colour.mean())
     count = max(round(len(shown) / _BAND_BLOCKS), 1)
     for band in (slice(len(shown) * index // count, len(shown) * (index + 1) // count) for index in range(count)):
         own = shown[band]
@@ -45,17 +43,25 @@ def check_judgeable(surface: Surface, face: Face, *, edges_seen: bool) -> None:
         if (surface.colours[band][own].min(axis=1) > WHITE).mean() > 0.4:
             raise RefusedError(refusals.TOO_BRIGHT)
         energies = (surface.xx, surface.yy, surface.coarse_xx, surface.coarse_yy, surface.noise)
-        if _is_blurred(*(float(median(energy[band][own])) * per_cent**2 for energy in energies)):
+        to_percent = _to_percent(median(surface.colours[band][own]))
+        if _is_blurred(*(float(median(energy[band][own])) * to_percent**2 for energy in energies)):
             if median(brightest[band][own]) > WHITE:
                 raise RefusedError(refusals.TOO_BRIGHT)
             raise RefusedError(refusals.BLURRED if edges_seen else f"no board found, or {refusals.BLURRED}")
 
     coherence = median((np.hypot(surface.xx - surface.yy, 2 * surface.xy) / (surface.xx + surface.yy + 1e-3))[shown])
-    is_bark = math.sqrt(median(surface.yy[shown])) * per_cent > _BARK_ROUGHNESS and coherence < _BARK_COHERENCE
+    is_bark = (
+        math.sqrt(median(surface.yy[shown])) * _to_percent(colour) > _BARK_ROUGHNESS and coherence < _BARK_COHERENCE
+    )
     # The less else there is to show that this is a board, the plainer its grain must be.
     evidence = 2 if edges_seen else 1 if is_warm(colour) else 0
     if coherence < _LEAST_COHERENCE[evidence] or (is_bark and not edges_seen):
         raise RefusedError(refusals.NO_BOARD)
+
+
+def _to_percent(colour: Array) -> float:
+    """From Sobel's slopes, which are 8 times the true ones, to percent of this colour's brightness."""
+    return 100 / 8 / float(colour.mean())
 
 
 def _is_blurred(xx: float, yy: float, coarse_xx: float, coarse_yy: float, noise: float) -> bool:
