@@ -24,7 +24,7 @@ _TO_LAB = np.array([[0, 500, 0], [116, -500, 200], [0, 0, -200]])
 
 def untouched(surface: Surface, face: Face, boxes: Iterable[tuple[float, ...]]) -> Array:
     """Which blocks lie outside every box, given in the face's pixels."""
-    clear = np.ones(surface.xx.shape, bool)
+    clear: Array = np.ones(surface.xx.shape, bool)
     left, top, right, bottom = face.board_box
     per_column, per_row = clear.shape[1] / (right - left), len(clear) / (bottom - top)
     for x0, y0, x1, y1 in boxes:

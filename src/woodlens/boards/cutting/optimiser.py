@@ -45,7 +45,8 @@ def best_cuts(options: Sequence[Option], reaches: Sequence[Array], kerf: int, li
     The plan is the best possible, unless too many of the `limits` on the options' counts bind to track them together.
     Then the pieces of those tracked so far are fixed where they are, and the rest of the board is planned round them.
     """
-    left, fixed = dict(limits), []
+    left = dict(limits)
+    fixed: list[Cut] = []
     reaches = [reach.copy() for reach in reaches]
     tracked: dict[int, int] = {}
     while True:
