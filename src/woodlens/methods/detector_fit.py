@@ -8,15 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from woodlens.boards.detect import Detector
 from woodlens.core.errors import InputError, UsageError
 from woodlens.core.kinds import VOCABULARY
-from woodlens.core.labels import LabelledPicture, Region
-from woodlens.core.resample import resize
+from woodlens.core.labels import LabelledPicture
 from woodlens.core.sample import Sample
-from woodlens.evaluation.detection import LOOSE_OVERLAP, Scored, overlaps
+from woodlens.evaluation.detection import Scored
 from woodlens.evaluation.detection_outcomes import DetectionOutcomes
 from woodlens.evaluation.detection_splits import Holdout
 from woodlens.io.model_file import ModelFile
@@ -26,9 +23,11 @@ from woodlens.methods.settings import call_with
 from woodlens.methods.table import Method
 from woodlens.training.detector.course import Course
 from woodlens.training.detector.examples import Example
+from woodlens.training.detector.rehearsal import old_finds, painted_examples
 
 # Training pictures that are also searched for the old kinds, since the held-out ones have few of the rare.
 _MOST_RECHECKED = 150
+_MOST_PAINTED = 400
 _DIGEST_LENGTH = 10
 CHECKPOINT_SUFFIX = ".checkpoint"
 
@@ -62,7 +61,9 @@ class Trial:
         examples = self.examples
         if teacher and kept:
             job.tell(f"kept from the starting model, since no label mentions them: {', '.join(kept)}")
-            examples = job.open_store().map(partial(_remembering, teacher, kept), examples, "Finding the old kinds")
+            finds = job.open_store().map(partial(old_finds, teacher, kept), examples, "Finding the old kinds")
+            examples = [example._replace(remembered=own) for example, own in zip(examples, finds, strict=True)]
+            examples += painted_examples(teacher, kept, examples, min(int(100 * job.minutes), _MOST_PAINTED), job.seed)
 
         digests = [picture_digest(picture) for picture in self.split.taught]
         labels = [[(region.kind, region.box) for region in example.regions] for example in self.examples]
@@ -86,7 +87,12 @@ class Trial:
             )
             model: ModelFile = call_with(method.fit, job.settings, course)
 
-        training = {"minutes": job.minutes, "seed": job.seed, "settings": dict(job.settings), "pictures": len(examples)}
+        training = {
+            "minutes": job.minutes,
+            "seed": job.seed,
+            "settings": dict(job.settings),
+            "pictures": len(self.examples),
+        }
         training |= {"labels": dict(counts.most_common()), "kept": kept, "digests": " ".join(digests)}
         return self._measured(amended(model, training=training), teacher, counts, kept)
 
@@ -123,16 +129,3 @@ def picture_digest(picture: LabelledPicture) -> str:
 def amended(model: ModelFile, **additions: dict[str, Any]) -> ModelFile:
     merged = {name: getattr(model.manifest, name) | entries for name, entries in additions.items()}
     return replace(model, manifest=model.manifest.model_copy(update=merged))
-
-
-def _remembering(teacher: Detector, kept: Sequence[str], example: Example) -> Example:
-    board, corner = example.board()
-    size = np.maximum(np.multiply(board.shape[1::-1], example.scale) / teacher.scale, 1).round().astype(int)
-    labelled = np.array([region.box for region in example.regions]).reshape(-1, 4)
-    regions = [
-        Region.from_box(found.kind, *(np.reshape(found.box, (2, 2)) * board.shape[1::-1] / size + corner).ravel())
-        for found in teacher.detect(resize(board, *size.tolist()), min_score=teacher.min_score)
-        if found.kind in kept
-    ]
-    unlabelled = (region for region in regions if overlaps(region.box, labelled).max(initial=0) < LOOSE_OVERLAP / 2)
-    return example._replace(remembered=tuple(unlabelled))

@@ -16,14 +16,17 @@ from torch.nn import functional
 from woodlens.boards.grid import BOX, FIRST_KIND, HEAT, MASK
 from woodlens.io.model_file import ModelFile
 from woodlens.training.detector.course import Course
+from woodlens.training.detector.crops import UPRIGHT
 from woodlens.training.detector.lesson import detector_lesson
 from woodlens.training.detector.loss import Targets, detection_loss
 from woodlens.training.detector.network import DefectNet
 from woodlens.training.export import load_weights
 from woodlens.training.loop import Lesson
 
-_RATES = {"encoder": 2e-4, "head": 3e-3}
-_OTHER_RATE = 6e-4
+_RATES = {"encoder": 3e-4, "head": 3e-3}
+_OTHER_RATE = 9e-4
+# The pictures are from the camera that will be used, and minutes are too few to learn every other one.
+_FRAMING = UPRIGHT._replace(harshness=0.5)
 
 
 class _FixedNorm(nn.Module):
@@ -72,7 +75,7 @@ def rows_by_name(rows: Tensor, known: Sequence[str], kinds: Sequence[str]) -> Te
 def teaching_lesson(course: Course, known: Sequence[str], rate: float) -> Lesson:
     kept = [known.index(kind) for kind in course.kept], [course.kinds.index(kind) for kind in course.kept]
     return replace(
-        detector_lesson(course.examples, course.kinds, course.seed),
+        detector_lesson(course.examples, course.kinds, course.seed, framing=_FRAMING),
         loss=partial(_teaching_loss, *kept),
         peak_rate=lambda name: rate * _RATES.get(name.split(".")[1], _OTHER_RATE),
     )
