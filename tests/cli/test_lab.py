@@ -76,6 +76,29 @@ def test_a_refused_spectrum_is_named_and_the_photo_still_answers(cli, model, tmp
     assert "a.csv: it covers 340 to 692 nm, and 340 to 1096 nm is needed" in run.err
 
 
+@pytest.mark.parametrize("by", ["auto", "folder", "all"])
+@pytest.mark.parametrize("lines", [90, 0], ids=["too short", "unreadable"])
+def test_a_refused_file_beside_the_photo_leaves_a_declaration_open(model, tmp_path, by, lines):
+    picture, reading = write_specimen(tmp_path, "ash", NEW)
+    reading.write_text("\n".join(reading.read_text().splitlines()[:lines]))
+    (answer,) = woodlens.identify([picture, reading], model, by=by, declared="ash", on_error=lambda _: None)
+    assert answer.declared.verdict == "cannot tell"
+    assert f"{reading} could not be used" in answer.declared.reasons
+
+
+def test_a_missing_file_in_a_table_is_held_against_its_own_specimen_alone(model, tmp_path):
+    write_specimen(tmp_path, "ash", NEW, "a")
+    rows = ["a.png,gone.spc,NA", "a.png,NA,NA", "a.png,a.csv,W1", "gone.png,,W1", "a.png,a.csv,W2"]
+    (tmp_path / "t.csv").write_text("\n".join(["image,spectrum,specimen", *rows]))
+    answers = woodlens.identify(tmp_path / "t.csv", model, on_error=lambda _: None)
+    assert [answer.warnings for answer in answers] == [
+        ["gone.spc could not be used"],
+        [],
+        ["gone.png could not be used"],
+        [],
+    ]
+
+
 def test_the_vote_routes_by_porosity_and_survives_saving(vote, tmp_path):
     asked = [specimen("<b>pine", "<b>pine"), specimen("ash", "ash"), specimen(None, "iroko")]
     answers = woodlens.identify(asked, vote)

@@ -100,3 +100,11 @@ def test_a_bad_row_is_named_and_the_rest_are_read(table, row, cause):
     assert len(found.samples) == 1
     assert "row 3" in str(failure)
     assert cause in str(failure)
+
+
+def test_na_is_neither_a_class_nor_a_group(tmp_path):
+    (tmp_path / "a.jpg").touch()
+    (tmp_path / "t.csv").write_text("file,species,Tree name\na.jpg,oak,NA\na.jpg,oak,T1\na.jpg,NA,T2")
+    found = read_samples(tmp_path / "t.csv")
+    assert [(sample.label, sample.group) for sample in found.samples] == [("oak", None), ("oak", "T1")]
+    assert "row 4: species is empty" in str(found.failures[0])

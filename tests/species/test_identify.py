@@ -4,7 +4,7 @@ import pytest
 from onnx import TensorProto, helper
 
 import woodlens
-from tests.drawn_bark import bark, write_forest
+from tests.drawn_bark import KINDS, bark, write_forest
 from woodlens.core.errors import InputError
 from woodlens.io.model_file import Manifest, ModelFile
 from woodlens.species.gallery import Gallery
@@ -27,6 +27,20 @@ def test_a_training_photo_is_most_like_itself(model):
 @pytest.mark.parametrize("picture", [np.full((1, 1), 128), np.indices((72, 72)).sum(axis=0) % 2 * 200])
 def test_what_is_unlike_anything_taught_is_unknown(model, picture):
     assert woodlens.identify(picture.astype(np.uint8), model)[0].label is None
+
+
+@pytest.mark.parametrize("method", ["bark-fuzzy", "lbp", "bigd:linear", "fusion"])
+def test_no_texture_method_names_a_picture_that_is_not_wood(method, tmp_path):
+    settings = {"windows": 256, "centres": 8} if method in ("bigd:linear", "fusion") else {}
+    taught = [woodlens.Sample(bark(kind, seed), kind, f"{kind}{seed // 3}") for kind in KINDS for seed in range(12)]
+    woodlens.train_classifier(taught, tmp_path / "m", method=method, settings=settings)
+    rows, columns = np.indices((72, 72))
+    chessboard, stripes = (rows // 9 + columns // 9) % 2, columns // 4 % 2
+    disc, bands = np.hypot(rows - 36, columns - 36) < 20, rows // 2 % 2
+    shapes = [(60 + 120 * shape).astype(np.uint8) for shape in (chessboard, stripes, disc, bands)]
+    assert [answer.label for answer in woodlens.identify(shapes, tmp_path / "m")] == [None] * 4
+    new = woodlens.identify([bark(kind, seed) for kind in KINDS for seed in range(50, 55)], tmp_path / "m")
+    assert sum(answer.label is not None for answer in new) >= 11
 
 
 @pytest.mark.parametrize(

@@ -71,9 +71,7 @@ class Outcomes:
         figures = {
             "method": self.method,
             "accuracy": matrix.accuracy,
-            "accuracy_95": statistics.central_95(statistics.bootstrap_means(known.right, known.groups))
-            if several_groups
-            else None,
+            "accuracy_95": statistics.accuracy_95(known.right, known.groups) if several_groups else None,
             "mean_class_accuracy": np.nanmean(matrix.sensitivity),
             "group_accuracy": self._group_accuracy() if self.groups_given else None,
             "groups_given": self.groups_given,

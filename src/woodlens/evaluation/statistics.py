@@ -77,6 +77,18 @@ def central_95(values: Array) -> list[float]:
     return np.percentile(values, [2.5, 97.5]).tolist()
 
 
+def accuracy_95(right: Array, groups: Array) -> list[float]:
+    """From resampling whole groups. Where all are right or all wrong, so is every resample: then it is the exact bound.
+
+    >>> [round(end, 2) for end in accuracy_95(np.ones(10, bool), np.arange(10))]
+    [0.69, 1.0]
+    """
+    bound = 0.025 ** (1 / len(right))
+    if right.all():
+        return [bound, 1.0]
+    return central_95(bootstrap_means(right, groups)) if right.any() else [0.0, 1 - bound]
+
+
 def two_sided_p(differences: Array) -> float:
     """How often resampled differences fall on the lesser side of zero, doubled."""
     lesser = min((differences <= 0).sum(), (differences >= 0).sum())

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from woodlens.core.arrays import Array, Picture
 from woodlens.features.base import Feature
+from woodlens.features.cloud import Cloud
 from woodlens.features.vlad import vlad
 
 WINDOW = 19
@@ -71,6 +72,8 @@ class Bigd(Feature):
     windows: int = WINDOWS
     centre_count: int = CENTRES
     centres: Array | None = None
+    # Of the training photos' `_strengths`.
+    cloud: Cloud | None = None
 
     def extract(self, picture: Picture) -> Array:
         return bigd(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), windows=self.windows).astype(np.float16)
@@ -83,10 +86,21 @@ class Bigd(Feature):
         descriptors = np.vstack([own[:each] for own in extracted], dtype=np.float32)
         count = min(self.centre_count, len(descriptors))
         clusters = MiniBatchKMeans(count, batch_size=2048, compute_labels=False, random_state=seed).fit(descriptors)
-        return replace(self, centres=clusters.cluster_centers_)
+        cloud = Cloud.of(np.array([_strengths(own) for own in extracted]))
+        return replace(self, centres=clusters.cluster_centers_, cloud=cloud)
+
+    def typicality(self, extracted: Array) -> float:
+        """VLAD is normalised, so by it a picture of anything is as near to the training photos as they are."""
+        return self.cloud.typicality(_strengths(extracted)) if self.cloud else 1.0
 
     def encode(self, extracted: Array) -> Array:
         return vlad(extracted.astype(np.float32), np.asarray(self.centres))
+
+
+def _strengths(descriptors: Array) -> Array:
+    """The logarithms of each difference's mean size and root mean square."""
+    sizes = abs(descriptors.astype(np.float32))
+    return np.log1p(np.concatenate([sizes.mean(axis=0), np.sqrt(np.square(sizes).mean(axis=0))]))
 
 
 FEATURE = Bigd

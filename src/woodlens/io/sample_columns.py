@@ -18,7 +18,7 @@ LABEL_COLUMNS = ("species", "label", "class", "species_name", "class_name", "tax
 GROUP_COLUMNS = tuple(
     f"{name}{ending}"
     for name in ("group", "tree", "specimen", "board")
-    for ending in ("", "_id", "id", "_no", "_number")
+    for ending in ("", "_id", "id", "_no", "_number", "_name", "_code")
 )
 
 

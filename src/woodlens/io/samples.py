@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from woodlens.core.errors import InputError, UsageError
 from woodlens.core.sample import Sample
@@ -18,10 +19,22 @@ from woodlens.io.sample_columns import FILE_COLUMNS as FILE_COLUMNS
 from woodlens.io.sample_columns import GROUP_COLUMNS as GROUP_COLUMNS
 from woodlens.io.sample_columns import USUAL_COLUMNS, Columns, open_table
 from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings, read_wide_table
-from woodlens.io.tables import TABLE_SUFFIXES
+from woodlens.io.tables import TABLE_SUFFIXES, Row
 
 _PLURALS = {"spectrum": "spectra"}
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
+# How R, pandas, spreadsheets and people write an empty cell.
+_MISSING = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "-", "\u2013", "?"}
+
+
+class Refused(NamedTuple):
+    """A file that a table's row names, and that could not be used."""
+
+    name: str
+    label: str
+    group: str | None
+    # What is left of the row, if anything.
+    rest: Sample | None
 
 
 @dataclass
@@ -31,6 +44,7 @@ class SampleSet:
     failures: list[InputError] = field(default_factory=list)
     # What was chosen or assumed on the way.
     notes: list[str] = field(default_factory=list)
+    refused: list[Refused] = field(default_factory=list)
 
 
 def name_key(name: str) -> str:
@@ -71,11 +85,11 @@ def read_sample_table(path: Path, columns: Columns, *, needs_labels: bool = True
     found = SampleSet()
     roles = ", ".join(f'{_PLURALS.get(role, role + "s")} from "{name}"' for role, name in chosen.items() if name)
     found.notes.append(f"{path}: {roles or 'a spectrum a row'}.")
-    labels = _usual_spellings((row.text(chosen["label"]) for row in table.rows), found.notes)
-    groups = _usual_spellings((row.text(chosen["group"]) for row in table.rows), found.notes)
+    labels = _usual_spellings((_cell(row, chosen["label"]) for row in table.rows), found.notes)
+    groups = _usual_spellings((_cell(row, chosen["group"]) for row in table.rows), found.notes)
     finder = FileFinder(path.parent, IMAGE_SUFFIXES | SPECTRUM_SUFFIXES)
     for row, label, group in zip(table.rows, labels, groups, strict=True):
-        file, spectrum = row.text(chosen["file"]), row.text(chosen["spectrum"])
+        file, spectrum = _cell(row, chosen["file"]), _cell(row, chosen["spectrum"])
         has_input = file or spectrum or in_rows
         if not has_input or (needs_labels and not label):
             empty = chosen["label"] if has_input else chosen["file"] or chosen["spectrum"]
@@ -84,30 +98,47 @@ def read_sample_table(path: Path, columns: Columns, *, needs_labels: bool = True
         # Beside a row's own spectrum, a file that is no photo only says where that came from.
         if in_rows and Path(file).suffix.lower() not in IMAGE_SUFFIXES:
             file = ""
-        try:
-            photo, spectra = _inputs(finder, file, "" if in_rows else spectrum, label)
-        except LookupError as error:
-            found.failures.append(table.error(row, str(error)))
-        except InputError as error:
-            found.failures.append(error)
-        else:
-            spectra = [in_rows[row.number]] if in_rows else spectra
-            name = _name_within(photo or spectra[0].path or path, path.parent) + (
-                f", row {row.number}" if in_rows else ""
-            )
-            found.samples.append(Sample(photo, label, group or None, name, tuple(spectra)))
+        photo, spectra, causes = _inputs(finder, file, "" if in_rows else spectrum, label)
+        spectra = [in_rows[row.number]] if in_rows else spectra
+        sample = None
+        if photo or spectra:
+            name = _name_within(photo or spectra[0].path or path, path.parent)
+            name += f", row {row.number}" if in_rows else ""
+            found.samples.append(sample := Sample(photo, label, group or None, name, tuple(spectra)))
+        for written, cause in causes.items():
+            found.failures.append(cause if isinstance(cause, InputError) else table.error(row, str(cause)))
+            found.refused.append(Refused(written, label, group or None, sample))
     return found
 
 
-def _inputs(finder: FileFinder, file: str, spectrum: str, label: str) -> tuple[Path | None, list[Spectrum]]:
-    """A row's photo and spectra. Its file may be either, and ";" or "|" parts the files of repeated readings."""
+def _cell(row: Row, column: str) -> str:
+    return "" if (text := row.text(column)) in _MISSING else text
+
+
+def _inputs(
+    finder: FileFinder, file: str, spectrum: str, label: str
+) -> tuple[Path | None, list[Spectrum], dict[str, Exception]]:
+    """A row's photo and spectra, and why any of its files can't be had.
+
+    Its file may be either, and ";" or "|" parts the files of repeated readings.
+    """
     if not spectrum and Path(file).suffix.lower() in SPECTRUM_SUFFIXES:
         file, spectrum = "", file
-    photo = finder.find(file, likely_folder=label) if file else None
-    files = [finder.find(name.strip(), likely_folder=label) for name in re.split("[;|]", spectrum) if name.strip()]
-    if not (photo or files or not spectrum):
-        raise LookupError(f'"{spectrum}" names no file')
-    return photo, [reading for each in files for reading in read_readings(each)]
+    photo, readings = None, []
+    causes: dict[str, Exception] = {}
+    try:
+        photo = finder.find(file, likely_folder=label) if file else None
+    except LookupError as error:
+        causes[file] = error
+    names = [name.strip() for name in re.split("[;|]", spectrum) if name.strip()]
+    if spectrum and not (names or file):
+        causes[spectrum] = LookupError(f'"{spectrum}" names no file')
+    for name in names:
+        try:
+            readings += read_readings(finder.find(name, likely_folder=label))
+        except (LookupError, InputError) as error:
+            causes[name] = error
+    return photo, readings, causes
 
 
 def _name_within(file: Path, folder: Path) -> str:

@@ -93,5 +93,7 @@ class _Encoded:
             witness = self.fit(chosen)
             for at in np.flatnonzero((folds == fold) & witness.knows[lesson.labels]).tolist():
                 scores = np.full(len(lesson.classes), -np.inf)
-                scores[witness.knows] = witness.predictor.predict([self.rows[at]]).scores
-                yield at, scores, witness.opinion([self.rows[at]])
+                evidence = witness.gallery.evidence(witness.predictor.predict([self.rows[at]]))
+                scores[witness.knows] = evidence.scores
+                opinion = witness.opinion([self.rows[at]])
+                yield at, scores, opinion._replace(familiarity=witness.gallery.familiarity([evidence]))

@@ -9,9 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from woodlens.core.arrays import Array
+from woodlens.features.cloud import Cloud
 from woodlens.species.predictor import Opinion, Prediction
 
 _MOST_DIMENSIONS = 2048
+# A collection is too small to give the shape of a cloud in more.
+_MOST_CLOUD_DIMENSIONS = 256
 # Nearness alone lets a look-alike species through, and standing alone a picture of anything, given few classes.
 _STANDING_POWER = 3
 
@@ -44,7 +47,11 @@ class Gallery:
         point = _folded(prediction.point)
         # The cosine for points equally far out, and less for one that is more extreme than the other.
         similarities = 2 * (points @ point) / (squared_lengths + point @ point + 1e-9)
-        return Evidence(prediction.scores, similarities * prediction.typicality)
+        return Evidence(prediction.scores, similarities * self.typicality(prediction))
+
+    def typicality(self, prediction: Prediction) -> float:
+        """Near 0 outside the training data. In few dimensions, a picture of anything has some photo near it."""
+        return prediction.typicality * (self._cloud.typicality(prediction.point) if self._cloud else 1)
 
     def class_distances(self, prediction: Prediction) -> Array:
         """The Euclidean distance to each class's nearest training sample."""
@@ -65,6 +72,10 @@ class Gallery:
     def _working_points(self) -> tuple[Array, Array]:
         points = self.points.astype(np.float32)
         return points, (points**2).sum(axis=1)
+
+    @cached_property
+    def _cloud(self) -> Cloud | None:
+        return Cloud.of(self._working_points[0]) if self.points.shape[1] <= _MOST_CLOUD_DIMENSIONS else None
 
 
 def _folded(point: Array) -> Array:

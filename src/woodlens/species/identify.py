@@ -62,16 +62,17 @@ def answer_questions(
     every = (sample for question in questions for sample in question.samples)
     examined = ordered_map(lambda sample: _examine(sample, identifier), every)
     for question in questions:
-        heard, warnings = [], []
+        heard, warnings, refused = [], [], list(question.refused)
         for errors, result in islice(examined, len(question.samples)):
             yield from errors
+            refused += [error.source for error in errors]
             if result is not None:
                 sample, evidence, faults = result
                 heard.append((sample, evidence))
                 name = sample.name if sample.photo is None else source_name(sample.photo)
                 warnings += [fault if name == question.source else f"{name} is {fault}" for fault in faults]
-                warnings += [f"{error.source} could not be used" for error in errors]
         if heard:
+            warnings += [f"{name} could not be used" for name in refused]
             samples = [sample for sample, _ in heard]
             answer = identifier.answer(
                 question.source, heard, warnings, top=top if declared is None else len(identifier.classes)

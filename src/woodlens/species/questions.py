@@ -29,6 +29,8 @@ Source = PictureSource | Spectrum | Sample
 class Question:
     source: str
     samples: Sequence[Sample]
+    # Files that belong with these, and could not be read.
+    refused: Sequence[str] = ()
 
 
 def plan_questions(
@@ -55,7 +57,7 @@ def plan_questions(
                 plan.add_path(Path(source), columns)
         except InputError as error:
             plan.failures.append(error)
-    return [Question(name, members) for (name, _), members in plan.samples.items()], plan.failures
+    return [plan.question(key) for key in plan.samples], plan.failures
 
 
 @dataclass
@@ -68,6 +70,20 @@ class _Plan:
     failures: list[InputError] = field(default_factory=list)
     # The answers that have one file so far, by its path without the suffix.
     unpaired: dict[Path, list[Sample]] = field(default_factory=dict)
+    # Unreadable files, by what they would have joined: a key of `samples`, a sample, or a file's `_tie`.
+    refused: dict[object, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def question(self, key: tuple[str, object]) -> Question:
+        samples = self.samples[key]
+        ties = [key, *samples, *(self._tie(file) for sample in samples for file in sample.files)]
+        refused = (name for tie in dict.fromkeys(ties) for name in self.refused.get(tie, ()))
+        return Question(key[0], samples, [each.source for each in self.failures] if self.by == "all" else list(refused))
+
+    def _tie(self, file: Path) -> Path:
+        """Alike for the files that get one answer."""
+        if self.by == "folder":
+            return file.parent
+        return file.with_suffix("") if self.by == "auto" and len(self.inputs) > 1 and file.name else file
 
     def add(self, sample: Sample) -> list[Sample]:
         """Returns the samples of the answer that it joins."""
@@ -98,6 +114,7 @@ class _Plan:
                     self.tell(f"{file}: passed over, as it holds no spectrum")
                 else:
                     self.failures.append(error)
+                    self.refused[self._tie(file)].append(str(file))
 
     def _add_file(self, file: Path) -> None:
         suffix = file.suffix.lower()
@@ -105,7 +122,7 @@ class _Plan:
             samples = [Sample(file, "")]
         else:
             samples = [Sample(None, "", spectra=(reading,)) for reading in read_readings(file)]
-        stem = file.with_suffix("") if file.name else file
+        stem = self._tie(file)
         partner = self.unpaired.pop(stem, None)
         if self.by == "auto" and len(self.inputs) > 1 and partner and partner[0].inputs != samples[0].inputs:
             partner += samples
@@ -121,9 +138,14 @@ class _Plan:
         self.failures += table.failures or ([] if table.samples else [InputError(path, "the table has no rows")])
         # Trees are often numbered afresh for each species.
         uses = Counter(group for group, _ in {(each.group, each.label) for each in table.samples if each.label})
+
+        def key(group: str, label: str) -> tuple[str, object]:
+            return f"{group} ({label})" if uses[group] > 1 else group, path
+
         for sample in table.samples:
             if self.by == "auto" and sample.group:
-                name = f"{sample.group} ({sample.label})" if uses[sample.group] > 1 else sample.group
-                self.samples[name, path].append(sample)
+                self.samples[key(sample.group, sample.label)].append(sample)
             else:
                 self.add(sample)
+        for name, label, group, rest in table.refused:
+            self.refused[key(group, label) if self.by == "auto" and group else rest].append(name)

@@ -12,6 +12,7 @@ from woodlens.species.steps import softmax
 
 # No single kind of evidence may rule a class out against all the others.
 _LEAST_PROBABILITY = 1e-6
+_LEAST_TYPICALITY = 1e-12
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Witness:
         distances = np.full(len(self.knows), np.inf)
         distances[self.knows] = self.gallery.class_distances(prediction)
         familiarity = (self.gallery.familiarity([evidence]) - self.usual_familiarity) / self.familiarity_spread
+        # Where its familiarity varies widely, even none at all is few deviations down.
+        familiarity += np.log(self.gallery.typicality(prediction) + _LEAST_TYPICALITY)
         logits = np.full(len(self.knows), -np.inf)
         logits[self.knows] = evidence.scores
         return Opinion(self.log_probabilities(logits), familiarity, distances, similarities)
