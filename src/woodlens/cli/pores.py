@@ -37,7 +37,8 @@ def command(
         file for file in expand_paths(paths, IMAGE_SUFFIXES) if file in paths or not file.name.endswith(OVERLAY_ENDING)
     ]
     overlays = output_paths(files, out, OVERLAY_ENDING) if out else []
-    refuse_overwriting([csv], [*files, model])
+    tables = [overlay.with_suffix(".csv") for overlay in overlays]
+    refuse_overwriting([csv, *tables], [*files, model])
 
     def measure(index: int) -> "PoreSurvey | InputError":
         try:

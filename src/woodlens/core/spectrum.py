@@ -45,6 +45,8 @@ class Spectrum:
     y_unit: str = UNKNOWN
     # The file names no unit, and the range of x suggests this one.
     x_unit_assumed: bool = False
+    # The file says that y is in percent.
+    y_in_percent: bool = False
     # A dark or white reading that was saved beside the specimen's.
     is_reference: bool = False
     # A wide table's other cells, by heading.
@@ -57,6 +59,11 @@ class Spectrum:
     def digest(self) -> str:
         """A hash of the values, whatever file holds them."""
         return hashlib.sha256(self.y.astype(np.float32).tobytes()).hexdigest()
+
+    @property
+    def is_faint_percent(self) -> bool:
+        """Whether these percentages would be taken for fractions if nothing said otherwise."""
+        return self.y_in_percent and bool(np.median(self.y) <= _MOST_AS_FRACTION)
 
     def with_x_unit(self, unit: str) -> "Spectrum":
         """The same points on another axis.
@@ -75,10 +82,10 @@ class Spectrum:
     def with_y_unit(self, unit: str) -> "Spectrum":
         """The same points as another quantity, with ratios as fractions. Points that have no such value are dropped."""
         y = self.y
-        if self.y_unit in (REFLECTANCE, TRANSMITTANCE) and np.median(y) > _MOST_AS_FRACTION:
+        if self.y_unit in (REFLECTANCE, TRANSMITTANCE) and (self.y_in_percent or np.median(y) > _MOST_AS_FRACTION):
             y = y / 100
         if unit == self.y_unit:
-            return replace(self, y=y)
+            return replace(self, y=y, y_in_percent=False)
         units = {unit, self.y_unit}
         # Light that passed through a sample says nothing of the light that it reflects.
         if not units <= set(_SHARE_OF_LIGHT) or (TRANSMITTANCE in units and ABSORBANCE not in units):
@@ -87,7 +94,7 @@ class Spectrum:
             share = _SHARE_OF_LIGHT[self.y_unit][0](y)
             y = _SHARE_OF_LIGHT[unit][1](share)
         usable = np.isfinite(y) & (share > 0)
-        return replace(self, x=self.x[usable], y=y[usable], y_unit=unit)
+        return replace(self, x=self.x[usable], y=y[usable], y_unit=unit, y_in_percent=False)
 
     def to_record(self) -> dict[str, object]:
         """As `woodlens spectra --json` prints it."""

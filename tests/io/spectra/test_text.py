@@ -111,3 +111,39 @@ def test_what_is_written_reads_back(tmp_path_factory, xs, unit):
     for before, after in zip(written, read_spectra(path), strict=True):
         assert (after.x.tolist(), after.y.tolist()) == (before.x.tolist(), before.y.tolist())
         assert (after.x_unit, after.y_unit, after.details["tree"]) == (unit, "absorbance", "Ipê; 1")
+
+
+@pytest.mark.parametrize(
+    ("header", "values", "expected"),
+    [
+        ("nm,W201,W202,W203,W204,W205", "1,2,3,4,5", [1, 2, 3, 4, 5]),
+        (",W201,W202,W203,W204,W205", "1,2,3,4,5", [1, 2, 3, 4, 5]),
+        ("Wavelength,Absorbance,Reference Signal,Sample Signal", "1,900,500", [1]),
+        ("Wavelength,Reflectance,SD", "1,9", [1]),
+        ("Wavelength,Dark,Reference,oak1,oak2", "5,900,1,2", [1, 2]),
+        ("# slit 50 um", "1", [1]),
+    ],
+)
+def test_which_columns_are_spectra(tmp_path, header, values, expected):
+    spectra = read(tmp_path, header + "\n" + "".join(f"{x},{values}\n" for x in X))
+    assert [(each.x.tolist(), each.x_unit, each.y[0]) for each in spectra] == [(X, "nm", y) for y in expected]
+
+
+@pytest.mark.parametrize("title", ["Instrument,MicroNIR 1700", "Resolution 8 cm-1"])
+def test_a_word_in_a_title_is_not_the_unit(tmp_path, title):
+    (spectrum,) = read(tmp_path, f"{title}\nSample,900,910,920,930,940\noak,1,2,3,4,5\n")
+    assert spectrum.x_unit == "nm"
+
+
+def test_a_stated_percent_is_believed(tmp_path):
+    (spectrum,) = read(tmp_path, "nm,%T\n" + "".join(f"{x},1\n" for x in X))
+    assert spectrum.with_y_unit("absorbance").y == pytest.approx(2)
+
+
+def test_every_sheet_is_read(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, y in ((book.active, 1), (book.create_sheet(), 2)):
+        for x in X:
+            sheet.append([x, y])
+    book.save(tmp_path / "s.xlsx")
+    assert [spectrum.y[0] for spectrum in read_spectra(tmp_path / "s.xlsx")] == [1, 2]

@@ -13,12 +13,12 @@ from woodlens.io.spectra import asd, jcamp, opus, spc, text, wide
 from woodlens.io.spectra.units import likely_x_unit
 from woodlens.io.tables import TABLE_SUFFIXES, read_grids
 
-# What is taken from a folder. A file that is named is read whatever it is called. OPUS numbers its files.
+# What is taken from a folder. A file that is named is read whatever it is called. OPUS and ASD number their files.
 SPECTRUM_SUFFIXES = (
     TABLE_SUFFIXES
     | {".spc", ".asd", ".jdx", ".dx", ".jcm", ".dpt", ".dat", ".prn", ".xy", ".asc"}
     | {".jaz", ".jazirrad", ".transmission", ".absorbance", ".reflection", ".ttt", ".trt", ".tat"}
-    | {f".{number}" for number in range(1000)}
+    | {f".{number:0{digits}}" for number in range(1000) for digits in (1, 3)}
 )
 _LEAST_POINTS = 3
 

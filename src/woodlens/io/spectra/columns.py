@@ -9,13 +9,15 @@ from woodlens.core.arrays import Array
 from woodlens.core.errors import InputError
 from woodlens.core.spectrum import NM, Spectrum
 from woodlens.io.spectra.numbers import decimal_mark, is_number, to_number
-from woodlens.io.spectra.units import known_or, x_unit_in, y_unit_in
+from woodlens.io.spectra.units import AXIS_HEADING, known_or, x_unit_in, x_unit_in_title, y_unit_in
 from woodlens.io.tables import Cell
 
 _LEAST_ROWS = 3
-_AXIS_HEADING = re.compile(r"^\W*(wave|lambda|λ|x$|wl\b|nm\b|cm-1)", re.IGNORECASE)
-# Avantes and the Jaz save the readings that the result was worked out from, and then the result.
-_WORKINGS = ({"dark", "reference"}, {"dark", "ref"}, {"d", "r", "s", "p"})
+# Beside a result, instruments save the readings that it was worked out from, and labs its spread.
+_REFERENCE = re.compile(r"(dark|white|ref|reference)\b", re.IGNORECASE)
+_RAW_SAMPLE = re.compile(r"(sample|scope)\b(?![ _-]*\d)", re.IGNORECASE)
+_SPREAD = re.compile(r"(sd|std|stdev|sem?|error|variance)\b", re.IGNORECASE)
+_JAZ_HEADINGS = ["d", "r", "s", "p"]
 _OCEAN_OPTICS_MARK = ">>>>>"
 
 
@@ -38,7 +40,7 @@ def read_columns(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
     header = [row for row in above[-2:] if all(column < len(row) for column in used) and row[used[-1]] != ""]
     headings = [" ".join(str(row[column]) for row in header).strip() for column in used]
 
-    named = [index for index, heading in enumerate(headings) if _AXIS_HEADING.search(heading)]
+    named = [index for index, heading in enumerate(headings) if AXIS_HEADING.search(heading)]
     counts_rows = len(used) > 2 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all()
     axis = named[0] if named else int(counts_rows)
     x = values[:, axis]
@@ -46,12 +48,10 @@ def read_columns(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
     wanted = [index for index in range(int(counts_rows), len(used)) if index != axis and index not in named[1:]]
     if any((values[:, index] != x)[np.isfinite(x)].any() for index in named[1:]):
         raise InputError(path, "it has several columns of wavelengths that differ: save each spectrum in its own file")
-    first_words = {heading.casefold().partition(" ")[0] for heading in headings}
-    if wanted and any(workings <= first_words for workings in _WORKINGS):
-        wanted = wanted[-1:]
+    wanted = _results(wanted, headings)
 
     preamble = [" ".join(map(str, row)) for row in above]
-    x_unit, y_unit = _units_in_preamble(path, preamble)
+    x_unit, y_unit = _units_in_preamble(path, preamble, x)
     x_unit = known_or(x_unit_in(headings[axis]), x_unit)
     return [
         Spectrum(
@@ -60,9 +60,20 @@ def read_columns(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
             values[:, index],
             x_unit,
             known_or(y_unit_in(headings[index]), y_unit),
+            y_in_percent="%" in headings[index],
         )
         for index in wanted
     ]
+
+
+def _results(columns: list[int], headings: list[str]) -> list[int]:
+    """The columns that are spectra of a specimen."""
+    if [headings[index].casefold().rpartition(" ")[2] for index in columns] == _JAZ_HEADINGS:
+        return columns[-1:]
+    kept = [index for index in columns if not (_REFERENCE.match(headings[index]) or _SPREAD.match(headings[index]))]
+    if any(_REFERENCE.match(headings[index]) for index in columns):
+        kept = [index for index in kept if not _RAW_SAMPLE.match(headings[index])] or kept
+    return kept or columns
 
 
 def _is_data(row: list[Cell]) -> bool:
@@ -104,13 +115,12 @@ def _check_order(path: Path, x: Array) -> None:
         raise InputError(path, cause)
 
 
-def _units_in_preamble(path: Path, lines: list[str]) -> tuple[str, str]:
+def _units_in_preamble(path: Path, lines: list[str], x: Array) -> tuple[str, str]:
     x_lines = [line for line in lines if re.search(r"x[ _-]?(axis|unit)", line, re.IGNORECASE)]
     y_lines = [line for line in lines if re.search(r"y[ _-]?(axis|unit)", line, re.IGNORECASE)]
     # A header whose words were split at spaces, or that has other separators than the data.
-    x_unit, y_unit = (
-        unit_in(" ".join(own or lines[-1:])) for unit_in, own in ((x_unit_in, x_lines), (y_unit_in, y_lines))
-    )
+    x_unit = x_unit_in(" ".join(x_lines)) if x_lines else x_unit_in_title(" ".join(lines[-1:]), x)
+    y_unit = y_unit_in(" ".join(y_lines or lines[-1:]))
     if any(line.startswith(_OCEAN_OPTICS_MARK) for line in lines):
         # OOIBase32 names the quantity only in the file's suffix.
         return known_or(x_unit, NM), known_or(y_unit, y_unit_in(path.suffix))

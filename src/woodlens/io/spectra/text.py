@@ -1,6 +1,8 @@
 """Spectra in text files and spreadsheets: finding the separator and the layout."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 
 from woodlens.core.errors import InputError
@@ -21,9 +23,17 @@ class NoSpectrumError(InputError):
 
 
 def read(path: Path) -> list[Spectrum]:
-    for grid in _grids(path):
-        if spectra := read_wide(path, grid) or read_columns(path, grid):
-            return spectra
+    readings = filter(None, (read_wide(path, grid) or read_columns(path, grid) for grid in _grids(path)))
+    # A text's grids are ways to split one table, and a workbook's are sheets that all count.
+    sheets = list(readings if path.suffix.lower() in SPREADSHEET_SUFFIXES else islice(readings, 1))
+    if len(sheets) == 1:
+        return sheets[0]
+    if sheets:
+        return [
+            replace(spectrum, source=spectrum.source.replace(str(path), f"{path}, sheet {number}", 1))
+            for number, spectra in enumerate(sheets, 1)
+            for spectrum in spectra
+        ]
     raise NoSpectrumError(
         path,
         "no spectrum found: it needs a column of wavelengths beside the values, or wavelengths as headings, "

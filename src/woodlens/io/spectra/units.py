@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from woodlens.core.arrays import Array
 from woodlens.core.spectrum import (
     ABSORBANCE,
@@ -18,7 +20,7 @@ from woodlens.core.spectrum import (
 _X_SPELLINGS = {
     "raman shift": r"raman",
     WAVENUMBER: r"wave ?numbers?|1 ?/ ?cm|cm ?(\^? ?[-\u2212]?1|⁻¹)|wellenzahl",
-    UM: r"micro(n|met)|(?<![a-z])[uµμ]m(?![a-z])",
+    UM: r"micro(ns?\b|met)|(?<![a-z])[uµμ]m(?![a-z])",
     NM: r"nanomet|(?<![a-z])nm(?![a-z])",
 }
 _Y_SPELLINGS = {
@@ -28,8 +30,11 @@ _Y_SPELLINGS = {
     TRANSMITTANCE: r"transmi|% ?t(?![a-z])",
     COUNTS: r"counts",
 }
+# How the heading of a column of wavelengths begins.
+AXIS_HEADING = re.compile(r"^\W*(wave|welle|lambda|λ|x$|wl\b|nm\b|cm-1)", re.IGNORECASE)
 # The ranges of ultraviolet to near-infrared instruments, and of Fourier-transform ones.
 _USUAL_RANGES = {UM: (0.15, 2.7), NM: (150, 2700), WAVENUMBER: (150, 30_000)}
+_MOST_MICROMETRES = 100
 
 
 def x_unit_in(text: str) -> str:
@@ -43,6 +48,12 @@ def x_unit_in(text: str) -> str:
 
 def y_unit_in(text: str) -> str:
     return _first_named(_Y_SPELLINGS, text)
+
+
+def x_unit_in_title(text: str, x: Array) -> str:
+    """The unit that a title names, unless it is that of a slit or a resolution, or cannot be that of `x`."""
+    unit = x_unit_in(re.sub(r"\d[\s,;]*(nm|[uµμ]m|cm ?-1|1/cm)", "", text, flags=re.IGNORECASE))
+    return UNKNOWN if unit == UM and np.nanmax(x) > _MOST_MICROMETRES else unit
 
 
 def known_or(unit: str, otherwise: str) -> str:

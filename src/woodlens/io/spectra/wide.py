@@ -11,7 +11,7 @@ from woodlens.core.errors import InputError
 from woodlens.core.spectrum import UNKNOWN, Spectrum
 from woodlens.io.files import PathLike
 from woodlens.io.spectra.numbers import decimal_mark, is_number, to_number
-from woodlens.io.spectra.units import known_or, x_unit_in, y_unit_in
+from woodlens.io.spectra.units import AXIS_HEADING, known_or, x_unit_in, x_unit_in_title, y_unit_in
 from woodlens.io.tables import Cell, Row, csv_writer
 
 _LEAST_BANDS = 5
@@ -37,13 +37,15 @@ def read_wide(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
 
 def write_wide(path: PathLike, spectra: Sequence[Spectrum]) -> None:
     """A CSV table that `read_spectra` reads back. Spectra on other axes leave each other's cells empty."""
+    # The table has no way to mark dark and white readings, which would come back as a specimen's.
+    spectra = [spectrum for spectrum in spectra if not spectrum.is_reference] or spectra
     axis = np.unique(np.concatenate([spectrum.x for spectrum in spectra]))
     own = ("source", _X_UNIT, _Y_UNIT)
     details = list(dict.fromkeys(heading for spectrum in spectra for heading in spectrum.details if heading not in own))
     with csv_writer(path, [*own, *details, *axis.tolist()]) as write_row:
         for spectrum in spectra:
             values = np.full(len(axis), "", object)
-            values[np.searchsorted(axis, spectrum.x)] = spectrum.y
+            values[np.searchsorted(axis, spectrum.x)] = spectrum.y / 100 if spectrum.is_faint_percent else spectrum.y
             cells = [spectrum.details.get(heading, "") for heading in details]
             write_row([spectrum.source, spectrum.x_unit, spectrum.y_unit, *cells, *values])
 
@@ -67,13 +69,22 @@ def _bands(header: list[Cell]) -> dict[int, float]:
     return bands if abs(steps).sum() <= 1.1 * np.ptp(x) and abs(steps).max() < 0.8 * np.ptp(x) else {}
 
 
+def _runs_down(header: list[Cell], first_column: list[Cell], bands: dict[int, float]) -> bool:
+    """Whether the wavelengths are in the first column, so that headings like "S101" name specimens."""
+    if not first_column or not all(map(is_number, first_column[:3])) or 0 in bands:
+        return False
+    are_names = not re.match(r"x|nm|wl|wave|\d", str(header[min(bands)]), re.IGNORECASE)
+    if AXIS_HEADING.search(str(header[0])):
+        return are_names or len(first_column) >= len(bands)
+    return header[0] == "" and are_names and str(first_column[0]) not in ("0", "1", "0.0", "1.0")
+
+
 def _rows(path: Path, grid: list[list[Cell]], header_index: int, bands: dict[int, float]) -> list[Spectrum]:
     header = grid[header_index]
     rows = [(number, row) for number, row in enumerate(grid[header_index + 1 :], header_index + 2) if row != header]
     rows = [(number, row) for number, row in rows if any(cell != "" for cell in row[min(bands) : max(bands) + 1])]
     rows = [(number, row) for number, row in rows if str(row[0]).casefold() not in ("total", "sum")]
-    # Its first heading says that the wavelengths run down the rows, so these headings are names like "S101".
-    if re.match(r"wave|lambda", str(header[0]), re.IGNORECASE) and rows and is_number(rows[0][1][0]):
+    if _runs_down(header, [row[0] for _, row in rows], bands):
         return []
     mark = decimal_mark(cell for _, row in rows[:5] for cell in row[min(bands) : max(bands) + 1])
     # R leaves the heading of its row names out.
@@ -81,6 +92,7 @@ def _rows(path: Path, grid: list[list[Cell]], header_index: int, bands: dict[int
         header, bands = ["", *header], {column + 1: x for column, x in bands.items()}
     stated = " ".join([*(str(cell) for row in grid[:header_index] for cell in row), str(header[min(bands)])])
     x = np.array(list(bands.values()))
+    stated_x = known_or(x_unit_in(str(header[min(bands)])), x_unit_in_title(stated, x))
     described = [column for column, heading in enumerate(header) if column not in bands and heading != ""]
     spectra = []
     for number, row in rows:
@@ -90,7 +102,7 @@ def _rows(path: Path, grid: list[list[Cell]], header_index: int, bands: dict[int
         others = Row(number, {str(header[column]): row[column] for column in described if column < len(row)})
         details = {heading: others.text(heading) for heading in others.cells}
         x_unit, y_unit = details.pop(_X_UNIT, ""), details.pop(_Y_UNIT, "")
-        x_unit = known_or(x_unit_in(x_unit or stated), x_unit or UNKNOWN)
+        x_unit = known_or(x_unit_in(x_unit), x_unit or stated_x)
         y_unit = known_or(y_unit_in(y_unit or stated), y_unit or UNKNOWN)
         spectra.append(
             Spectrum(source, x, _values(source, row, bands, mark), x_unit, y_unit, details=details, row=number)
