@@ -16,7 +16,7 @@ def judge(board: Board, rules: Rules | None, saw: Saw | None) -> Board:
     """The board with a new grade by `rules` and a new plan by `saw`. Either may be None, to leave that part."""
     if rules is not None:
         # A plan may rest on the grades of other rules.
-        cuts = board.cuts if board.grade and board.grade.rules == rules.name else None
+        cuts = None if board.grade and board.grade.rules not in ("", rules.name) else board.cuts
         board = replace(board, grade=grade_board(board, rules), cuts=cuts)
     if saw is not None:
         obstacle = why_no_plan(board)

@@ -13,7 +13,7 @@ from woodlens.io.outputs import output_paths
 
 ANNOTATED = ".woodlens.jpg"
 # Pictures that woodlens cannot read. They are listed so that they are reported, not passed over.
-_UNREAD = {".gif", ".ppm", ".pgm", ".avif", ".jxl", ".jp2"}
+UNREAD_SUFFIXES = {".gif", ".ppm", ".pgm", ".avif", ".jxl", ".jp2"}
 
 
 def board_sources(paths: Sequence[Path], *, frames: bool) -> tuple[list[Path], list[Path]]:
@@ -25,7 +25,7 @@ def board_sources(paths: Sequence[Path], *, frames: bool) -> tuple[list[Path], l
     sources: dict[Path, Path] = {}
     files = []
     for path in paths:
-        found = [file for file in files_under(path, IMAGE_SUFFIXES | _UNREAD) if not is_annotated(file)]
+        found = [file for file in files_under(path, IMAGE_SUFFIXES | UNREAD_SUFFIXES) if not is_annotated(file)]
         for source in dict.fromkeys([file.parent if frames else file for file in found] or [path]):
             sources.setdefault(source.absolute(), source)
         files += found or [path]

@@ -13,6 +13,7 @@ from woodlens.io.tables import Row, Table, column_key, read_table
 CLEAR = "clear"
 SHORTEST_PART_MM = 10
 _TOTAL = re.compile(r"(^|_)((sub)?totaa?l[a-z]?|sum|summ[ae]|gesamt)(_|$)")
+_LARGEST = 1_000_000_000
 _NEEDED = ("part", "length_mm", "value")
 # Each with the words that other names for it have.
 _OPTIONAL = {
@@ -75,8 +76,8 @@ def _refuse_misspelt_columns(table: Table) -> None:
 def _part(table: Table, row: Row, grades: Collection[str]) -> Part:
     def number(column: str, least: float) -> float | None:
         found = table.number(row, column)
-        if found is not None and found < least:
-            raise table.error(row, f"{column} is {found:g}, and must be at least {least:g}")
+        if found is not None and not least <= found <= _LARGEST:
+            raise table.error(row, f"{column} is {found:g}, and must be at least {least:g} and at most {_LARGEST:,}")
         return found
 
     length, value = number("length_mm", SHORTEST_PART_MM), number("value", 0)
