@@ -28,7 +28,7 @@ def on_a_belt(folder):
 
 
 def film(belt, path, rng):
-    """MPEG-4, with dark corners and noise, at 20 to 120 mm a frame, and with two stops of 15 frames."""
+    """MPEG-4, with dark corners and noise, at 20 to 120 mm a frame, and with up to two stops of 15 frames."""
     video = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), 30, (COLUMNS, ROWS))
     light = (1 - 0.25 * np.linspace(-1, 1, ROWS, dtype=np.float32) ** 2)[:, None, None]
     top, count = 0.0, 0

@@ -133,12 +133,20 @@ def test_a_face_that_never_comes_times_out(scans, running, stored):
         assert stored(1)[0].summary.problem == "its bottom face did not come within 0.3 s"
 
 
-def test_a_reused_face_name_is_not_paired_with_the_board_before(scans, running, stored, store, station_home):
+def test_a_reused_face_name_is_not_paired_with_the_board_before(scans, running, stored, store):
     with running(scans, faces=FACES):
         wait_for(lambda: [line for line in line_statuses(store) if line.state == "running"])
         write(scans, "top.jpg", length_mm=400)
         wait_for(lambda: line_statuses(store)[0].backlog == 1)
-        write(scans, "top.jpg", "bottom.jpg")
+        # Both bear one time, as on a coarse clock, and the bottom face is seen first.
+        write(scans.parent, "bottom.jpg", "top.jpg")
+        for name in ("bottom.jpg", "top.jpg"):
+            os.utime(scans.parent / name, (1e9, 1e9))
+        # An empty file holds the line until both are in place.
+        (scans / "0.jpg").touch()
+        for name in ("bottom.jpg", "top.jpg"):
+            (scans.parent / name).replace(scans / name)
+        (scans / "0.jpg").unlink()
         assert lengths(stored(2)) == [None, 300]
 
 
@@ -208,8 +216,8 @@ def test_nothing_is_lost_while_the_database_is_away(scans, running, stored, post
         finally:
             postgres.start()
         stored(3)
-        postgres.stop()
         wait_for(lambda: not spooled(station_home))
+        postgres.stop()
         for count, length in enumerate([400, 450], 1):
             write(scans, "latest.jpg", length_mm=length)
             wait_for(lambda count=count: len(spooled(station_home)) == count)

@@ -8,7 +8,7 @@ from threading import Condition, Lock
 
 from woodlens.boards.faces import split_face_name
 from woodlens.io.files import describe_os_error
-from woodlens.station.line.arrivals import Arrival
+from woodlens.station.line.arrivals import Arrival, stamp_of
 from woodlens.station.line.spool import Spool
 from woodlens.station.line.troubles import Troubles
 
@@ -109,7 +109,7 @@ class Inbox:
         pattern, index = named
         piece = self._incomplete.get(pattern)
         # The same face again is the next board, under a reused name.
-        if piece and (index in piece.faces or self._is_overdue(piece)):
+        if piece and (index in piece.faces or self._is_overdue(piece) or _is_written_over(piece, arrival)):
             self._close(piece)
         if pattern not in self._incomplete:
             self._incomplete[pattern] = self._append(Piece({}, pattern))
@@ -135,3 +135,10 @@ class Inbox:
 
     def _has_ready(self) -> bool:
         return bool(self._pieces) and (self._pieces[0].pattern is None or self._is_overdue(self._pieces[0]))
+
+
+def _is_written_over(piece: Piece, partner: Arrival) -> bool:
+    """Whether a waiting face's name was reused no later than its supposed partner was written."""
+    stamps = [(face.stamp, stamp_of(face.original)) for face in piece.arrivals if face.original]
+    written_ns = partner.stamp.modified_ns if partner.stamp else 0
+    return any(now and now != then and now.modified_ns <= written_ns for then, now in stamps)

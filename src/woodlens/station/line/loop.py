@@ -3,8 +3,8 @@
 import socket
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import chain
@@ -69,7 +69,7 @@ class Line:
             facts += [f"publishing to {self.topic}"] if self._publisher else []
             log.info("%s", ", ".join([f"line {self.name} is watching {self._source.name}", *facts]))
 
-            threads = stack.enter_context(ThreadPoolExecutor(4, "woodlens-line"))
+            threads = stack.enter_context(ThreadPoolExecutor(5, "woodlens-line"))
             stack.callback(self._end)
             intake = Intake(self._inbox, self._troubles, self._unstored, self._spool.recover())
             feeding = threads.submit(self._source.feed, intake)
@@ -78,7 +78,7 @@ class Line:
             with suppress(StoppedError):
                 while not self.stop.is_set() and not (feeding.done() and not self._inbox.backlog):
                     if first := self._inbox.take(_TICK_S):
-                        self._work_off(first, on_stored)
+                        self._work_off(first, threads, on_stored)
                     for ended in filter(Future.done, (feeding, *helpers)):
                         ended.result()
                 if feeding.done():
@@ -90,7 +90,7 @@ class Line:
         if self._publisher:
             self._publisher.end()
 
-    def _work_off(self, first: Piece, on_stored: Callable[[Record], None]) -> None:
+    def _work_off(self, first: Piece, threads: Executor, on_stored: Callable[[Record], None]) -> None:
         def waiting() -> Iterator[Piece]:
             while not self.stop.is_set() and (piece := self._inbox.take()):
                 yield piece
@@ -100,14 +100,14 @@ class Line:
 
         # One board alone has all the cores to itself.
         results = ordered_map(examined, chain([first], waiting())) if self._inbox.backlog > 1 else [examined(first)]
-        batch, store_at = [], time.monotonic() + _BATCH_S
-        for result in results:
-            batch.append(result)
-            if len(batch) >= _BATCH_BOARDS or time.monotonic() >= store_at:
-                self._commit(batch, on_stored)
-                batch, store_at = [], time.monotonic() + _BATCH_S
-        if batch:
-            self._commit(batch, on_stored)
+        # The next batch is inspected while the last one is written, so the cores don't wait for the disk.
+        writing: Future[None] | None = None
+        for batch in _batches(results):
+            if writing:
+                writing.result()
+            writing = threads.submit(self._commit, batch, on_stored)
+        if writing:
+            writing.result()
 
     def _commit(self, batch: Sequence[tuple[Piece, Entry]], on_stored: Callable[[Record], None]) -> None:
         pieces, entries = zip(*batch, strict=True)
@@ -162,3 +162,14 @@ class Line:
             if is_last:
                 return
             self.stop.wait(1)
+
+
+def _batches(results: Iterable[tuple[Piece, Entry]]) -> Iterator[list[tuple[Piece, Entry]]]:
+    batch, due = [], time.monotonic() + _BATCH_S
+    for result in results:
+        batch.append(result)
+        if len(batch) >= _BATCH_BOARDS or time.monotonic() >= due:
+            yield batch
+            batch, due = [], time.monotonic() + _BATCH_S
+    if batch:
+        yield batch

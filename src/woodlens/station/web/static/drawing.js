@@ -2,6 +2,7 @@
 import { figure, svg, words } from "./common.js";
 
 const RULER = 20, PLAN = 22, GAP = 4, LABEL = 15, SMALLEST_TARGET = 16;
+const THIN = 60, LABELS_WHEN_THIN = 8;
 
 /** Give each face a size. Without a scale, it is the picture's, whose pixels are twice as long as wide. */
 export async function measured(board) {
@@ -113,7 +114,7 @@ export class Drawing {
     const [width, height] = [box.width, box.height].map((side) => Math.max(side, SMALLEST_TARGET));
     const reach = { class: "reach", x: box.x + (box.width - width) / 2, y: box.y + (box.height - height) / 2, width, height };
     const group = svg("g", { class: "defect", "data-defect": id }, svg("title", {}, words(defect.kind)), svg("rect", reach), shape);
-    if (defect.size_mm !== null) {
+    if (defect.size_mm !== null && (place.height >= THIN || labels.length < LABELS_WHEN_THIN)) {
       const label = figure(defect.size_mm);
       const half = 4 * label.length + 4;
       const x = Math.min(Math.max(box.x + box.width / 2, half), place.width - half);

@@ -37,7 +37,7 @@ export class Viewer extends HTMLElement {
     this.zoom = Math.max(Math.min(this.zoom, MOST_ZOOM), this.leastZoom);
     this.drawing = new Drawing(this.board, this.zoom);
     this.stage.replaceChildren(this.drawing.node);
-    this.small = new Drawing(this.board, fitting(this.board, this.overview.clientWidth, 84), { bare: true });
+    this.small = new Drawing(this.board, fitting(this.board, this.overview.clientWidth, 84 * this.board.faces.length), { bare: true });
     this.window = svg("rect", { class: "window", height: this.small.height });
     this.small.node.append(this.window);
     this.overview.replaceChildren(this.small.node);
