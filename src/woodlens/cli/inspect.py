@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Find and measure the defects of boards, grade them, and plan their cuts."""
     from woodlens.boards.faces import pair_faces, parse_face_names
-    from woodlens.boards.sources import annotated_paths, board_sources
+    from woodlens.boards.sources import annotated_paths, board_sources, write_annotated
     from woodlens.io import board_exports
     from woodlens.io.files import refuse_overwriting
     from woodlens.station.setup import Setup
@@ -50,11 +50,10 @@ def command(
     writers += [board_exports.saw_csv(saw_csv)] if saw_csv else []
     if out:
         from woodlens.boards.draw import draw
-        from woodlens.io.images import write_picture
 
         targets = annotated_paths(sources, out)
         refuse_overwriting(targets.values(), files)
-        writers.append(nullcontext(lambda result: write_picture(targets[result.source], draw(result))))
+        writers.append(nullcontext(lambda result: write_annotated(targets[result.source], draw(result), result.source)))
 
     if cluster:
         from woodlens.station.cluster import scan_on_cluster
