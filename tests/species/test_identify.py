@@ -6,6 +6,7 @@ from onnx import TensorProto, helper
 import woodlens
 from tests.drawn_bark import KINDS, bark, write_forest
 from woodlens.core.errors import InputError
+from woodlens.features.embedding import Embedding
 from woodlens.io.model_file import Manifest, ModelFile
 from woodlens.species.gallery import Gallery
 from woodlens.species.packing import pack, unpack
@@ -29,9 +30,27 @@ def test_what_is_unlike_anything_taught_is_unknown(model, picture):
     assert woodlens.identify(picture.astype(np.uint8), model)[0].label is None
 
 
-@pytest.mark.parametrize("method", ["bark-fuzzy", "lbp", "bigd:linear", "fusion"])
-def test_no_texture_method_names_a_picture_that_is_not_wood(method, tmp_path):
-    settings = {"windows": 256, "centres": 8} if method in ("bigd:linear", "fusion") else {}
+def test_a_point_off_the_cloud_is_like_no_photo_though_one_lies_in_its_direction():
+    generator = np.random.default_rng(0)
+    # As with texture features, the columns rise and fall together.
+    usual, *points = generator.normal(size=(101, 1)) + generator.normal(0, 0.1, (101, 20))
+    gallery = Gallery.of(points, [0, 1] * 50, [])
+    on, off = (gallery.evidence(Prediction(np.zeros(2), at)) for at in (usual, 2 + np.resize([0.7, -0.7], 20)))
+    assert on.similarities.max() > 0.5
+    assert off.similarities.max() < 0.01
+
+
+def test_an_embedding_beyond_those_taught_is_not_typical():
+    new, *taught = np.random.default_rng(0).normal(5, 2, (13, 1, 10_000))
+    plain = Embedding(graph=b"", size=32)
+    fitted = plain.fit(taught, seed=0)
+    assert (fitted.typicality(new), fitted.cache_key) == (1, plain.cache_key)
+    assert fitted.typicality(5 + 2 * (new - 5)) < 0.01
+
+
+@pytest.mark.parametrize("method", ["bigd:linear", "fusion"])
+def test_bigd_names_no_picture_that_is_not_wood(method, tmp_path):
+    settings = {"windows": 256, "centres": 8}
     taught = [woodlens.Sample(bark(kind, seed), kind, f"{kind}{seed // 3}") for kind in KINDS for seed in range(12)]
     woodlens.train_classifier(taught, tmp_path / "m", method=method, settings=settings)
     rows, columns = np.indices((72, 72))

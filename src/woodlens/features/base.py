@@ -38,7 +38,7 @@ class Feature:
 
     @cached_property
     def cache_key(self) -> str:
-        """Differs whenever `extract` could. Arrays are left out, since they hold what `fit` learnt."""
+        """Differs whenever `extract` could. Arrays and parts are left out: they hold what `fit` learnt."""
         digest = hashlib.sha256()
         for field in fields(self):
             value = getattr(self, field.name)

@@ -1,4 +1,4 @@
-"""The cloud that training points form, to tell a picture whose few features combine as no wood's do."""
+"""The cloud that training points form, to tell a picture whose features are like no wood's."""
 
 from dataclasses import dataclass
 
@@ -10,6 +10,10 @@ from woodlens.core.arrays import Array
 _SHRINKAGE = 0.05
 _SHARE_INSIDE = 0.95
 _FALL_POWER = 12
+# In deviations: a column that hardly varied in training must not decide alone.
+_MOST_DEVIATIONS = 6
+# Another tree lies further out than another photo of a taught one.
+_BALL_MARGIN = 1.1
 
 
 @dataclass(frozen=True)
@@ -32,5 +36,36 @@ class Cloud:
         return cls(centre, whitening / np.sqrt(np.quantile(left_out, _SHARE_INSIDE) or 1))
 
     def typicality(self, point: Array) -> float:
-        """1 inside, and soon 0 outside, by Mahalanobis distance."""
-        return max(float(np.linalg.norm((point - self.centre) @ self.whitening)), 1.0) ** -_FALL_POWER
+        """By Mahalanobis distance."""
+        return _falling(np.linalg.norm((point - self.centre) @ self.whitening))
+
+
+@dataclass(frozen=True)
+class Ball:
+    """For more columns than their correlations could be learnt for."""
+
+    centre: Array
+    deviations: Array
+    radius: float
+
+    @classmethod
+    def of(cls, points: Array) -> "Ball":
+        others, centre = max(len(points) - 1, 1), points.mean(axis=0, dtype=float)
+        deviations = np.where(np.ptp(points, axis=0) > 0, points.std(axis=0, dtype=float), np.inf)
+        squares = np.square((points - centre) / deviations)
+        # As each point would score against the mean and the deviations of the others.
+        left_out = squares * (others + 1) / np.maximum(others - squares, 1e-6)
+        radius = _BALL_MARGIN * float(np.quantile(_radii(left_out), _SHARE_INSIDE))
+        return cls(centre.astype(np.float32), deviations.astype(np.float32), radius or 1.0)
+
+    def typicality(self, point: Array) -> float:
+        return _falling(_radii(np.square((point - self.centre) / self.deviations)) / self.radius)
+
+
+def _radii(squares: Array) -> Array:
+    return np.sqrt(np.minimum(squares, _MOST_DEVIATIONS**2).mean(axis=-1))
+
+
+def _falling(distance: Array | np.floating) -> float:
+    """1 up to the edge, which lies at 1, and soon 0 beyond it."""
+    return max(float(distance), 1.0) ** -_FALL_POWER

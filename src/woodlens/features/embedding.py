@@ -1,21 +1,25 @@
 """Texture statistics from the layers of a frozen pretrained network."""
 
 import threading
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from woodlens.core.arrays import Array, Picture
 from woodlens.core.resample import resize
 from woodlens.features.base import Feature
+from woodlens.features.cloud import Ball
 from woodlens.features.windows import central_square
 from woodlens.io.runtime import open_session
 
 # The share of the central square's side that is kept, whether it is mirrored, and its quarter turns.
 # The first is what a photo is identified by. The others show the learner that scale and direction don't matter.
 VIEWS = ((1.0, False, 0), (0.75, True, 0), (1.0, True, 1), (0.55, False, 2), (0.75, False, 3), (0.85, True, 2))
+# This many of the columns tell a picture of something else as well as all of them do.
+_JUDGED_COLUMNS = 2048
 
 _opening = threading.Lock()
 
@@ -26,6 +30,7 @@ class Embedding(Feature):
     graph: bytes
     size: int
     view: int = 0
+    ball: Ball | None = None
 
     @property
     def least_side(self) -> int:
@@ -40,6 +45,17 @@ class Embedding(Feature):
         with _opening:
             session = _session(self.graph)
         return session.run(None, {session.get_inputs()[0].name: pixels})[0]
+
+    def fit(self, extracted: Sequence[Array], seed: int) -> Self:
+        return replace(self, ball=Ball.of(np.array([_judged(values) for values in extracted])))
+
+    def typicality(self, extracted: Array) -> float:
+        """Where classes are often confused, wood is so unfamiliar that anything else would pass for it."""
+        return self.ball.typicality(_judged(extracted)) if self.ball else 1.0
+
+
+def _judged(extracted: Array) -> Array:
+    return extracted.ravel()[:: extracted.size // _JUDGED_COLUMNS + 1]
 
 
 @lru_cache(maxsize=4)

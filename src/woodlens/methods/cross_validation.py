@@ -20,7 +20,7 @@ from woodlens.methods.table import Method
 from woodlens.species.fusion import FusedGallery, Fusion
 from woodlens.species.fusion_rules import WeightedSum
 from woodlens.species.gallery import Gallery
-from woodlens.species.predictor import Predictor
+from woodlens.species.predictor import Prediction, Predictor
 from woodlens.species.steps import softmax
 
 # "Unknown" is said for this share of the held-out photos. The final model has seen more, and says it less often.
@@ -64,9 +64,13 @@ class Trial:
     def cross_validate(self) -> Validation:
         """The folds depend on the data and the seed alone, so every method gets the same ones."""
         data = self.data
-        folds = grouped_folds(data.labels, data.groups, seed=self.job.seed)
+        if self.job.folds < 0 or self.job.folds == 1:
+            raise UsageError(f"folds is {self.job.folds}: give 2 or more, or 0 to leave one group out")
+        folds = data.groups
+        if self.job.folds:
+            folds = grouped_folds(data.labels, data.groups, folds=self.job.folds, seed=self.job.seed)
         scores = np.full((len(folds), len(data.classes)), -np.inf)
-        familiarity = np.full(len(folds), np.nan)
+        familiarity, for_threshold = np.full((2, len(folds)), np.nan)
         fit_seconds = []
         with ExitStack() as bars:
             for fold in np.unique(folds):
@@ -82,10 +86,11 @@ class Trial:
                 for at, features in zip(held_out, extracted, strict=True):
                     # No other sample in the folds had its kind of input: it is a guess, and counts as one.
                     if not predictor.can_answer(data.samples[at].inputs):
-                        scores[at, taught], familiarity[at] = 0, 0
+                        scores[at, taught], familiarity[at], for_threshold[at] = 0, 0, 0
                         continue
-                    evidence = gallery.evidence(predictor.predict(features))
+                    evidence = gallery.evidence(prediction := predictor.predict(features))
                     scores[at, taught], familiarity[at] = evidence.scores, gallery.familiarity([evidence])
+                    for_threshold[at] = gallery.familiarity([gallery.evidence(_unpenalised(prediction, predictor))])
                 # The first fold extracts the features, under a bar of its own.
                 if len(fit_seconds) == 1:
                     advance = bars.enter_context(self.job.progress(f"Cross-validating {self.method.name}"))
@@ -111,7 +116,7 @@ class Trial:
             "fit_seconds": float(np.median(fit_seconds)),
             "photo_ms": self._photo_ms(predictor),
         }
-        threshold = least_familiarity(answers.familiarity)
+        threshold = least_familiarity(for_threshold[scored])
         outcomes = Outcomes(self.method.name, data.classes, answers, threshold, data.groups_given, extras)
         return Validation(outcomes, temperature)
 
@@ -124,6 +129,12 @@ class Trial:
             predictor.predict([feature.extract_from(sample, picture) for feature in predictor.features])
             seconds.append(time.perf_counter() - started)
         return 1000 * float(np.median(seconds))
+
+
+def _unpenalised(prediction: Prediction, predictor: Predictor | Fusion) -> Prediction:
+    """A few odd photos, marked down for being so, would lower the threshold and let other species through."""
+    of_photos = all(feature.reads == "photo" for feature in predictor.features)
+    return prediction._replace(typicality=1.0) if of_photos else prediction
 
 
 def least_familiarity(held_out: Array) -> float:

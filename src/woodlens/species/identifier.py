@@ -10,7 +10,7 @@ from woodlens.core.arrays import Array
 from woodlens.core.errors import InputError, UsageError
 from woodlens.core.identification import Candidate, Identification, SimilarPhoto, Testimony
 from woodlens.core.sample import Input, Sample
-from woodlens.features.cloud import Cloud
+from woodlens.features.cloud import Ball, Cloud
 from woodlens.features.store import picture_reader
 from woodlens.io.files import PathLike
 from woodlens.io.images import source_name
@@ -29,7 +29,7 @@ from woodlens.species.witness import Witness
 _STEPS = (steps.Standardise, steps.Affine, steps.Activation, steps.Kernel, steps.Neighbours, steps.Trees, steps.Graph)
 _FUSION = (Fusion, FusedGallery, Witness, Vote, WeightedSum)
 _PARTS: dict[str, type] = {
-    part.__name__: part for part in (*_STEPS, *_FUSION, Rules, Predictor, Gallery, Cloud, Magnification)
+    part.__name__: part for part in (*_STEPS, *_FUSION, Rules, Predictor, Gallery, Ball, Cloud, Magnification)
 }
 _SAVED_FIELDS = (
     "predictor",
