@@ -119,3 +119,11 @@ def test_evaluate_takes_pore_models_and_refuses_another_tasks_options(cli, tmp_p
     (record,) = cli("evaluate", tmp_path, "--model", PORE_MODEL, "--json", "--report", tmp_path / "a.html").records
     assert (record["f1"] > 0.6, f"{record['f1']:.3f}" in (tmp_path / "a.html").read_text()) == (True, True)
     assert "min-score is not an option" in cli("evaluate", tmp_path, "--model", PORE_MODEL, "--min-score", 0.5).err
+
+
+def test_leave_one_out_holds_out_each_board(cli, data, tmp_path):
+    cli("crops", data, "--out", tmp_path / "blocks", "--block", 128, *SCALE)
+    run = cli(
+        "compare", tmp_path / "blocks", "--methods", "percentiles:stepwise:secant-mlp", "--folds", 0, *QUICK, "--json"
+    )
+    assert (run.records[0]["folds"], run.records[0]["accuracy"] > 0.8) == (6, True)

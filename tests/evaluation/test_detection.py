@@ -67,7 +67,7 @@ def picture(number, group=None, kinds=("rot",), split=None):
 @given(st.lists(st.tuples(st.sampled_from("abcdefgh"), st.sampled_from([None, "val"])), min_size=2), st.integers(0, 9))
 def test_no_board_is_on_both_sides(rows, seed):
     pictures = [picture(number, group, split=split) for number, (group, split) in enumerate(rows)]
-    taught, held_out, _ = hold_out(pictures, seed, "data")
+    taught, held_out, _ = hold_out(pictures, [each.name for each in pictures], seed, "data")
     assert len(taught) + len(held_out) == len(pictures) > len(taught) > 0
     if len({group for group, _ in rows}) > 1:
         assert not {each.group for each in taught} & {each.group for each in held_out}
@@ -75,11 +75,18 @@ def test_no_board_is_on_both_sides(rows, seed):
 
 def test_folders_of_one_kind_each_are_not_held_out_whole():
     pictures = [picture(number, kind, [kind]) for kind in ("rot", "wane") for number in range(30)]
-    taught, held_out, basis = hold_out(pictures, 0, "data")
+    taught, held_out, basis = hold_out(pictures, list(map(str, range(60))), 0, "data")
     assert {each.group for each in taught} == {each.group for each in held_out} == {"rot", "wane"}
     assert "flatter" in basis
 
 
 def test_one_labelled_picture_is_refused():
     with pytest.raises(UsageError, match="at least two pictures"):
-        hold_out([picture(0), picture(1, kinds=())], 0, "data")
+        hold_out([picture(0), picture(1, kinds=())], ["a", "b"], 0, "data")
+
+
+def test_a_given_part_is_refused_for_a_copy_and_doubted_without_boards():
+    pictures = [picture(number, split="val" if number > 7 else "train") for number in range(10)]
+    assert "own validation part is held out. If" in hold_out(pictures, list("abcdefghij"), 0, "data").basis
+    taught, _, basis = hold_out(pictures, list("abcdefghia"), 0, "data")
+    assert ("runs" in basis, pictures[0] in taught) == (True, pictures[9] in taught)

@@ -1,5 +1,6 @@
 """Pictures with their defects marked, for training and scoring detectors."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -16,6 +17,15 @@ Split = Literal["train", "val", "test"]
 
 def box_corners(x0: float, y0: float, x1: float, y1: float) -> Array:
     return np.array([[x0, y0], [x1, y0], [x1, y1], [x0, y1]], np.float32)
+
+
+def original_stem(picture: Path) -> str:
+    """Roboflow names each altered copy of a picture NAME_jpg.rf.HASH.jpg.
+
+    >>> original_stem(Path("17_jpg.rf.9f3a.jpg")), original_stem(Path("17.jpg"))
+    ('17', '17')
+    """
+    return re.sub(r"(_[a-zA-Z]{3,4})?\.rf\.\w+$", "", picture.stem)
 
 
 @dataclass(frozen=True)
@@ -52,6 +62,12 @@ class LabelledPicture:
     # Its board, where the data says. A group stays on one side of every split.
     group: str | None = None
     split: Split | None = None
+
+    @property
+    def origin(self) -> str:
+        """Its board or, without one, the picture that it may be an altered copy of."""
+        stem = original_stem(self.path)
+        return self.group or (self.name if stem == self.path.stem else stem)
 
 
 @dataclass

@@ -9,13 +9,14 @@ import numpy as np
 from woodlens.core.arrays import Array
 from woodlens.core.errors import UsageError
 from woodlens.core.labels import LabelledPicture, count_kinds
+from woodlens.evaluation.relatives import equal_links, joined
 
 HELD_OUT_SHARE = 0.15
 # Without boards, the pictures are cut into this many runs of names.
 _RUNS = 13
 _TRIES = 200
-_NO_BOARDS = (
-    "runs of consecutive pictures are held out. If one board's pictures fall on both sides the scores flatter: "
+_MAY_FLATTER = (
+    ". If one board's pictures fall on both sides the scores flatter: "
     "give each board a subfolder, or add a table with file and board columns"
 )
 
@@ -27,20 +28,25 @@ class Holdout(NamedTuple):
     basis: str
 
 
-def hold_out(pictures: Sequence[LabelledPicture], seed: int, source: object) -> Holdout:
-    """The data's own validation part if no board straddles it, or else about 15% of the boards and of each kind."""
-    given = np.array([picture.split == "val" for picture in pictures])
-    boards = np.array([picture.group or f"/{picture.name}" for picture in pictures])
-    counts = _counts(pictures)
+def hold_out(pictures: Sequence[LabelledPicture], digests: Sequence[str], seed: int, source: object) -> Holdout:
+    """The data's own validation part if no board straddles it, or else about 15% of the boards and of each kind.
+
+    Pictures with equal `digests` are copies, and stay together.
+    """
+    given, counts = np.array([picture.split == "val" for picture in pictures]), _counts(pictures)
+    copies = equal_links(digests) + equal_links([None if each.group else each.origin for each in pictures])
+    boards = joined(len(pictures), copies + equal_links([picture.group for picture in pictures]))
+    has_boards = any(picture.group for picture in pictures)
     if _is_usable(counts, given) and not set(boards[given]) & set(boards[~given]):
-        return _parted(pictures, given, "the data's own validation part is held out")
-    if any(picture.group for picture in pictures) and _is_usable(counts, held := _best(counts, boards, seed)):
+        return _parted(pictures, given, "the data's own validation part is held out" + _MAY_FLATTER * (not has_boards))
+    if has_boards and _is_usable(counts, held := _best(counts, boards, seed)):
         return _parted(pictures, held, f"{len(set(boards[held]))} of {len(set(boards))} boards are held out")
     runs = np.arange(len(pictures)) * _RUNS // len(pictures)
-    if not counts[held := _best(counts, runs, seed), 1:].any() or not counts[~held, 1:].any():
+    held = _best(counts, joined(len(pictures), copies + equal_links(runs.tolist())), seed)
+    if not counts[held, 1:].any() or not counts[~held, 1:].any():
         raise UsageError(f"{source}: defects must be labelled in at least two pictures, so that one can be held out")
-    cause = "no board can be spared whole" if any(picture.group for picture in pictures) else "no boards are named"
-    return _parted(pictures, held, f"{cause}, so {_NO_BOARDS}")
+    cause = "no board can be spared whole" if has_boards else "no boards are named"
+    return _parted(pictures, held, f"{cause}, so runs of consecutive pictures are held out{_MAY_FLATTER}")
 
 
 def _counts(pictures: Sequence[LabelledPicture]) -> Array:

@@ -147,7 +147,7 @@ def _square(example: Example, centre: Array, side_mm: float) -> Picture:
 
 
 def _path(folder: Path, kind: str, picture: LabelledPicture, count: int) -> Path:
-    board = picture.group or picture.name
+    board = picture.origin
     stamp = hashlib.sha256(picture.name.encode(errors="replace")).hexdigest()[:6]
     return (
         folder

@@ -12,7 +12,7 @@ from woodlens.evaluation.detection_report import DetectionReport
 from woodlens.evaluation.detection_splits import hold_out
 from woodlens.io.files import PathLike, refuse_overwriting
 from woodlens.io.model_file import Manifest, ModelFile, load_model, save_model
-from woodlens.methods.detector_fit import CHECKPOINT_SUFFIX, Trial, amended
+from woodlens.methods.detector_fit import CHECKPOINT_SUFFIX, Trial, amended, picture_digest, seen_note
 from woodlens.methods.detector_job import DetectorJob
 from woodlens.methods.settings import checked_settings
 from woodlens.methods.table import find_method
@@ -68,6 +68,7 @@ def train_detector(
             checkpoints.rmdir()
 
     notes = [f"{kind} is not assessed: {reason}" for kind, reason in fit.doubts.items()]
+    notes += seen_note("The starting model", first.manifest, trial.split.held_out) if first else []
     if fit.before and fit.after.record["map50"] < fit.before.record["map50"]:
         notes.append("it scores lower than the model that it started from: check the labels, or train for longer")
     outcomes = [fit.before, fit.after] if fit.before else [fit.after]
@@ -88,6 +89,6 @@ def prepare(labels: LabelSet, job: DetectorJob) -> Trial:
     pictures = [picture for picture in labels.pictures if picture.split != "test"]
     if not pictures:
         raise UsageError(f"{labels.source}: it has only a test part, which is not for training: give the train part")
-    split = hold_out(pictures, job.seed, labels.source)
+    split = hold_out(pictures, list(map(picture_digest, pictures)), job.seed, labels.source)
     job.tell(f"{len(split.taught)} pictures to train on and {len(split.held_out)} to score: {split.basis}")
     return Trial(split, job.load(split.taught, labels.failures), job, labels.failures)

@@ -16,7 +16,7 @@ from woodlens.core.sample import Sample
 from woodlens.evaluation.detection import Scored
 from woodlens.evaluation.detection_outcomes import DetectionOutcomes
 from woodlens.evaluation.detection_splits import Holdout
-from woodlens.io.model_file import ModelFile
+from woodlens.io.model_file import Manifest, ModelFile
 from woodlens.methods import detector_trust as trust
 from woodlens.methods.detector_job import DetectorJob
 from woodlens.methods.settings import call_with
@@ -93,6 +93,7 @@ class Trial:
             "settings": dict(job.settings),
             "pictures": len(self.examples),
         }
+        digests = sorted({*digests, *(_digests_of(start.manifest) if start else ())})
         training |= {"labels": dict(counts.most_common()), "kept": kept, "digests": " ".join(digests)}
         return self._measured(amended(model, training=training), teacher, counts, kept)
 
@@ -124,6 +125,16 @@ class Trial:
 
 def picture_digest(picture: LabelledPicture) -> str:
     return Sample(picture.path, "").digest[:_DIGEST_LENGTH]
+
+
+def seen_note(subject: str, manifest: Manifest, pictures: Sequence[LabelledPicture]) -> list[str]:
+    digests = _digests_of(manifest)
+    seen = sum(picture_digest(picture) in digests for picture in pictures) if digests else 0
+    return [f"{subject} was trained on {seen} of these pictures, so the figures flatter it."] if seen else []
+
+
+def _digests_of(manifest: Manifest) -> set[str]:
+    return set(manifest.training.get("digests", "").split())
 
 
 def amended(model: ModelFile, **additions: dict[str, Any]) -> ModelFile:

@@ -12,7 +12,7 @@ from woodlens.evaluation.detection_outcomes import DetectionOutcomes
 from woodlens.evaluation.detection_report import DetectionReport
 from woodlens.io.files import PathLike
 from woodlens.methods.detector import prepare, starting_model
-from woodlens.methods.detector_fit import picture_digest
+from woodlens.methods.detector_fit import seen_note
 from woodlens.methods.detector_job import DetectorJob
 from woodlens.methods.settings import checked_settings
 from woodlens.methods.table import find_method
@@ -31,9 +31,7 @@ def evaluate(data: PathLike, model: Detector | PathLike | None, job: DetectorJob
     notes = [f"Only the data's {part} part is scored." for part in ("test", "val") if parts == {part}]
     if strangers := [kind for kind in counts if kind not in detector.kinds]:
         notes.append(f"The model does not know {', '.join(strangers)}, so their AP is 0: see --rename.")
-    if digests := set(detector.manifest.training.get("digests", "").split()):
-        seen = sum(picture_digest(picture) in digests for picture in labels.pictures)
-        notes += [f"The model was trained on {seen} of these pictures, so the figures flatter it."] if seen else []
+    notes += seen_note("The model", detector.manifest, labels.pictures)
     for note in notes:
         job.tell(note)
 

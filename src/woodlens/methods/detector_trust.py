@@ -8,7 +8,7 @@ from typing import NamedTuple
 from woodlens.boards.detect import Detector
 from woodlens.core.kinds import is_knot
 from woodlens.core.labels import Region
-from woodlens.evaluation.detection import Scored, best_min_score, pair
+from woodlens.evaluation.detection import LEAST_LABELS, Scored, best_min_score, label_counts, pair
 
 USUAL_SCORE = 0.3
 # Fewer labels cannot show a network what a kind looks like on other boards.
@@ -47,7 +47,8 @@ def choose_threshold(
     for new, old in zip(after, before, strict=True):
         unlabelled = [defect for defect, region in pair(old.only(min_score=usual)) if defect and not region]
         completed.append(new._replace(regions=[*new.regions, *as_labels(Scored((), unlabelled), kept, usual)]))
-    return best_min_score(completed, usual)
+    # A handful of labels would move the threshold by chance, and with it every old kind.
+    return best_min_score(completed, usual) if label_counts(completed).total() >= LEAST_LABELS else usual
 
 
 def count_finds(pictures: Sequence[Scored], min_score: float, *, exact: bool = False) -> Finds:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from woodlens.evaluation.splits import FOLDS
 from woodlens.features.store import FeatureStore, Progress, no_progress
 from woodlens.io.cache import Cache
 from woodlens.io.samples import USUAL_COLUMNS, Columns
@@ -15,6 +16,8 @@ class Job:
     # The methods' own, as `woodlens methods` lists them.
     settings: Settings = field(default_factory=dict)
     seed: int = 0
+    # Of a classifier's cross-validation. 0 leaves one group out at a time.
+    folds: int = FOLDS
     columns: Columns = USUAL_COLUMNS
     cache: bool = True
     # Gets each note, and each input that is skipped, as it comes up.

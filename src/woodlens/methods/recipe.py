@@ -28,6 +28,7 @@ REDUCTIONS = {
     "oblique-pca": "reductions.oblique_pca",
     "fisher": "reductions.fisher",
     "factors": "reductions.factors",
+    "stepwise": "stepwise.stepwise",
 }
 LEARNERS = {
     "linear": "ridge.ridge",
@@ -36,6 +37,7 @@ LEARNERS = {
     "knn": "standard.nearest_neighbours",
     "svm": "standard.svm",
     "mlp": "standard.perceptron",
+    "secant-mlp": "secant_mlp.secant_mlp",
     "pnn": "standard.probabilistic_network",
     "boosted": "trees.boosted_trees",
     "forest": "trees.forest",

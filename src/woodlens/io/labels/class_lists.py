@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -9,7 +10,15 @@ from woodlens.core.errors import InputError
 from woodlens.io.files import files_in, read_text
 from woodlens.io.labels.records import malformed
 
-LIST_NAMES = ("classes.txt", "class_names.txt", "classes.names", "obj.names", "labelmap.txt", "_darknet.labels")
+LIST_NAMES = (
+    "classes.txt",
+    "class_names.txt",
+    "classes.names",
+    "obj.names",
+    "labelmap.txt",
+    "_darknet.labels",
+    "_classes.csv",
+)
 
 
 def nearest_list(folders: Sequence[Path]) -> Path | None:
@@ -26,18 +35,25 @@ def nearest_list(folders: Sequence[Path]) -> Path | None:
 
 def class_names(file: Path) -> dict[int, str]:
     """Numbered from 0, unless the file gives the numbers."""
-    text = read_text(file)
     if file.suffix.lower() not in (".yaml", ".yml"):
-        return dict(enumerate(line.strip() for line in text.splitlines() if line.strip() and line[0] != "#"))
-    try:
-        # Every value stays text, so that a class named "no" or "01" keeps its name.
-        document = yaml.load(text, yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise InputError(file, f"not valid YAML ({' '.join(str(error).split())})") from error
+        lines = [line.strip() for line in read_text(file).splitlines() if line.strip() and line[0] != "#"]
+        if file.suffix != ".csv":
+            return dict(enumerate(lines))
+        with malformed(file, "a table of mask values and classes"):
+            return {int(value): name.strip() for value, name in (line.split(",", 1) for line in lines[1:])}
+    document = read_yaml(file)
     with malformed(file, "a list of classes under `names`"):
         names = document["names"]
         numbered = enumerate(names) if isinstance(names, list) else names.items()
         return {int(number): name.strip() for number, name in numbered}
+
+
+def read_yaml(file: Path) -> Any:
+    try:
+        # Every value stays text, so that a class named "no" or "01" keeps its name.
+        return yaml.load(read_text(file), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise InputError(file, f"not valid YAML ({' '.join(str(error).split())})") from error
 
 
 def write_list(kinds: Sequence[str], folder: Path) -> None:

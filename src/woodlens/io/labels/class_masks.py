@@ -58,12 +58,13 @@ def _by_value(file: Path, names: dict[int, str]) -> Array:
     if mask.dtype.kind == "f":
         raise InputError(file, "the mask holds fractions: save it as a PNG of class numbers")
     # White on black, whose other greys are a soft brush's or a JPEG's.
-    if len(names) <= 1 and 2 * np.count_nonzero(mask > 230) > np.count_nonzero(mask > 25) + np.sum(mask == 1):
+    if len(names) == 1 and 2 * np.count_nonzero(mask > 230) > np.count_nonzero(mask > 25) + np.sum(mask == 1):
         return (mask > 127).astype(np.uint8)
     if file.suffix.lower() in (".jpg", ".jpeg") and mask.any():
-        raise InputError(file, "JPEG changes a mask's class numbers: export it as PNG")
+        raise InputError(file, "JPEG changes a mask's class numbers: export it as PNG, or name its one class")
     # VOC rims its objects with white, which stands for "don't know".
-    mask = mask if _WHITE in names or mask.max() < _WHITE or not (mask % _WHITE).any() else mask * (mask != _WHITE)
+    if names and _WHITE not in names and mask.max() == _WHITE and (mask % _WHITE).any():
+        mask = mask * (mask != _WHITE)
     if names and (highest := int(mask.max())) and highest not in names:
         raise InputError(file, f"it has the value {highest}, and the list has {len(names)} classes: add the missing")
     return mask

@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from woodlens.core.arrays import Array
-from woodlens.core.labels import LabelledPicture, Region
+from woodlens.core.labels import LabelledPicture, Region, box_corners
 from woodlens.io.labels.masks import trace_patch
-from woodlens.io.labels.records import Marks, Record, declared_size, malformed, points
+from woodlens.io.labels.records import Marks, Record, declared_size, malformed, points, turned_box
 from woodlens.io.labels.rle import decode_rle
 from woodlens.io.labels.tree import Tree
 
@@ -60,7 +60,9 @@ def _outline(annotation: Entry) -> Array:
         return shape
     corner, size = points(annotation["bbox"])
     if len(shape) < 3 or not np.ptp(shape, axis=0).all():
-        return Region.from_box("", *corner, *(corner + size)).outline
+        attributes = annotation.get("attributes")
+        rotation = attributes.get("rotation") if isinstance(attributes, dict) else 0
+        return turned_box(box_corners(*corner, *(corner + size)), rotation)
     return corner + (shape - shape.min(axis=0)) * (size / np.ptp(shape, axis=0)) if (size > 0).all() else shape
 
 

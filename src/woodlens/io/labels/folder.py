@@ -11,9 +11,10 @@ from woodlens.io.files import PathLike
 from woodlens.io.images import read_layout
 from woodlens.io.labels import class_masks, coco, labelme, voc, yolo
 from woodlens.io.labels.frame import Placed, place_marks
-from woodlens.io.labels.groups import implied_boards, listed_boards, listed_splits
+from woodlens.io.labels.groups import implied_boards, listed_boards
 from woodlens.io.labels.names import unify_names
 from woodlens.io.labels.records import Marks, Record
+from woodlens.io.labels.splits import listed_splits
 from woodlens.io.labels.tree import Tree
 
 # Each has `records(tree)` and `write(pictures, kinds, folder)`. Of two that label as many pictures, the first is read.
@@ -33,7 +34,7 @@ def read_labels(
 
     rename: new names for classes. An empty one drops a class's labels.
     known_kinds: a model's class names, whose spelling the labels then take.
-    splits: read only the pictures of the first of these sets of splits that has any.
+    splits: read only the pictures of the first of these sets of splits that has labels.
     """
     tree = _tree(Path(data))
     labels = LabelSet(Path(data), "", files=tree.files)
@@ -46,11 +47,8 @@ def read_labels(
     boards, implied = listed_boards(tree, labels.notes), implied_boards(tree)
 
     def split(picture: Path) -> Split | None:
-        return (
-            tree.split(picture)
-            or listed.get(picture)
-            or tree.split(records[picture].file if picture in records else picture)
-        )
+        label_file = records[picture].file if picture in records else picture
+        return listed.get(picture) or tree.split(picture) or tree.split(label_file)
 
     def read(picture: Path) -> tuple[LabelledPicture, Placed] | InputError:
         record = records.get(picture)
@@ -64,13 +62,10 @@ def read_labels(
         return LabelledPicture(picture, tree.name(picture), layout.size, placed.regions, group, split(picture)), placed
 
     # A picture whose label file is damaged is not clear wood.
-    damaged = {picture for error in labels.failures for picture in tree.matches(Path(error.source).name)[0]}
+    damaged = {picture for error in tree.failures for picture in tree.matches(Path(error.source).name)[0]}
     choices = ([picture for picture in tree.pictures if split(picture) in wanted] for wanted in splits)
-    pictures = [
-        picture
-        for picture in next(filter(None, choices), tree.pictures)
-        if picture in records or picture not in damaged
-    ]
+    chosen = next((choice for choice in choices if records.keys() & choice), tree.pictures)
+    pictures = [picture for picture in chosen if picture in records or picture not in damaged]
     usable = [picture for picture in pictures if unlabelled_are_clear or picture in records]
     labels.unlabelled = len(pictures) - len(usable)
     for result in ordered_map(read, usable):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ def records(tree: Tree) -> Iterator[Record]:
         if "shapes" in document or (not document and tree.has_stem(file.name)):
             written = str(document.get("imagePath") or file.name)
             # Files get renamed with their pictures, and the name inside is then stale.
-            is_stale = tree.has_stem(file.name) and file.stem.casefold() not in written.casefold()
+            is_stale = tree.has_stem(file.name) and file.stem.casefold() != PureWindowsPath(written).stem.casefold()
             yield Record(file, file.name if is_stale else written, partial(_marks, file, document))
 
 

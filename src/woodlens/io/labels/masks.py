@@ -34,6 +34,9 @@ def read_mask(path: Path) -> Array:
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(path, "the mask is damaged, or not a picture") from error
     if values.ndim == 3:
+        # Paint of one colour on a transparent layer shows only in the opacity.
+        if values.shape[2] in (2, 4) and not np.ptp(values[..., :-1], axis=(0, 1)).any() and np.ptp(values[..., -1]):
+            return values[..., -1]
         if values.shape[2] >= 3 and np.ptp(values[..., :3], axis=2).any():
             raise InputError(path, "the mask is in colour: save it as a grey or palette PNG of class numbers")
         values = values[..., 0]

@@ -49,6 +49,14 @@ def points(values: Any) -> Array:
     return result.astype(np.float32)
 
 
+def turned_box(corners: Array, degrees: Any) -> Array:
+    """CVAT keeps a turned box as the box before it was turned, and the clockwise angle about its centre."""
+    if not (angle := np.radians(float(degrees or 0))):
+        return corners
+    centre = corners.mean(axis=0)
+    return points(centre + (corners - centre) @ [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+
+
 def declared_size(width: Any, height: Any) -> tuple[float, float] | None:
     """Tools that don't know the size write zero, or nothing."""
     size = float(width or 0), float(height or 0)

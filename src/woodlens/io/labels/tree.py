@@ -14,6 +14,7 @@ from woodlens.io.files import files_under
 from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.labels.records import read_json
 
+SPLITS: tuple[Split, ...] = ("train", "val", "test")
 MASK_ENDING = "_mask"
 _MASK_FOLDERS = {"masks", "mask", "labels", "annotations", "segmentationclass", "segmentationclasspng"}
 _PREVIEW_FOLDERS = re.compile(r"segmentationobject.*|.*visuali[sz]ations?")
@@ -82,7 +83,13 @@ class Tree:
             same_suffix = picture.suffix.lower() == path.suffix.lower()
             return 2 * len(own & hints) + same_split + same_suffix / 2 - len(own ^ hints) / 100
 
-        fits = {picture: fit(picture) for picture in self._named(written)}
+        def is_elsewhere(picture: Path) -> bool:
+            """Whether the name is of another board's picture. Folders that mean nothing here don't tell."""
+            own = set(_telling(self._folders(picture)))
+            of_pictures, of_labels = self._folder_names
+            return bool(own and hints and not own & hints and (hints & of_pictures or own & of_labels))
+
+        fits = {picture: fit(picture) for picture in self._named(written) if not is_elsewhere(picture)}
         best = max(fits.values(), default=0.0)
         return [picture for picture, value in fits.items() if value == best], best
 
@@ -93,6 +100,12 @@ class Tree:
 
     def subfolder(self, picture: Path) -> str | None:
         return "/".join(part for part in self._folders(picture) if _telling([part])) or None
+
+    @cached_property
+    def _folder_names(self) -> list[set[str]]:
+        """Those that pictures lie in, and those that the other files do."""
+        parts = (self.pictures, set(self.files) - set(self.pictures))
+        return [set(_telling({folder for file in files for folder in self._folders(file)})) for files in parts]
 
     def _named(self, written: str) -> list[Path]:
         path = PureWindowsPath(written)
@@ -109,9 +122,8 @@ def split_of(words: Iterable[str]) -> Split | None:
     >>> split_of(["train2017"]), split_of(["export", "Valid", "images"]), split_of(["contest"])
     ('train', 'val', None)
     """
-    splits: tuple[Split, ...] = ("train", "val", "test")
     found = [match for word in _folded(words) if (match := _SPLIT.fullmatch(word))]
-    return splits[(found[-1].lastindex or 1) - 1] if found else None
+    return SPLITS[(found[-1].lastindex or 1) - 1] if found else None
 
 
 def _telling(folders: Iterable[str]) -> list[str]:

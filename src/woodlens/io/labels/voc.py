@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from woodlens.core.errors import InputError
-from woodlens.core.labels import LabelledPicture, Region
+from woodlens.core.labels import LabelledPicture, Region, box_corners
 from woodlens.io.files import read_text, replacing
-from woodlens.io.labels.records import Marks, Record, declared_size, malformed, points
+from woodlens.io.labels.records import Marks, Record, declared_size, malformed, points, turned_box
 from woodlens.io.labels.tree import Tree
 
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
@@ -42,11 +42,15 @@ def _parse(file: Path) -> Element:
 def _marks(file: Path) -> Marks:
     root = _parse(file)
     with malformed(file, "Pascal VOC"):
-        regions = [
-            Region.from_box(_text(item, "name"), *points([_number(item, f"bndbox/{side}") for side in _SIDES]).ravel())
-            for item in root.findall("object")
-        ]
+        regions = [_region(item) for item in root.findall("object")]
         return Marks(regions, declared_size(root.findtext("size/width"), root.findtext("size/height")))
+
+
+def _region(item: Element) -> Region:
+    corners = box_corners(*points([_number(item, f"bndbox/{side}") for side in _SIDES]).ravel())
+    return Region(
+        _text(item, "name"), turned_box(corners, item.findtext("attributes/attribute[name='rotation']/value"))
+    )
 
 
 def _text(item: Element, path: str) -> str:

@@ -73,6 +73,7 @@ def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Pat
             file.write_text("".join(lines), encoding="utf-8")
     write_list(kinds, folder)
     splits = sorted({picture.split for picture in pictures if picture.split})
-    places = {"train": "images", "val": "images"} | {split: f"images/{split}" for split in splits}
+    train = "images/train" if "train" in splits else "images"
+    places = {"train": train, "val": train} | {split: f"images/{split}" for split in splits}
     document = places | {"names": dict(enumerate(kinds))}
     (folder / "data.yaml").write_text(yaml.safe_dump(document, allow_unicode=True), encoding="utf-8")

@@ -52,7 +52,7 @@ def load_example(labelled: LabelledPicture, camera: Camera, finest: Scale = TRAI
     # Labelling tools leave slivers that no detector could see.
     visible = (np.divide(WORKING_SCALE, example.scale) * 2).tolist()
     regions = tuple(region for region in example.regions if (np.ptp(region.outline, axis=0) >= visible).any())
-    return example._replace(regions=regions, group=labelled.group or labelled.name)
+    return example._replace(regions=regions, group=labelled.origin)
 
 
 def _is_square_on(view: View) -> bool:
