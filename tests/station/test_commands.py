@@ -28,6 +28,7 @@ def test_inspect_and_history_use_one_store(cli, two_scans, tmp_path):
     assert "=cmd()" in cli("history", "--db", db, "--csv", tmp_path / "out.csv").out + cli("history", "--db", db).out
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
         assert [row["lot"] for row in csv.DictReader(file)] == ["'=cmd()"] * 2
+    assert len(cli("history", "--db", db, "--limit", 10**20, "--json").records) == 2
     assert cli("history", "--db", db, "--until", "2001-01-01", "--json").records == []
     assert cli("history", "--db", db, "--report", "lot", "--json").records[0]["groups"]["=cmd()"]["boards"] == 2
     assert "=cmd()" in cli("history", "--db", db, "--report", "lot").out

@@ -39,7 +39,21 @@ def test_a_grade_can_be_overridden_and_given_back_to_the_rules(store, add):
     add()
     overridden = review_board(store, 1, Review(revision=0, grade="C")).summary
     assert (overridden.grade, overridden.downgrade) == ("C", "grade set by hand")
-    assert review_board(store, 1, Review(revision=1)).summary.grade == "A"
+    assert review_board(store, 1, Review(revision=1, confirmed=True)).summary.grade == "C"
+    assert review_board(store, 1, Review(revision=2, grade=None)).summary.grade == "A"
+
+
+def test_reviews_after_an_override_keep_the_cut_plan(store, add):
+    plan = add(setup=Setup(scale=1, cut_bill=[Part("rail", 450, 3)])).board.cuts
+    assert plan.value == 6
+    for revision, grade in enumerate(["B", "B", None]):
+        assert review_board(store, 1, Review(revision=revision, faces=[[]], grade=grade)).board.cuts == plan
+
+
+def test_an_overridden_grade_stays_provisional(store, add):
+    unseen = add(complete=False).board.grade.not_assessed
+    record = review_board(store, 1, Review(revision=0, grade="B"))
+    assert (record.summary.grade_text, record.board.grade.not_assessed) == ("B (provisional)", unseen)
 
 
 def test_the_new_plan_avoids_a_new_defect_and_takes_no_more_from_the_bill(store, add):

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -80,7 +81,7 @@ def command(
 
     if sum(map(bool, (csv or limit, report, regrade, dataset))) > 1:
         raise UsageError("--report, --regrade and --dataset each go alone, without --csv or --limit")
-    search = Search(**which.terms)
+    search, limit = Search(**which.terms), limit and min(limit, sys.maxsize)
     with Store(db, create=False) as store:
         summaries = islice(chain.from_iterable(find_pages(store, search)), limit)
         if dataset:

@@ -6,8 +6,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, FiniteFloat
 
+from woodlens.boards.grading.grade import grade_board
 from woodlens.boards.judge import judge
-from woodlens.core.board import Board, Defect, Grade, Reason
+from woodlens.core.board import Board, Defect, Reason
 from woodlens.core.errors import UsageError
 from woodlens.core.kinds import VOCABULARY
 from woodlens.io.results import board_from_dict
@@ -30,7 +31,10 @@ class Review(BaseModel, extra="forbid"):
     faces: list[Annotated[list[MarkedDefect], Field(max_length=2000)]] | None = Field(
         default=None, description="All the defects of each face. Left out, they stay as they are."
     )
-    grade: str | None = Field(default=None, description="A grade to give in place of the rules' own.")
+    grade: str | None = Field(
+        default=None,
+        description="A grade in place of the rules' own. Null gives theirs back; left out, an override stays.",
+    )
     confirmed: bool = Field(default=False, description="Every defect is marked, so that a detector may learn from it.")
     note: str = Field(default="", max_length=1000)
 
@@ -56,13 +60,18 @@ def review_board(store: Store, number: int, review: Review, *, author: str = "")
     if review.faces is not None:
         board = _corrected(board, review.faces, dossier)
     rules = rules_of(dossier.account)
-    board = judge(board, rules, None)
-    if review.grade is not None:
-        if review.grade not in rules.grade_names:
-            raise UsageError(f'the grade is "{review.grade}": choose from {", ".join(rules.grade_names)}')
-        better = rules.grade_names[: rules.grade_names.index(review.grade)]
+    chosen = review.grade
+    if "grade" not in review.model_fields_set and board.grade and board.grade.rules == BY_HAND:
+        chosen = board.grade.name
+    grade = grade_board(board, rules)
+    if chosen is not None and grade is not None:
+        if chosen not in rules.grade_names:
+            raise UsageError(f'the grade is "{chosen}": choose from {", ".join(rules.grade_names)}')
+        better = rules.grade_names[: rules.grade_names.index(chosen)]
         reasons = tuple(Reason(name, "review", 0, 0, "", f"the grade was {BY_HAND}") for name in better[-1:])
-        board = replace(board, grade=Grade(review.grade, reasons, rules=BY_HAND))
+        # It stays provisional: a reviewer sees no more of the board than the camera did.
+        grade = replace(grade, name=chosen, reasons=reasons, rules=BY_HAND)
+    board = replace(board, grade=grade)
     document = document_of(board)
     _keep_outlines(document, before)
     add_revision(

@@ -3,6 +3,7 @@ import sys
 import time
 
 import pytest
+from PIL import Image
 from sqlalchemy import event
 
 from benchmarks.station_rig import PIXEL_MM, drawn_board, drawn_jpeg, kill_trial, wait_for
@@ -94,6 +95,48 @@ def test_a_file_that_is_finished_too_late_takes_its_own_record(scans, running, s
     assert lengths(stored()) == [300]
 
 
+def test_a_file_with_room_not_yet_filled_is_never_judged_as_a_shorter_board(scans, running, stored):
+    Image.fromarray(drawn_board()).save(scans.parent / "whole.bmp")
+    whole = (scans.parent / "whole.bmp").read_bytes()
+    (scans / "1.bmp").write_bytes(whole[: len(whole) * 6 // 10].ljust(len(whole), b"\0"))
+    with running(scans, patience_s=0.2):
+        assert "half written" in stored(1)[0].summary.problem
+        with (scans / "1.bmp").open("r+b") as file:
+            file.write(whole)
+        wait_for(lambda: stored()[-1].document)
+    assert [(each.summary.length_mm, each.summary.defect_count) for each in stored()] == [
+        (pytest.approx(300, abs=3), 1)
+    ]
+
+
+def test_a_whole_jpeg_that_is_padded_with_zeros_is_inspected(scans, once):
+    (scans / "1.jpg").write_bytes(drawn_jpeg() + bytes(9000))
+    assert lengths(once(patience_s=0.2)) == [300]
+
+
+@pytest.mark.parametrize("late", [["bottom"], FACES])
+def test_faces_that_are_finished_late_are_inspected_together_and_only_then_moved(scans, running, stored, late):
+    for face in FACES:
+        (scans / f"1_{face}.jpg").write_bytes(drawn_jpeg()[: 9000 if face in late else None])
+    with running(scans, faces=FACES, patience_s=0.5, move_to=scans.parent / "done"):
+        assert "truncated" in stored(1)[0].summary.problem
+        for face in late:
+            with (scans / f"1_{face}.jpg").open("ab") as file:
+                file.write(drawn_jpeg()[9000:])
+        wait_for(lambda: not list(scans.iterdir()))
+    (record,) = stored()
+    assert [face.source for face in record.board.faces] == ["1_top.jpg", "1_bottom.jpg"]
+    assert sorted(path.name for path in scans.parent.glob("done/*/*")) == ["1-1_bottom.jpg", "1-1_top.jpg"]
+
+
+@pytest.mark.parametrize("frames", [False, True])
+def test_a_picture_of_a_format_that_cannot_be_read_is_recorded(scans, once, frames):
+    (scans / "a").mkdir()
+    Image.fromarray(drawn_board()).save(scans / "a" / "1.ppm")
+    (record,) = once(Setup(scale=PIXEL_MM, frames=frames), patience_s=0.2)
+    assert record.summary.problem
+
+
 def test_bad_files_are_set_aside_in_order_with_their_reasons(scans, once, store, tmp_path):
     (scans / "1.jpg").write_text("this will never be a picture")
     (scans / "2.jpg").write_bytes(drawn_jpeg()[:9000])
@@ -104,10 +147,10 @@ def test_bad_files_are_set_aside_in_order_with_their_reasons(scans, once, store,
     assert "truncated" in short.problem
     assert "too dark" in dark.problem
     assert (dark.grade_text, open_dossier(store, 3).picture_count, good.problem) == ("not inspected", 1, None)
-    assert [path.name for path in scans.iterdir()] == ["done"]
+    assert sorted(path.name for path in scans.iterdir()) == ["2.jpg", "done"]
     assert "too dark" in (scans / "done/not-inspected/3-3.jpg.txt").read_text()
     assert next(scans.glob("done/*/4-4.jpg")).read_bytes() == drawn_jpeg()
-    assert len(once(move_to=scans / "done")) == 4
+    assert len(once(patience_s=0.2, move_to=scans / "done")) == 4
 
 
 def test_a_fault_on_one_board_does_not_stop_the_line(scans, once, monkeypatch):
@@ -150,6 +193,23 @@ def test_a_reused_face_name_is_not_paired_with_the_board_before(scans, running, 
         assert lengths(stored(2)) == [None, 300]
 
 
+def test_a_line_that_starts_between_two_faces_does_not_pair_two_boards(scans, once):
+    write(scans, "bottom.jpg")
+    time.sleep(0.5)
+    write(scans, "top.jpg")
+    assert [record.summary.problem for record in once(faces=FACES, patience_s=0.3)] == [
+        f"its {face} face did not come within 0.3 s" for face in FACES
+    ]
+
+
+def test_faces_that_were_written_together_and_copied_apart_are_paired(scans, once):
+    for name in ("1_top.jpg", "1_bottom.jpg"):
+        write(scans, name)
+        os.utime(scans / name, (1e9, 1e9))
+        time.sleep(0.4)
+    assert lengths(once(faces=FACES, patience_s=0.3)) == [300]
+
+
 def test_each_folder_of_frames_is_a_board(scans, once):
     for board in ("a", "b"):
         for number, top in enumerate(range(0, 648, 216)):
@@ -164,6 +224,18 @@ def test_the_lot_can_change_while_the_line_runs_and_outlasts_a_restart(scans, ru
         relabel_line(store, "test", Labels("new"))
     write(scans, "2.jpg")
     assert [record.summary.lot for record in once()] == ["old", "new"]
+
+
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+def test_boards_that_wait_keep_the_lot_that_they_were_scanned_under(scans, store, once):
+    assert once(labels={"lot": "first"}) == []
+    for name, next_lot in (("1.jpg", "second"), ("2.jpg", "third"), ("3.jpg", "fourth")):
+        write(scans, name)
+        time.sleep(0.03)
+        relabel_line(store, "test", Labels(next_lot))
+        time.sleep(0.03)
+    summaries = [record.summary for record in once(labels={"species": "fir"})]
+    assert [(each.lot, each.species) for each in summaries] == [("first", "fir"), ("second", "fir"), ("third", "fir")]
 
 
 def test_a_line_cannot_be_started_twice(scans, running, stored, once):

@@ -115,6 +115,19 @@ def test_a_video_that_breaks_off_says_so(tmp_path, store, setup, stored):
     assert not [record for record in stored() if record.board and record.board.complete]
 
 
+def test_a_broken_video_that_is_copied_again_stores_each_board_once(tmp_path, store, setup, stored):
+    video = write_video(tmp_path / "belt.avi", "MJPG", [50])
+    whole = video.read_bytes()
+    video.write_bytes(whole[: len(whole) * 3 // 4])
+    Line(str(video), store, setup, LineOptions()).run()
+    assert [record.summary.problem is None for record in stored()] == [True, False]
+    video.write_bytes(whole)
+    Line(str(video), store, setup, LineOptions()).run()
+    assert [record.summary.length_mm for record in stored()] == pytest.approx(LENGTHS_MM, abs=3)
+    Line(str(write_video(video, "MJPG", [40])), store, setup, LineOptions()).run()
+    assert len(stored()) == 4
+
+
 def test_a_video_is_inspected_once(tmp_path, store, stored):
     write_video(tmp_path / "belt.mp4", "mp4v", [37.3] * 12 + [0] * 10)
     for _ in range(2):

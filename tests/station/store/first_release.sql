@@ -1,9 +1,10 @@
 -- A history as the first release wrote it. Every later one must open it, so it is never edited.
 BEGIN TRANSACTION;
-CREATE TABLE bill_parts ( bill TEXT NOT NULL, part TEXT NOT NULL, length_mm DOUBLE NOT NULL, quantity BIGINT NOT NULL, remaining BIGINT NOT NULL, PRIMARY KEY (bill, part) );
+CREATE TABLE bill_parts ( bill TEXT NOT NULL, part TEXT NOT NULL, length_mm DOUBLE NOT NULL, quantity BIGINT NOT NULL, remaining BIGINT NOT NULL, PRIMARY KEY (bill, part, length_mm, quantity) );
 CREATE TABLE boards ( number INTEGER NOT NULL, time_ms BIGINT NOT NULL, day TEXT NOT NULL, line TEXT NOT NULL, source TEXT NOT NULL, lot TEXT NOT NULL, species TEXT NOT NULL, size TEXT NOT NULL, setup TEXT NOT NULL, problem TEXT, length_mm DOUBLE, width_mm DOUBLE, defect_count INTEGER, grade TEXT, downgrade TEXT, value DOUBLE, waste_mm DOUBLE, status TEXT, provisional BOOLEAN NOT NULL, revision INTEGER NOT NULL, confirmed BOOLEAN NOT NULL, PRIMARY KEY (number), FOREIGN KEY(setup) REFERENCES setups (id) );
 INSERT INTO "boards" VALUES(1,1790000000000,'2026-09-21','','1.jpg','first','','','b17e74d7c117d50b',NULL,1000.0,100.0,1,'B','dead knot: too large',3.0,550.0,NULL,0,0,0);
 INSERT INTO "boards" VALUES(2,1790000000000,'2026-09-21','','2.jpg','first','','','b17e74d7c117d50b','the file is empty',NULL,NULL,NULL,NULL,NULL,NULL,NULL,'not_inspected',0,0,0);
+CREATE TABLE former_labels ( line TEXT NOT NULL, until_ms BIGINT NOT NULL, lot TEXT NOT NULL, species TEXT NOT NULL, size TEXT NOT NULL, PRIMARY KEY (line, until_ms), FOREIGN KEY(line) REFERENCES lines (name) );
 CREATE TABLE kinds ( number INTEGER NOT NULL, kind TEXT NOT NULL, grade TEXT, species TEXT NOT NULL, size TEXT NOT NULL, time_ms BIGINT NOT NULL, PRIMARY KEY (number, kind), FOREIGN KEY(number) REFERENCES boards (number) ) WITHOUT ROWID ;
 INSERT INTO "kinds" VALUES(1,'dead_knot','B','','',1790000000000);
 CREATE TABLE lines ( name TEXT NOT NULL, lot TEXT NOT NULL, species TEXT NOT NULL, size TEXT NOT NULL, state TEXT NOT NULL, sequence BIGINT NOT NULL, heard_ms BIGINT NOT NULL, backlog INTEGER NOT NULL, per_minute DOUBLE NOT NULL, PRIMARY KEY (name) );

@@ -53,5 +53,9 @@ def test_lines_share_a_bill_and_never_exceed_it(store, add, stored):
     assert restart_bill(store, "order.csv")
     add(setup=with_bill(7))
     assert remainders(store)[0].remaining == 5
-    add(setup=with_bill(20))
-    assert remainders(store)[0].remaining == 18
+
+
+def test_another_bill_of_the_same_name_does_not_restart_a_finished_one(store, add):
+    cut = [len(add(setup=with_bill(quantity)).board.cuts.pieces) for quantity in (2, 50, 2, 50)]
+    assert cut == [2, 2, 0, 2]
+    assert [(each.quantity, each.remaining) for each in remainders(store)] == [(2, 0), (50, 46)]

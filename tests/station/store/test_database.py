@@ -64,6 +64,25 @@ def test_another_file_is_refused_and_left_as_it_was(tmp_path):
     assert (tmp_path / "notes.db").read_text() == "my notes " * 100
 
 
+@pytest.mark.parametrize("create", [False, True])
+def test_another_programs_database_is_refused_and_left_as_it_was(tmp_path, create):
+    with closing(sqlite3.connect(tmp_path / "orders.db")) as other:
+        other.executescript("CREATE TABLE orders (part)")
+    before = (tmp_path / "orders.db").read_bytes()
+    with pytest.raises(UsageError, match="another program's database"):
+        Store(tmp_path / "orders.db", create=create)
+    assert (tmp_path / "orders.db").read_bytes() == before
+
+
+def test_reading_makes_no_history_in_an_empty_database(postgres):
+    with pytest.raises(UsageError, match="there is no history there"):
+        Store(postgres.new_database(), create=False)
+
+
+def test_a_new_history_lets_readers_in_while_it_is_written(store):
+    assert query(store, "PRAGMA journal_mode") == [("wal",)]
+
+
 @pytest.mark.parametrize("url", ["mysql://127.0.0.1/x", "sqlite://", "://", "postgresql://127.0.0.1:port/x"])
 def test_a_wrong_url_is_refused(url):
     with pytest.raises(UsageError, match="--db takes"):

@@ -3,10 +3,15 @@ import tempfile
 import zipfile
 
 import pytest
+from fastapi.testclient import TestClient
 
 from benchmarks.station_rig import PIXEL_MM, drawn_board, drawn_jpeg
 from woodlens.io.images import encode_picture
+from woodlens.station.labels import Labels
 from woodlens.station.store.database import StoreUnavailableError
+from woodlens.station.web.app import create_app
+from woodlens.station.web.context import Station
+from woodlens.station.web.guard import Access
 
 PAGES = ("/", "/live", "/history", "/boards/1", "/review", "/report", "/identify", "/api")
 
@@ -26,6 +31,13 @@ def test_an_upload_is_measured_by_its_width_cut_and_stored(client):
     assert client.get("/api/bills").json()[0]["remaining"] == 9 - len(board["cuts"]["pieces"]) < 9
     assert client.post("/api/bills/restart", json={"bill": "order.csv"}).status_code == 204
     assert client.get("/api/bills").json()[0]["remaining"] == 9
+
+
+def test_the_stations_labels_hold_unless_an_upload_brings_its_own(store, setup, tmp_path):
+    app = create_app(Station(store, setup, tmp_path, Labels("W12", "fir", "100x25")), Access())
+    with TestClient(app, "http://127.0.0.1:8000") as client:
+        (board,) = upload(client, ("a.jpg", drawn_jpeg()), species="oak", size="").json()["boards"]
+    assert (board["lot"], board["species"], board["size"]) == ("W12", "oak", "")
 
 
 def test_faces_and_frames_become_one_board_and_a_missing_frame_is_noticed(client):

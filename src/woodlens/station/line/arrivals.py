@@ -7,8 +7,13 @@ from pathlib import Path
 from stat import S_ISDIR
 from typing import NamedTuple
 
-from woodlens.boards.sources import frames_in
+from woodlens.boards.sources import UNREAD_SUFFIXES, is_annotated
 from woodlens.core.arrays import Picture
+from woodlens.io.files import files_in
+from woodlens.io.images import IMAGE_SUFFIXES
+
+# A picture that cannot be read is still a board that passed.
+SCAN_SUFFIXES = IMAGE_SUFFIXES | UNREAD_SUFFIXES
 
 
 class Stamp(NamedTuple):
@@ -22,7 +27,9 @@ def stamp_of(path: Path) -> Stamp | None:
     """None if there is nothing there."""
     try:
         status = path.stat()
-        parts = [frame.stat() for frame in frames_in(path)] if S_ISDIR(status.st_mode) else [status]
+        parts = [status]
+        if S_ISDIR(status.st_mode):
+            parts = [frame.stat() for frame in files_in(path, SCAN_SUFFIXES) if not is_annotated(frame)]
     except OSError:
         return None
     return Stamp(sum(part.st_size for part in parts), max(part.st_mtime_ns for part in parts)) if parts else None
@@ -49,7 +56,9 @@ class Arrival:
     # Whether it may be overwritten or lost while it waits, and the line's own copy if so.
     fleeting: bool = False
     copy: Path | None = None
-    # The key that this file had when it was given up on, half written.
+    # It was given up on, half written, and the scanner may yet finish it.
+    unfinished: bool = False
+    # The key that it had then.
     resumes: str | None = None
     queued_at: float = field(default_factory=time.monotonic)
 

@@ -42,6 +42,17 @@ def written_part(path: Path) -> bytes:
         return b""
 
 
+def is_partly_blank(path: Path) -> bool:
+    """Whether a file ends in zeros where more of its picture belongs. Decoded, they would pass for the belt."""
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return False
+    written = content.rstrip(b"\0")
+    is_padded = written.startswith((b"\xff\xd8", b"\x89PNG")) and written.endswith((b"\xff\xd9", b"IEND\xaeB`\x82"))
+    return len(content) - len(written) >= _SAMPLE and not is_padded
+
+
 def _read(file: BinaryIO, start: int) -> bytes:
     file.seek(max(start, 0))
     return file.read(_SAMPLE)

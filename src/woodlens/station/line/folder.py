@@ -16,9 +16,8 @@ from woodlens.boards.faces import split_face_name
 from woodlens.boards.sources import frames_in, is_annotated
 from woodlens.core.errors import UsageError
 from woodlens.io.files import is_clutter, natural_key
-from woodlens.io.images import IMAGE_SUFFIXES
-from woodlens.station.line.arrivals import Arrival, Stamp, make_key, stamp_of
-from woodlens.station.line.finished import glance_at, written_part
+from woodlens.station.line.arrivals import SCAN_SUFFIXES, Arrival, Stamp, make_key, stamp_of
+from woodlens.station.line.finished import glance_at, is_partly_blank, written_part
 from woodlens.station.line.options import LineOptions
 from woodlens.station.line.source import Intake
 from woodlens.station.line.troubles import RETRY_S
@@ -28,6 +27,7 @@ _SETTLE_S, _FRAMES_SETTLE_S = 0.1, 1.0
 # Network shares report no changes, so the folder is also listed: this often, or less where that is slow.
 _SWEEP_S, _SWEEP_SHARE = 0.5, 0.02
 _FRESH_S = 60
+_BLANK = "the file ends in zeros, so it is half written: if the belt is pure black, have the scanner write PNG or JPEG"
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class FolderSource:
     def _names(self, files: Iterable[Path]) -> Iterator[str]:
         """The faces that files belong to, by their paths within the folder."""
         for file in files:
-            if file.suffix.lower() in IMAGE_SUFFIXES and not is_annotated(file):
+            if file.suffix.lower() in SCAN_SUFFIXES and not is_annotated(file):
                 inner = file.relative_to(self.folder)
                 if not any(map(is_clutter, (inner, *inner.parents))) and self._skip not in file.parents:
                     yield (inner.parent if self._frames else inner).as_posix()
@@ -161,20 +161,28 @@ class FolderSource:
             if quiet_s < self._settle_s(name, newest):
                 return
             try:
-                glances = [glance_at(file) for file in (frames_in(path) if self._frames else [path])]
+                glances = {file: glance_at(file) for file in (frames_in(path) if self._frames else [path])}
             except OSError:
-                glances = []
+                glances = {}
             if (stamp := stamp_of(path)) != pending.stamp:
                 self._notice(name, stamp, fresh=pending.fresh)
                 continue
-            finished = all(glance.finished for glance in glances)
-            if not finished and quiet_s < self._patience_s:
+            unfinished = [file for file, glance in glances.items() if not glance.finished]
+            if unfinished and quiet_s < self._patience_s:
                 return
             self._taken[name] = self._pending.pop(name).stamp
-            key = make_key(str(path), *pending.stamp, zlib.crc32(b"".join(glance.sample for glance in glances)))
-            resumes = self._resumed(name, key, finished=finished)
-            shown = self.name if path == self.folder else name
-            yield Arrival(shown, key, pending.came_at, path, pending.stamp, fleeting=pending.fresh, resumes=resumes)
+            key = make_key(str(path), *pending.stamp, zlib.crc32(b"".join(each.sample for each in glances.values())))
+            yield Arrival(
+                self.name if path == self.folder else name,
+                key,
+                pending.came_at,
+                path,
+                pending.stamp,
+                problem=_BLANK if any(map(is_partly_blank, unfinished)) else None,
+                fleeting=pending.fresh,
+                unfinished=bool(unfinished),
+                resumes=self._resumed(name, key, finished=not unfinished),
+            )
 
     def _settle_s(self, name: str, newest: dict[int | None, str]) -> float:
         """Nothing says that a folder of frames is whole, but for its camera beginning the next, or a long silence."""

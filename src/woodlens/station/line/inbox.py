@@ -3,7 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Condition, Lock
 
 from woodlens.boards.faces import split_face_name
@@ -15,6 +15,7 @@ from woodlens.station.line.troubles import Troubles
 # Most boards are stored sooner, and so are never copied.
 COPY_AFTER_S = 0.2
 _BURST = 16
+_MOST_UNFINISHED = 1000
 _MOST_BYTES_HELD = 500_000_000
 _DROPPED = "there was no room to keep it, on disk or in memory: free some space, and scan it again"
 
@@ -41,6 +42,8 @@ class Inbox:
         self._changed = Condition()
         self._pieces: deque[Piece] = deque()
         self._incomplete: dict[str, Piece] = {}
+        # Pieces that have all their faces, by the key of each that was half written.
+        self._unfinished: dict[str, Piece] = {}
         self._uncopied: dict[Arrival, None] = {}
         self._copying = Lock()
         self.backlog = 0
@@ -107,9 +110,14 @@ class Inbox:
             self._append(Piece({0: arrival}, problem=problem))
             return
         pattern, index = named
+        if earlier := self._unfinished.pop(arrival.resumes or "", None):
+            # The spool's copies go with the earlier piece, so its other faces are read from their files again.
+            faces = {place: replace(face, copy=None) for place, face in earlier.faces.items()}
+            self._remember(self._append(Piece(faces | {index: arrival})))
+            return
         piece = self._incomplete.get(pattern)
         # The same face again is the next board, under a reused name.
-        if piece and (index in piece.faces or self._is_overdue(piece) or _is_written_over(piece, arrival)):
+        if piece and (index in piece.faces or self._is_overdue(piece) or self._is_another_board(piece, arrival)):
             self._close(piece)
         if pattern not in self._incomplete:
             self._incomplete[pattern] = self._append(Piece({}, pattern))
@@ -117,6 +125,16 @@ class Inbox:
         piece.faces[index] = arrival
         if len(piece.faces) == len(names):
             self._close(piece)
+            self._remember(piece)
+
+    def _remember(self, piece: Piece) -> None:
+        self._unfinished |= {face.key: piece for face in piece.arrivals if face.unfinished}
+        while len(self._unfinished) > _MOST_UNFINISHED:
+            del self._unfinished[next(iter(self._unfinished))]
+
+    def _is_another_board(self, piece: Piece, arrival: Arrival) -> bool:
+        is_far = any(_apart_s(face, arrival) > self._patience_s for face in piece.arrivals)
+        return is_far or _is_written_over(piece, arrival)
 
     def _append(self, piece: Piece) -> Piece:
         self._pieces.append(piece)
@@ -135,6 +153,14 @@ class Inbox:
 
     def _has_ready(self) -> bool:
         return bool(self._pieces) and (self._pieces[0].pattern is None or self._is_overdue(self._pieces[0]))
+
+
+def _apart_s(one: Arrival, other: Arrival) -> float:
+    """Between their coming or their writing, whichever is less: a copy delays one, and a wrong clock the other."""
+    apart_s = abs(one.came_at - other.came_at)
+    if one.stamp and other.stamp:
+        return min(apart_s, abs(one.stamp.modified_ns - other.stamp.modified_ns) / 1e9)
+    return apart_s
 
 
 def _is_written_over(piece: Piece, partner: Arrival) -> bool:

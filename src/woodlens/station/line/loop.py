@@ -117,8 +117,7 @@ class Line:
         if self._publisher:
             self._publisher.wake()
         for piece, stored in zip(pieces, outcomes, strict=True):
-            for arrival in piece.arrivals:
-                self._tidy(arrival, stored.receipt)
+            self._tidy(piece.arrivals, stored.receipt)
             self._inbox.done(piece)
             if stored.record:
                 self._stored_count += 1
@@ -130,14 +129,18 @@ class Line:
         for arrival in arrivals:
             # An earlier run may have stopped between storing it and clearing up.
             if receipt := receipts.get(arrival.key):
-                self._tidy(arrival, receipt)
+                self._tidy([arrival], receipt)
                 if arrival.copy:
                     self._spool.discard(arrival.key)
         return [arrival for arrival in arrivals if arrival.key not in receipts]
 
-    def _tidy(self, arrival: Arrival, receipt: Receipt) -> None:
+    def _tidy(self, faces: Sequence[Arrival], receipt: Receipt) -> None:
+        # The scanner may yet finish the file, and the board then needs all its faces.
+        if receipt.problem and any(face.unfinished for face in faces):
+            return
         if self._options.move_to and isinstance(self._source, FolderSource):
-            move_away(arrival, receipt, self._options.move_to, self._source.folder)
+            for arrival in faces:
+                move_away(arrival, receipt, self._options.move_to, self._source.folder)
 
     def _keep_copies(self, feeding: Future[None]) -> None:
         while not self.stop.wait(_TICK_S):

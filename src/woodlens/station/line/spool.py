@@ -25,7 +25,9 @@ class Spool:
             elif arrival.original and arrival.is_intact:
                 (shutil.copytree if arrival.original.is_dir() else shutil.copyfile)(arrival.original, copy)
             if arrival.pixels is not None or arrival.is_intact:
-                note = {name: getattr(arrival, name) for name in ("name", "came_at", "problem", "resumes")}
+                note = {
+                    name: getattr(arrival, name) for name in ("name", "came_at", "problem", "unfinished", "resumes")
+                }
                 # Written last: without it, the copy counts as unfinished.
                 (place / _NOTE).write_text(json.dumps(note | {"copy": copy.name}), encoding="ascii")
                 arrival.copy, arrival.pixels = copy, None

@@ -4,6 +4,7 @@ import itertools
 import os
 import time
 import uuid
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from threading import Event
@@ -11,10 +12,9 @@ from urllib.parse import urlsplit
 
 import cv2
 
-from woodlens.core.arrays import Picture
 from woodlens.core.errors import UsageError
 from woodlens.core.scale import Axis
-from woodlens.station.line.arrivals import Arrival, make_key, stamp_of
+from woodlens.station.line.arrivals import Arrival, make_key
 from woodlens.station.line.joiner import LineScanJoiner, OverlapJoiner
 from woodlens.station.line.source import Intake
 from woodlens.station.line.splitter import Joined
@@ -30,6 +30,7 @@ class _Stream:
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         self.name, self._frames_read = name, 0
+        self._has_ended = False
         self._joiner = LineScanJoiner(along) if frames else OverlapJoiner(along)
 
     def _boards(self, capture: cv2.VideoCapture, stop: Event) -> Iterator[Joined]:
@@ -38,12 +39,17 @@ class _Stream:
             while not stop.is_set():
                 has_frame, frame = capture.read()
                 if not has_frame:
+                    self._has_ended = True
                     yield from self._joiner.finish()
                     return
                 self._frames_read += 1
+                self._see(frame)
                 yield from self._joiner.add(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
         finally:
             capture.release()
+
+    def _see(self, frame: cv2.typing.MatLike) -> None:
+        """Each frame, before it is joined."""
 
     def _resume(self, intake: Intake) -> None:
         for arrival in intake.unstored(intake.recovered):
@@ -51,11 +57,12 @@ class _Stream:
 
 
 class VideoSource(_Stream):
-    """A second run over the same file passes over the boards that the first one stored."""
+    """A board is known by the frames up to its end, so a run over a fuller copy passes over those already stored."""
 
     def __init__(self, path: Path, *, along: Axis | None, frames: bool) -> None:
         super().__init__(path.name, along=along, frames=frames)
         self._path = path.resolve()
+        self._checksum, self._last_key = 0, ""
         capture = cv2.VideoCapture(str(self._path))
         is_video, self._frames_declared = capture.grab(), capture.get(cv2.CAP_PROP_FRAME_COUNT)
         capture.release()
@@ -64,20 +71,35 @@ class VideoSource(_Stream):
 
     def feed(self, intake: Intake) -> None:
         self._resume(intake)
-        stop, stamp = intake.troubles.stop, stamp_of(self._path) or ()
+        stop, last_seen = intake.troubles.stop, None
         for number, (picture, problem) in enumerate(self._boards(cv2.VideoCapture(str(self._path)), stop), 1):
-            self._offer(intake, f"{self.name} #{number}", (*stamp, number), picture, problem)
-        # The count is an estimate in some formats.
-        if self._frames_read < 0.9 * self._frames_declared - 1 and not stop.is_set():
+            if self._breaks_off:
+                last_seen = picture
+                continue
+            key = make_key(str(self._path), number, self._checksum)
+            name = f"{self.name} #{number}"
+            self._offer(intake, Arrival(name, key, time.time(), pixels=picture, problem=problem, resumes=self._rest))
+            self._last_key = key
+        if self._breaks_off:
             counts = f"{self._frames_read:,} of its {self._frames_declared:,.0f} frames"
-            self._offer(
-                intake, self.name, (*stamp, "rest"), None, f"the video breaks off after {counts}: copy it again"
-            )
+            problem = f"the video breaks off after {counts}: copy it again"
+            self._offer(intake, Arrival(self.name, self._rest, time.time(), pixels=last_seen, problem=problem))
 
-    def _offer(
-        self, intake: Intake, name: str, place: tuple[object, ...], picture: Picture | None, problem: str | None
-    ) -> None:
-        arrival = Arrival(name, make_key(str(self._path), *place), time.time(), pixels=picture, problem=problem)
+    @property
+    def _breaks_off(self) -> bool:
+        # The count is an estimate in some formats.
+        return self._has_ended and self._frames_read < 0.9 * self._frames_declared - 1
+
+    @property
+    def _rest(self) -> str:
+        """The key of a break after the last board. The next board of a fuller copy takes that record's place."""
+        return make_key(self._last_key, "rest")
+
+    def _see(self, frame: cv2.typing.MatLike) -> None:
+        self._checksum = zlib.crc32(frame[::8].tobytes(), self._checksum)
+        self._last_key = self._last_key or make_key(str(self._path), self._checksum)
+
+    def _offer(self, intake: Intake, arrival: Arrival) -> None:
         if intake.unstored([arrival]):
             intake.inbox.put(arrival)
         while intake.inbox.backlog >= _VIDEO_BACKLOG and not intake.troubles.stop.wait(0.02):

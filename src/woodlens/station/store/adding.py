@@ -18,7 +18,7 @@ from woodlens.station.setup import Setup
 from woodlens.station.store import tables
 from woodlens.station.store.bills import counting_down
 from woodlens.station.store.database import Store
-from woodlens.station.store.lines import line_labels, queue_messages
+from woodlens.station.store.lines import labels_at, queue_messages
 from woodlens.station.store.rows import FAILED, Row, findings, kind_rows, summary_of
 
 _KEYS_A_QUERY = 500
@@ -53,19 +53,21 @@ def add_entries(
 ) -> list[Stored]:
     """Plan the cuts and store the boards, all in one transaction, which is safe to try again.
 
-    Without `labels`, they are the line's. With `expiry_s`, each board also gets a message for the broker.
+    Without `labels`, they are the line's when each was scanned. With `expiry_s`, each also gets a broker's message.
     """
     with store.writing() as connection:
-        labels = labels or line_labels(connection, line)
-        batch = _Batch(connection, {"line": line, "setup": _setup_id(connection, setup), **vars(labels)}, entries)
+        times = [entry.scanned_at for entry in entries]
+        labelling = [labels] * len(entries) if labels else labels_at(connection, line, times)
+        batch = _Batch(connection, {"line": line, "setup": _setup_id(connection, setup)}, entries)
         saw = setup.inspector.saw
         with counting_down(connection, setup.bill_name, saw):
             stored = []
-            for entry in entries:
+            for entry, own in zip(entries, labelling, strict=True):
                 if receipt := batch.earlier(entry):
                     stored.append(Stored(receipt, None, None))
                 else:
-                    stored.append(batch.add(replace(entry, board=entry.board and judge(entry.board, None, saw))))
+                    planned = replace(entry, board=entry.board and judge(entry.board, None, saw))
+                    stored.append(batch.add(planned, own))
         batch.write()
         if expiry_s is not None and (records := [each.record for each in stored if each.record]):
             queue_messages(connection, line, records, expiry_s)
@@ -97,12 +99,12 @@ class _Batch:
             return self._known[entry.keys[0]]
         return None
 
-    def add(self, entry: Entry) -> Stored:
+    def add(self, entry: Entry, labels: Labels) -> Stored:
         document = document_of(entry.board) if entry.board else None
         failure = next((each for key in entry.retries if (each := self._known.get(key)) and each.problem), None)
         number = failure.number if failure else next(self._numbers)
         time_ms = round(entry.scanned_at * 1000)
-        row = self._shared | findings(document)
+        row = self._shared | vars(labels) | findings(document)
         row |= {"number": number, "time_ms": time_ms, "day": local_time(time_ms).date().isoformat()}
         row |= {"source": storable(entry.source), "problem": entry.problem and storable(entry.problem)}
         row |= {"revision": 0, "confirmed": False, "status": None if document else FAILED}

@@ -1,10 +1,10 @@
-"""What remains of each cut bill. Everything that stores boards under one bill's name counts down together."""
+"""What remains of each cut bill. A part is known by its bill's name, and its own name, length and quantity."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, insert, select, update
 
 from woodlens.boards.cutting.saw import Saw
 from woodlens.station.store.database import Store
@@ -22,23 +22,27 @@ class Remainder:
 
 @contextmanager
 def counting_down(connection: Connection, bill: str, saw: Saw | None) -> Iterator[None]:
-    """Give the saw what remains, and afterwards keep what it left. A part with a new length or quantity starts anew."""
+    """Give the saw what remains, and afterwards keep what it left."""
     if saw is None or not saw.remaining:
         yield
         return
-    stored = {row.part: row for row in connection.execute(select(bill_parts).where(bill_parts.c.bill == bill))}
+    rows = connection.execute(select(bill_parts).where(bill_parts.c.bill == bill))
+    stored = {(row.part, row.length_mm, row.quantity): row.remaining for row in rows}
     limited = [(part.name, part.length_mm, part.quantity) for part in saw.parts if part.quantity is not None]
     for name, length, quantity in limited:
-        row = stored.get(name)
-        saw.remaining[name] = row.remaining if row and (row.length_mm, row.quantity) == (length, quantity) else quantity
+        saw.remaining[name] = stored.get((name, length, quantity), quantity)
     yield
-    connection.execute(delete(bill_parts).where(bill_parts.c.bill == bill, bill_parts.c.part.in_(saw.remaining)))
-    connection.execute(insert(bill_parts), [vars(Remainder(bill, *part, saw.remaining[part[0]])) for part in limited])
+    for name, length, quantity in limited:
+        key, left = {"bill": bill, "part": name, "length_mm": length, "quantity": quantity}, saw.remaining[name]
+        if (name, length, quantity) not in stored:
+            connection.execute(insert(bill_parts), key | {"remaining": left})
+        elif left != stored[name, length, quantity]:
+            connection.execute(update(bill_parts).filter_by(**key).values(remaining=left))
 
 
 def remainders(store: Store) -> list[Remainder]:
     with store.reading() as connection:
-        rows = connection.execute(select(bill_parts).order_by(bill_parts.c.bill, bill_parts.c.part))
+        rows = connection.execute(select(bill_parts).order_by(*bill_parts.primary_key))
         return [Remainder(**row) for row in rows.mappings()]
 
 

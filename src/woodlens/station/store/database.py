@@ -15,6 +15,7 @@ from woodlens.station.home import home
 from woodlens.station.store.tables import SCHEMA_VERSION, VERSION_TABLE
 
 _WAIT_S = 30
+_NO_HISTORY = "there is no history there: store boards with inspect --db, watch or serve"
 _POSTGRES_WRITE_LOCK = int.from_bytes(b"woodlens")
 # Without these, a pulled cable would hang a line for many minutes.
 _POSTGRES_TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "20000"}
@@ -32,12 +33,12 @@ class Store:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.name = str(self.url.database if self.is_sqlite else self.url.set(query={}))
         if self.is_sqlite and not create and not Path(self.name).is_file():
-            raise UsageError(f"{self.name}: there is no history there: store boards with inspect --db, watch or serve")
+            raise UsageError(f"{self.name}: {_NO_HISTORY}")
         self.engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
         # SQLite's own waiting is by polling, which would leave the line asleep after the lock is free.
         self._one_writer = threading.Lock()
         try:
-            self._migrate()
+            self._migrate(create=create)
         except (exc.DatabaseError, StoreUnavailableError, UsageError) as error:
             self.close()
             if isinstance(error, exc.DatabaseError):
@@ -73,11 +74,18 @@ class Store:
             yield connection
             connection.commit()
 
-    def _migrate(self) -> None:
+    def _migrate(self, *, create: bool) -> None:
         with self.reading() as connection:
-            version = None
-            if inspect(connection).has_table(VERSION_TABLE):
+            version, names = None, inspect(connection).get_table_names()
+            if VERSION_TABLE in names:
                 version = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+            elif self.is_sqlite and names:
+                raise UsageError(f"{self.name}: it is another program's database: give the history a file of its own")
+            elif not create:
+                raise UsageError(f"{self.name}: {_NO_HISTORY}")
+            if self.is_sqlite:
+                # Readers then never hold the line up. It changes the file, so it comes after the checks.
+                connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
         if version == SCHEMA_VERSION:
             return
         if version and version > SCHEMA_VERSION:
@@ -119,8 +127,8 @@ def _sqlite(url: URL) -> Engine:
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
-        # Readers never hold the line up, and a stored board survives a power cut.
-        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        # A stored board survives a power cut.
+        connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
 
     return engine
 

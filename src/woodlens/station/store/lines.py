@@ -10,7 +10,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 from woodlens.station.labels import Labels
 from woodlens.station.records import Record, local_time
 from woodlens.station.store.database import Store, as_json
-from woodlens.station.store.tables import lines, outbox
+from woodlens.station.store.tables import former_labels, lines, outbox
 
 RUNNING, STOPPED, SILENT = "running", "stopped", "not heard from"
 PULSE_S = 5
@@ -39,6 +39,9 @@ def open_line(store: Store, name: str, given: dict[str, str]) -> Labels:
             connection.execute(insert(lines).values(name=name, **vars(Labels()), **idle))
         labels = Labels(**vars(line_labels(connection, name)) | given)
         connection.execute(update(lines).where(lines.c.name == name).values(vars(labels)))
+        # What is given also holds for the files that are there already.
+        if changes := {field: getattr(labels, field) for field in given}:
+            connection.execute(update(former_labels).where(former_labels.c.line == name).values(changes))
         return labels
 
 
@@ -46,10 +49,26 @@ def line_labels(connection: Connection, name: str) -> Labels:
     return Labels(*connection.execute(select(*lines.c["lot", "species", "size"]).where(lines.c.name == name)).one())
 
 
+def labels_at(connection: Connection, name: str, times: Sequence[float]) -> list[Labels]:
+    """What a line's labels were at each of these times."""
+    since = former_labels.c.until_ms > int(min(times, default=0) * 1000)
+    query = select(former_labels).where(former_labels.c.line == name, since).order_by(former_labels.c.until_ms)
+    former = [(row.until_ms / 1000, Labels(row.lot, row.species, row.size)) for row in connection.execute(query)]
+    present = line_labels(connection, name)
+    return [next((labels for until, labels in former if moment < until), present) for moment in times]
+
+
 def relabel_line(store: Store, name: str, labels: Labels) -> bool:
-    """Label the boards that the line stores from now on. False if there is no such line."""
+    """Label the boards that are scanned from now on. False if there is no such line."""
+    now_ms = int(time.time() * 1000)
     with store.writing() as connection:
-        return connection.execute(update(lines).where(lines.c.name == name).values(vars(labels))).rowcount > 0
+        if connection.scalar(select(lines.c.name).where(lines.c.name == name)) is None:
+            return False
+        last_ms = connection.scalar(select(func.max(former_labels.c.until_ms)).where(former_labels.c.line == name))
+        former = {"line": name, "until_ms": max(now_ms, (last_ms or 0) + 1), **vars(line_labels(connection, name))}
+        connection.execute(insert(former_labels), former)
+        connection.execute(update(lines).where(lines.c.name == name).values(vars(labels)))
+        return True
 
 
 def report_pulse(store: Store, name: str, *, state: str, backlog: int, per_minute: float) -> None:

@@ -113,8 +113,8 @@ bill_parts = Table(
     metadata,
     Column("bill", Text, primary_key=True),
     Column("part", Text, primary_key=True),
-    Column("length_mm", Double, nullable=False),
-    Column("quantity", BigInteger, nullable=False),
+    Column("length_mm", Double, primary_key=True),
+    Column("quantity", BigInteger, primary_key=True),
     Column("remaining", BigInteger, nullable=False),
 )
 
@@ -128,6 +128,15 @@ lines = Table(
     Column("heard_ms", BigInteger, nullable=False),
     Column("backlog", Integer, nullable=False),
     Column("per_minute", Double, nullable=False),
+)
+
+# What a line's labels were before each change, for boards that were scanned then and are stored later.
+former_labels = Table(
+    "former_labels",
+    metadata,
+    Column("line", Text, ForeignKey("lines.name"), primary_key=True),
+    Column("until_ms", BigInteger, primary_key=True),
+    *_texts("lot", "species", "size"),
 )
 
 # Messages that the broker has not yet acknowledged.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, File, Form, UploadFile
+from fastapi import APIRouter, Depends, File, Form, Request, UploadFile
 from pydantic import BaseModel
 
 from woodlens.boards.faces import join_faces
@@ -31,9 +31,15 @@ class Inspected(BaseModel):
     errors: list[str]
 
 
+async def _fields_sent(request: Request) -> set[str]:
+    """FastAPI takes an empty field for an absent one."""
+    return set(await request.form())
+
+
 @router.post("/boards", summary="Inspect pictures, and store the boards")
 def inspect_uploads(
     station: This,
+    sent: Annotated[set[str], Depends(_fields_sent)],
     files: list[UploadFile],
     lot: Annotated[str, Form()] = "",
     species: Annotated[str, Form()] = "",
@@ -46,7 +52,8 @@ def inspect_uploads(
     rule_file: Annotated[UploadFile | None, File()] = None,
     cut_bill: Annotated[UploadFile | None, File()] = None,
 ) -> Inspected:
-    labels, own = Labels(lot, species, size), station.setup
+    given = {name: text for name, text in vars(Labels(lot, species, size)).items() if name in sent}
+    labels, own = replace(station.labels, **given), station.setup
     settings: dict[str, Any] = own.settings | {"frames": together == "frames"}
     if width_mm is not None or scale is not None:
         settings |= {"width_mm": width_mm, "scale": scale}

@@ -15,6 +15,8 @@ drop.receive = async (files) => {
   // Read first, so that typing the next lot's name does not relabel boards that are still being sent.
   const groups = form.elements.together.value === "boards" ? files.map((file) => [file]) : [files];
   const uploads = groups.map((group) => formData(form, group));
+  // A label that was emptied is sent too, or the station's own would take its place.
+  for (const name of ["lot", "species", "size"]) uploads.forEach((upload) => upload.set(name, form.elements[name].value));
   for (const [index, upload] of uploads.entries()) {
     drop.status = `Inspecting ${index + 1} of ${uploads.length}…`;
     const { boards, errors } = await post("/api/boards", upload).catch((error) => ({

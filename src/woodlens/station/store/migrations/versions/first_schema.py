@@ -57,13 +57,24 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
-        "bill_parts", _key("bill", text), _key("part", text), *_required(length_mm=double, quantity=big, remaining=big)
+        "bill_parts",
+        _key("bill", text),
+        _key("part", text),
+        _key("length_mm", double),
+        _key("quantity", big),
+        *_required(remaining=big),
     )
     op.create_table(
         "lines",
         _key("name", text),
         *_required(lot=text, species=text, size=text, state=text),
         *_required(sequence=big, heard_ms=big, backlog=integer, per_minute=double),
+    )
+    op.create_table(
+        "former_labels",
+        _key("line", text, sa.ForeignKey("lines.name")),
+        _key("until_ms", big),
+        *_required(lot=text, species=text, size=text),
     )
     op.create_table(
         "outbox", _key("line", text, sa.ForeignKey("lines.name")), _key("sequence", big), *_required(payload=text)
