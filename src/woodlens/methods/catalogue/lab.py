@@ -18,7 +18,7 @@ METHODS = (
     Method(
         "fusion",
         "classifier",
-        "The same evidence joined by calibrated probabilities, as the default does",
+        "Pores, BIGD and spectrum joined by calibrated probabilities, as the default does",
         Fuse(_EVIDENCE),
     ),
 )

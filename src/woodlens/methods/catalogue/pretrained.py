@@ -17,7 +17,7 @@ METHODS = (
     Method(
         "fast",
         "classifier",
-        "The same on MobileNetV3: several times quicker, and less accurate",
+        "The default for photos on MobileNetV3: several times quicker, and less accurate",
         ByInput(Recipe(("embedding",), None, "linear", {"backbone": FAST_BACKBONE, "penalty": 0.1}), _SPECTRA),
     ),
 )
