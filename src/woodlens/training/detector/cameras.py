@@ -13,13 +13,12 @@ _TEXTURE_COUNT = 48
 class CameraEffects:
     """Random colour, light, roughness, blur, noise and background."""
 
-    def __init__(self, rng: np.random.Generator, harshness: float) -> None:
-        self._harshness = harshness
+    def __init__(self, rng: np.random.Generator) -> None:
         self._textures = [_surface_texture(rng) for _ in range(_TEXTURE_COUNT)]
 
     def apply(self, rng: np.random.Generator, picture: Picture) -> Picture:
         # Some crops change little, because faint cracks and the kinds of knot rest on fine detail.
-        strength = 1.0 if rng.random() < 0.55 * self._harshness else 0.3
+        strength = 1.0 if rng.random() < 0.55 else 0.3
         if rng.random() < 0.75 * strength:
             picture = self._shade(rng, picture, strength)
         picture = _recolour(rng, picture, strength)

@@ -16,15 +16,13 @@ from woodlens.training.detector.examples import Example
 
 # The rest are cut anywhere, so that the network also sees clear wood.
 SHARE_ON_DEFECTS = 0.75
-_REMEMBERED_PER_LABELLED = 0.8
+_REMEMBERED_PER_LABELLED = 0.6
 
 
 class Framing(NamedTuple):
     scale: Scale
     # Draws the angle, in radians, that a crop is turned by besides a slight lean.
     turn: Callable[[np.random.Generator], float]
-    # Scales the share of crops that are zoomed and recoloured strongly.
-    harshness: float = 1.0
 
 
 UPRIGHT = Framing(WORKING_SCALE, lambda rng: np.pi / 2 if rng.random() < 0.015 else 0)
@@ -42,7 +40,7 @@ class CropSampler:
         self._defects = labelled + remembered
         weights = [_weights(labelled), _weights(remembered) * _REMEMBERED_PER_LABELLED]
         self._cumulative_weights = np.concatenate(weights).cumsum()
-        self._effects = CameraEffects(np.random.default_rng(seed), framing.harshness)
+        self._effects = CameraEffects(np.random.default_rng(seed))
 
     def crop(self, rng: np.random.Generator, rows: int, columns: int) -> tuple[Picture, list[Region]]:
         index, focus = self._choose(rng)
@@ -85,7 +83,7 @@ def _placement(
     rng: np.random.Generator, example: Example, focus: Array, framing: Framing, rows: int, columns: int
 ) -> Array:
     """The 2 x 3 map from the example's pixels to the crop's."""
-    strength = 1.0 if rng.random() < 0.5 * framing.harshness else 0.3
+    strength = 1.0 if rng.random() < 0.5 else 0.3
     zoom = np.exp(strength * (rng.uniform(-0.33, 0.33) + rng.uniform(-0.12, 0.12, 2)))
     angle = np.radians(strength * rng.normal(0, 2.5)) + framing.turn(rng)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from woodlens.training.detector.crops import UPRIGHT, CropSampler, Framing
+from woodlens.training.detector.crops import CropSampler
 from woodlens.training.detector.examples import Example
 from woodlens.training.detector.loss import Targets, detection_loss, make_targets
 from woodlens.training.detector.network import network_input
@@ -17,10 +17,8 @@ CROP_SHAPES = ((224, 256), (224, 256), (192, 288), (160, 352))
 ENCODER_RATE, HEAD_RATE = 1.2e-3, 2e-3
 
 
-def detector_lesson(
-    examples: Sequence[Example], kinds: Sequence[str], seed: int, rate: float = 1.0, framing: Framing = UPRIGHT
-) -> Lesson:
-    sampler = CropSampler(examples, seed, framing)
+def detector_lesson(examples: Sequence[Example], kinds: Sequence[str], seed: int, rate: float = 1.0) -> Lesson:
+    sampler = CropSampler(examples, seed)
 
     def make_batch(rng: np.random.Generator) -> Batch:
         rows, columns = CROP_SHAPES[rng.integers(len(CROP_SHAPES))]

@@ -16,17 +16,14 @@ from torch.nn import functional
 from woodlens.boards.grid import BOX, FIRST_KIND, HEAT, MASK
 from woodlens.io.model_file import ModelFile
 from woodlens.training.detector.course import Course
-from woodlens.training.detector.crops import UPRIGHT
 from woodlens.training.detector.lesson import detector_lesson
 from woodlens.training.detector.loss import Targets, detection_loss
 from woodlens.training.detector.network import DefectNet
 from woodlens.training.export import load_weights
 from woodlens.training.loop import Lesson
 
-_RATES = {"encoder": 3e-4, "head": 3e-3}
-_OTHER_RATE = 9e-4
-# The pictures are from the camera that will be used, and minutes are too few to learn every other one.
-_FRAMING = UPRIGHT._replace(harshness=0.5)
+_RATES = {"encoder": 5e-4, "head": 3e-3}
+_OTHER_RATE = 1.2e-3
 
 
 class _FixedNorm(nn.Module):
@@ -75,7 +72,7 @@ def rows_by_name(rows: Tensor, known: Sequence[str], kinds: Sequence[str]) -> Te
 def teaching_lesson(course: Course, known: Sequence[str], rate: float) -> Lesson:
     kept = [known.index(kind) for kind in course.kept], [course.kinds.index(kind) for kind in course.kept]
     return replace(
-        detector_lesson(course.examples, course.kinds, course.seed, framing=_FRAMING),
+        detector_lesson(course.examples, course.kinds, course.seed),
         loss=partial(_teaching_loss, *kept),
         peak_rate=lambda name: rate * _RATES.get(name.split(".")[1], _OTHER_RATE),
     )
