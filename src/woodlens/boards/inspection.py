@@ -9,7 +9,7 @@ import numpy as np
 from woodlens.boards.appearance import appearance, hidden_stretches, untouched
 from woodlens.boards.cutting.bill import Part
 from woodlens.boards.cutting.saw import Saw
-from woodlens.boards.detect import Detector, load_detector
+from woodlens.boards.detect import Detector, Found, load_detector
 from woodlens.boards.grading.rule_file import DEFAULT_RULES, Rules, load_rules
 from woodlens.boards.judge import judge
 from woodlens.boards.measure import measure
@@ -19,7 +19,7 @@ from woodlens.boards.stitch import view_frames
 from woodlens.boards.view import View, describe_camera, view_board
 from woodlens.core.board import Board
 from woodlens.core.errors import InputError, UsageError
-from woodlens.core.parallel import ordered_map
+from woodlens.core.parallel import in_turn, ordered_map
 from woodlens.core.saw_defaults import KERF_MM, MARGIN_MM, TRIM_MM
 from woodlens.core.scale import Axis, ScaleLike
 from woodlens.io.files import PathLike
@@ -85,8 +85,12 @@ class Inspector:
     def scan(self, source: BoardSource) -> Board:
         """The board and its defects, not yet graded or cut. Several threads may call this at once."""
         name, view = self._view(source)
+        found = self.detector.detect(view.face.picture, min_score=self.min_score)
+        with in_turn(brief=True):
+            return self._board(name, view, found)
+
+    def _board(self, name: str, view: View, found: list[Found]) -> Board:
         face, outline, in_mm = view.face, view.outline, self.camera.gives_mm
-        found = self.detector.detect(face.picture, min_score=self.min_score)
         clear = untouched(view.surface, face, [each.box for each in found])
         colour, grain = appearance(view.surface, clear)
         return Board(

@@ -10,6 +10,7 @@ from woodlens.boards.straighten import Face, straighten
 from woodlens.boards.surface import Surface, survey
 from woodlens.core.board import NO_SCALE, SCALE_FROM_WIDTH
 from woodlens.core.errors import UsageError
+from woodlens.core.parallel import in_turn
 from woodlens.core.scale import Axis, Scale, ScaleLike, parse_scale
 from woodlens.io.images import Photo, PictureSource, read_photo
 
@@ -18,6 +19,7 @@ USUAL_WIDTH_MM = 150.0
 WIDTHS_MM = (10, 2000)
 LONGEST_MM = 100_000
 COARSEST_MM = 4.0
+_SMALL_PICTURE_BYTES = 12_000_000
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,15 @@ class View:
 
 def view_board(source: PictureSource, camera: Camera, working_scale: Scale) -> View:
     """Raises `InputError` for a file that cannot be read, and `RefusedError` for one that cannot be judged."""
-    photo, outline = _read_and_locate(source, camera, working_scale)
+    photo = _read(source, camera.scale, camera.along or _likely_axis(camera.scale), working_scale)
+    with in_turn(brief=photo.pixels.size < _SMALL_PICTURE_BYTES):
+        outline = find_outline(photo, camera.scale, camera.along)
+        if camera.scale and _is_too_coarse(photo, camera.scale, outline.along, working_scale):
+            photo = _read(source, camera.scale, outline.along, working_scale)
+        return _view(photo, outline, camera, working_scale)
+
+
+def _view(photo: Photo, outline: Outline, camera: Camera, working_scale: Scale) -> View:
     placement = place(outline, photo, scale=camera.scale, width_mm=camera.width_mm or USUAL_WIDTH_MM)
     if not WIDTHS_MM[0] <= placement.width_mm <= WIDTHS_MM[1] or placement.length_mm > LONGEST_MM:
         raise RefusedError(
@@ -85,23 +95,21 @@ def view_board(source: PictureSource, camera: Camera, working_scale: Scale) -> V
     return View(face, surface, outline, photo.size, placement.scale, tuple(notes))
 
 
-def _read_and_locate(source: PictureSource, camera: Camera, working_scale: Scale) -> tuple[Photo, Outline]:
+def _likely_axis(scale: Scale | None) -> Axis:
+    """A line-scan camera is coarser along the belt."""
+    return "x" if scale and scale.x_mm > scale.y_mm else "y"
+
+
+def _read(source: PictureSource, scale: Scale | None, along: Axis, working_scale: Scale) -> Photo:
     """Decode no finer than the detector needs, which depends on the way that the board runs."""
-    scale = camera.scale
     if scale is None:
-        photo = read_photo(source)
-        return photo, find_outline(photo, None, camera.along)
+        return read_photo(source)
+    wanted = working_scale if along == "y" else working_scale[::-1]
+    return read_photo(source, shrink=(wanted[0] / scale.x_mm, wanted[1] / scale.y_mm))
 
-    def read(along: Axis) -> Photo:
-        wanted = working_scale if along == "y" else working_scale[::-1]
-        return read_photo(source, shrink=(wanted[0] / scale.x_mm, wanted[1] / scale.y_mm))
 
-    # A line-scan camera is coarser along the belt.
-    guess = camera.along or ("x" if scale.x_mm > scale.y_mm else "y")
-    photo = read(guess)
-    outline = find_outline(photo, scale, camera.along)
-    across = 0 if outline.along == "y" else 1
+def _is_too_coarse(photo: Photo, scale: Scale, along: Axis, working_scale: Scale) -> bool:
+    """Whether the photo was reduced for a board that runs the other way."""
+    across = 0 if along == "y" else 1
     across_mm = scale[across] * photo.size[across] / photo.pixels.shape[1 - across]
-    if outline.along != guess and across_mm > 1.01 * max(working_scale.x_mm, scale[across]):
-        photo = read(outline.along)
-    return photo, outline
+    return across_mm > 1.02 * max(working_scale.x_mm, scale[across])

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -13,6 +14,7 @@ Result = TypeVar("Result")
 # Past this, threads only queue for the GIL while each holds a picture in memory.
 _MOST_THREADS = 8
 _WORKER = "woodlens-worker"
+_TURN = threading.RLock()
 
 
 def core_count() -> int:
@@ -23,6 +25,14 @@ def core_count() -> int:
 def in_worker() -> bool:
     """Whether this thread is one of `ordered_map`'s, so that the other cores are busy already."""
     return threading.current_thread().name.startswith(_WORKER)
+
+
+def in_turn(*, brief: bool) -> AbstractContextManager[object]:
+    """For a `brief` run of many small array calls, which two threads do sooner one after the other than together.
+
+    Each such call hands the GIL over, and waking the other thread costs more than the call.
+    """
+    return _TURN if brief else nullcontext()
 
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
