@@ -73,7 +73,7 @@ def _heading(board: Board, width: int) -> Image.Image:
     facts = [f"{board.length_mm:,.0f} x {board.width_mm:,.0f} mm"] if board.length_mm and board.width_mm else []
     facts += [f"grade {board.grade}"] if board.grade else []
     facts += [] if board.complete else ["incomplete"]
-    facts += [f"cut value {board.cuts.value:.10g}, yield {board.cuts.yield_share:.0%}"] if board.cuts else []
+    facts += [f"cut value {board.cuts.value:,.2f}, yield {board.cuts.yield_share:.0%}"] if board.cuts else []
     details = [f"not {reason.grade}: {reason.text}" for reason in (board.grade.reasons if board.grade else ())]
     if board.grade and board.grade.not_assessed:
         details.append(f"not assessed: {', '.join(board.grade.not_assessed)}")

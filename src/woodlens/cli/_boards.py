@@ -98,7 +98,7 @@ def report_run(
     if grades.total() > 1 and not as_json:
         print(f"\n{grades.total()} boards: {', '.join(f'{number} {name}' for name, number in sorted(grades.items()))}")
         if length:
-            print(f"cut value {value:,.10g}, yield {1 - waste / length:.1%}, waste {waste:,.0f} mm")
+            print(f"cut value {value:,.2f}, yield {1 - waste / length:.1%}, waste {waste:,.0f} mm")
     if failures:
         raise typer.Exit(1)
 
@@ -120,7 +120,7 @@ def print_board(board: Board, *, with_defects: bool) -> None:
             _print_defects(face, f"kind (face {number})" if board.other_faces else "kind")
     if board.cuts:
         plan = board.cuts
-        print(f"  cut value {plan.value:,.10g}, yield {plan.yield_share:.1%}, waste {plan.waste_mm:,.0f} mm")
+        print(f"  cut value {plan.value:,.2f}, yield {plan.yield_share:.1%}, waste {plan.waste_mm:,.0f} mm")
         if plan.pieces:
             rows = [
                 (piece.part, f"{piece.start_mm:.1f}", f"{piece.end_mm:.1f}", f"{piece.value:.2f}")
