@@ -3,13 +3,13 @@
 WORK is a folder for crops and models. Steps: blocks, knots; then rcnn, percentiles, detectors, speed.
 """
 
-import argparse
 import random
 import time
 from pathlib import Path
 
 import numpy as np
 from boards import BOARDS, FRAME_SCALE
+from steps import run_step
 
 import woodlens
 from woodlens.boards.detect import SHIPPED_MODEL
@@ -113,10 +113,4 @@ def speed(work: Path, split: str) -> None:
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (blocks, knots, rcnn, percentiles, detectors, speed)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=steps)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--split", default="test", choices=["val", "test"])
-    arguments = parser.parse_args()
-    steps[arguments.step](arguments.work, arguments.split)
+    run_step(__doc__, blocks, knots, rcnn, percentiles, detectors, speed)

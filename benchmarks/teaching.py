@@ -3,7 +3,6 @@
 WORK is a folder for the models. Steps, in order: labels, yardstick, base, teach, lesson.
 """
 
-import argparse
 import random
 import tempfile
 import time
@@ -15,6 +14,7 @@ import torch
 from boards import BOARDS, FRAME_SCALE, inspect_and_score
 from pycocotools.coco import COCO
 from scipy.optimize import linear_sum_assignment
+from steps import run_step
 
 import woodlens
 from woodlens.boards.detect import SHIPPED_MODEL, Detector
@@ -125,10 +125,4 @@ def same_as_torch(path: Path, split: str) -> None:
 
 
 if __name__ == "__main__":
-    steps = {step.__name__: step for step in (labels, yardstick, base, teach, lesson)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("step", choices=steps)
-    parser.add_argument("work", type=Path)
-    parser.add_argument("--split", default="test", choices=["val", "test"])
-    arguments = parser.parse_args()
-    steps[arguments.step](arguments.work, arguments.split)
+    run_step(__doc__, labels, yardstick, base, teach, lesson)

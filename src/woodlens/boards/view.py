@@ -8,7 +8,7 @@ from woodlens.boards.locate.placement import place
 from woodlens.boards.refusals import RefusedError
 from woodlens.boards.straighten import Face, straighten
 from woodlens.boards.surface import Surface, survey
-from woodlens.core.board import NO_SCALE, SCALE_FROM_WIDTH
+from woodlens.core.board import LONGEST_MM, NO_SCALE, SCALE_FROM_WIDTH
 from woodlens.core.errors import UsageError
 from woodlens.core.parallel import in_turn
 from woodlens.core.scale import Axis, Scale, ScaleLike, parse_scale
@@ -17,7 +17,6 @@ from woodlens.io.images import Photo, PictureSource, read_photo
 # What a board's width is taken to be, so that defects can be found without a scale.
 USUAL_WIDTH_MM = 150.0
 WIDTHS_MM = (10, 2000)
-LONGEST_MM = 100_000
 COARSEST_MM = 4.0
 _SMALL_PICTURE_BYTES = 12_000_000
 

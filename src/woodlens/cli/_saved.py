@@ -19,12 +19,18 @@ def open_saved(
     """
     results = [_in_millimetres(result) for result in read_results(path)]
     if rules is None:
-        used = {each.grade.rules for each in results if isinstance(each, Board) and each.grade} - {""}
-        rules = used.pop() if len(used) == 1 and used <= set(SHIPPED) else None if used else DEFAULT_RULES
+        rules = _graded_by(results)
     if faces:
         results = list(pair_faces(results, parse_face_names(faces), mirror))
     kinds = kinds_in([each for each in results if isinstance(each, Board)])
     return results, load_rules(rules, model_kinds=kinds) if rules else None
+
+
+def _graded_by(results: list[Board | InputError]) -> str | None:
+    used = {each.grade.rules for each in results if isinstance(each, Board) and each.grade} - {""}
+    if not used:
+        return DEFAULT_RULES
+    return used.pop() if len(used) == 1 and used <= set(SHIPPED) else None
 
 
 def _in_millimetres(result: Board | InputError) -> Board | InputError:

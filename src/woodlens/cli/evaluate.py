@@ -5,9 +5,11 @@ import typer
 
 from woodlens.cli import _labels as labels
 from woodlens.cli import _learning as shared
-from woodlens.cli._boards import AlongOption, ScaleOption, WidthOption
+from woodlens.cli._groups import with_option_groups
+from woodlens.cli._scoring import DataOptions
 
 
+@with_option_groups
 def command(
     data: labels.AnyData,
     *,
@@ -17,25 +19,12 @@ def command(
     min_score: Annotated[float | None, typer.Option(help="Score only a detector's finds from this score up.")] = None,
     as_json: shared.AsJson = False,
     report: shared.Page = None,
-    scale: ScaleOption = None,
-    width_mm: WidthOption = None,
-    along: AlongOption = None,
-    label_format: labels.Format = None,
-    unlabelled_are_clear: labels.Unlabelled = False,
-    rename: labels.Rename = None,
-    no_cache: shared.NoCache = False,
-    file_column: shared.FileColumn = None,
-    label_column: shared.LabelColumn = None,
-    group_column: shared.GroupColumn = None,
-    spectrum_column: shared.SpectrumColumn = None,
+    reading: DataOptions,
 ) -> None:
     """Score a trained model on labelled data."""
     from woodlens.io.files import refuse_overwriting
-    from woodlens.io.samples import Columns
     from woodlens.methods.scoring import evaluate
 
     refuse_overwriting([report], [data, model])
-    options = shared.job_options(Columns(file_column, label_column, group_column, spectrum_column), no_cache=no_cache)
-    options |= labels.camera_options(scale, width_mm, along)
-    options |= labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear)
+    options = reading.as_keywords()
     shared.show_report(evaluate(data, model, **options, **labels.given(min_score=min_score)), report, as_json=as_json)

@@ -14,6 +14,8 @@ Span = tuple[float, float]
 # Which of a second face's coordinates run opposite to the first face's.
 Mirror = Literal["none", "across", "along", "both"]
 
+LONGEST_MM = 100_000
+
 # Notes that hold for a whole run, and so are told once.
 NO_SCALE = "no scale, so no millimetres and no grade: give --scale (mm a pixel) or --width-mm"
 SCALE_FROM_WIDTH = "the scale comes from the board's width, which takes the pixels to be square"

@@ -8,13 +8,12 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from woodlens.core.board import Board
+from woodlens.core.board import LONGEST_MM, Board
 from woodlens.core.errors import InputError, UsageError
 from woodlens.core.kinds import VOCABULARY
 from woodlens.io.files import PathLike, read_text
 from woodlens.io.tables import column_key
 
-LONGEST_MM = 100_000
 # Rounding may leave a defect this far past the board's end or edge.
 _OVERHANG_MM = 5.0
 # For each key that may be foreign: its type here, or a key that its object has.

@@ -15,8 +15,6 @@ from woodlens.core.spectrum import Spectrum
 from woodlens.io.files import PathLike, files_under, is_clutter, natural_key
 from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.listed_files import FileFinder
-from woodlens.io.sample_columns import FILE_COLUMNS as FILE_COLUMNS
-from woodlens.io.sample_columns import GROUP_COLUMNS as GROUP_COLUMNS
 from woodlens.io.sample_columns import USUAL_COLUMNS, Columns, open_table
 from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings, read_wide_table
 from woodlens.io.tables import TABLE_SUFFIXES, Row

@@ -1,6 +1,6 @@
 """Mask files, and the patches in them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -9,7 +9,6 @@ from PIL import Image
 
 from woodlens.core.arrays import Array
 from woodlens.core.errors import InputError, UsageError
-from woodlens.core.labels import Region
 from woodlens.io.files import files_under
 from woodlens.io.images import IMAGE_SUFFIXES
 
@@ -41,11 +40,6 @@ def read_mask(path: Path) -> Array:
             raise InputError(path, "the mask is in colour: save it as a grey or palette PNG of class numbers")
         values = values[..., 0]
     return values.astype(np.uint8) if values.dtype == bool else values
-
-
-def mask_regions(mask: Array, kinds: Sequence[str]) -> tuple[Region, ...]:
-    """One region for each 8-connected patch of one value. Value 1 is `kinds[0]`, and 0 is clear wood."""
-    return tuple(Region(kinds[value - 1], outline) for value, outline, area in patches(mask) if area >= MIN_PIXELS)
 
 
 def patches(mask: Array) -> Iterator[tuple[int, Array, int]]:
