@@ -6,7 +6,9 @@ VSB_KINDS = (
     "live_knot", "dead_knot", "cracked_knot", "crack", "resin",
     "pith", "quartzity", "missing_knot", "blue_stain", "overgrown",
 )  # fmt: skip
-VOCABULARY = (*VSB_KINDS, "wane", "insect_hole", "bark_pocket", "rot")
+# A region that is unlike any wood that the detector was taught.
+UNKNOWN = "unknown"
+VOCABULARY = (*VSB_KINDS, "wane", "insect_hole", "bark_pocket", "rot", UNKNOWN)
 
 
 def is_knot(kind: str) -> bool:
