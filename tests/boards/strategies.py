@@ -6,7 +6,18 @@ from hypothesis import strategies as st
 
 from woodlens import Board, Defect
 
-KINDS = ["live_knot", "dead_knot", "cracked_knot", "missing_knot", "crack", "resin", "pith", "quartzity"]
+KINDS = [
+    "live_knot",
+    "dead_knot",
+    "cracked_knot",
+    "missing_knot",
+    "crack",
+    "resin",
+    "pith",
+    "quartzity",
+    "unknown",
+    "wane",
+]
 WIDTH = 150
 
 

@@ -186,3 +186,9 @@ def test_many_binding_quantities_are_still_kept():
     assert max(Counter(piece.part for piece in plan.pieces).values()) == 2
     assert all(after.start_mm - before.end_mm > 3.99 for before, after in pairwise(plan.pieces))
     assert plan.yield_share > 0.9
+
+
+@pytest.mark.parametrize("kind", ["unknown", "rot"])
+def test_the_smallest_unknown_is_cut_out_of_clear_wood(kind):
+    board = Board("b", 1000, 150, (Defect(kind, (500, 503), (0, 3)),))
+    assert woodlens.cut(board, [Part("long", 900, 9), Part("short", 480, 1)]).cuts.value == 2

@@ -10,8 +10,10 @@ import woodlens
 from tests.boards.strategies import WIDTH, boards, defects, end_for_end
 from woodlens import Board, Colour, Defect, Grain, UsageError
 from woodlens.boards.grading.rule_file import Rule, parse_rules
+from woodlens.core.kinds import VSB_KINDS
 
 LENGTH = 3000
+SMALL_KNOTS = 'rule = "size", kinds = ["knot"], max_mm = 20'
 RULES = st.sampled_from(["appearance", "clear", "example"])
 
 
@@ -113,7 +115,7 @@ def test_rules_on_the_whole_board(rule, text, unseen):
 
 def test_a_kind_that_the_model_cannot_see_is_not_assessed():
     own = rules('rule = "not_allowed", kinds = ["crack", "wane"]')
-    grade = woodlens.grade(board(kinds_assessed=("crack",)), own).grade
+    grade = woodlens.grade(board(kinds_assessed=("crack", "unknown")), own).grade
     assert (str(grade), grade.not_assessed) == ("good (provisional)", ("wane",))
 
 
@@ -124,7 +126,46 @@ def test_an_end_outside_the_picture_is_no_end_zone():
 
 
 def test_a_defect_that_no_rule_names_is_not_silently_passed():
-    assert str(woodlens.grade(board(("wane", 0, 900, 0, 30))).grade) == "A (provisional)"
+    stained = board(("blue_stain", 0, 900, 0, 30))
+    assert str(woodlens.grade(stained).grade) == "A (provisional)"
+    small_ignored = rules(SMALL_KNOTS, '[[ignore]]\nkinds = ["any"]\nbelow_mm = 3')
+    assert str(woodlens.grade(stained, small_ignored).grade) == "good (provisional)"
+
+
+@pytest.mark.parametrize("kind", ["unknown", "wane", "bark_pocket", "rot", "paint"])
+@pytest.mark.parametrize("name", ["appearance", "clear"])
+def test_anything_foreign_costs_the_best_grade_and_asks_for_review_taught_or_not(name, kind):
+    grade = woodlens.grade(board((kind, 1236, 1244, 0, 3)), name).grade
+    words = "unknown defect" if kind == "unknown" else kind.replace("_", " ")
+    assert (str(grade), grade.review) == ("B" if name == "appearance" else "reject", (f"{words} of 8 mm at 1,240 mm",))
+
+
+@pytest.mark.parametrize(
+    ("rule", "top", "kind", "expected", "reviewed"),
+    [
+        (SMALL_KNOTS, "", "unknown", "reject", True),
+        (SMALL_KNOTS, "", "wane", "reject", True),
+        (SMALL_KNOTS, "review = []", "unknown", "reject", False),
+        (SMALL_KNOTS, 'review = ["knot"]', "spike_knot", "good", True),
+        (SMALL_KNOTS, '[[ignore]]\nkinds = ["unknown"]', "unknown", "good", False),
+        (SMALL_KNOTS, '[[ignore]]\nkinds = ["unknown"]', "wane", "good (provisional)", True),
+        (SMALL_KNOTS, '[[ignore]]\nkinds = ["unknown"]\nbelow_mm = 5', "unknown", "reject", True),
+        ('rule = "size", kinds = ["any"], max_mm = 50', "", "unknown", "good", True),
+        ('rule = "size", kinds = ["wane"], max_mm = 50', "", "wane", "good", False),
+    ],
+)
+def test_unknown_under_a_mill_s_own_rules(rule, top, kind, expected, reviewed):
+    grade = woodlens.grade(board((kind, 0, 30, 0, 10)), rules(rule, top)).grade
+    assert (str(grade), bool(grade.review)) == (expected, reviewed)
+
+
+def test_only_a_model_that_notices_the_unknown_vouches_for_wane_and_rot():
+    def unseen(name, *more):
+        return woodlens.grade(board(kinds_assessed=(*VSB_KINDS, *more)), name).grade.not_assessed
+
+    assert (unseen("appearance"), unseen("appearance", "unknown")) == (("unknown",), ())
+    assert "wane" in unseen("clear")
+    assert unseen("clear", "unknown") == ("insect_hole",)
 
 
 @pytest.mark.parametrize(("deciding", "expected"), [("worst", "reject"), ("best", "good")])
@@ -177,6 +218,7 @@ def test_the_example_uses_every_kind_of_rule():
         ('rule = "grain", max_slope_percent = 5', 'face = "best"', "face is not a key"),
         ('rule = "grain", max_slope_percent = 5', 'otherwise = "Good"', "two grades are named"),
         ('rule = "not_allowed", kinds = ["resin"]', '[[ignore]]\nkinds = ["resin"]', "could never apply"),
+        (SMALL_KNOTS, 'review = ["unknwon"]', 'review: "unknwon" is not a kind'),
         ('rule = "size" kinds', "", "line 4"),
     ],
 )

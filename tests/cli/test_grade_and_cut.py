@@ -4,6 +4,8 @@ import pytest
 
 import woodlens
 from tests.scenes import PIXEL_MM, belt_picture
+from woodlens.io.board_exports import defects_csv
+from woodlens.io.tables import read_table
 
 KNOT = {"kind": "Dead knot", "along_mm": [1000, 1020], "across_mm": [10, 30]}
 FOREIGN = {"source": 17, "length_mm": 2000, "width_mm": 150, "defects": [KNOT], "operator": "x"}
@@ -90,3 +92,16 @@ def test_the_shipped_grade_never_stands_in_for_a_mill_s_own(cli, save, tmp_path)
     graded = save(*cli("grade", save(FOREIGN), "--rules", tmp_path / "own.toml", "--json").records)
     run = cli("cut", graded, "--cut-bill", tmp_path / "bill.csv")
     assert (run.status, "--rules" in run.err) == (2, True)
+
+
+def test_a_call_for_review_is_shown_saved_and_exported(cli, save, tmp_path):
+    painted = FOREIGN | {"defects": [KNOT | {"kind": "unknown"}]}
+    sentence = "unknown defect of 20 mm at 1,010 mm"
+    table = cli("grade", save(painted, FOREIGN)).out
+    assert f"  review: {sentence}\n" in table
+    assert "1 to review" in table
+    (board,) = woodlens.read_results(save(*cli("grade", save(painted), "--json").records))
+    assert board.grade.review == (sentence,)
+    with defects_csv(tmp_path / "defects.csv") as write:
+        write(board)
+    assert read_table(tmp_path / "defects.csv", needs=[["review"]]).rows[0].text("review") == sentence

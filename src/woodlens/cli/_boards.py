@@ -65,7 +65,7 @@ def report_run(
     from woodlens.core.board import NO_SCALE, SCALE_FROM_WIDTH
 
     grades: Counter[str] = Counter()
-    done = failures = 0
+    done = failures = to_review = 0
     value = length = waste = 0.0
     told: set[str] = set()
     with ExitStack() as stack:
@@ -87,6 +87,7 @@ def report_run(
             for write in writes:
                 write(result)
             grades[str(result.grade or "ungraded")] += 1
+            to_review += bool(result.grade and result.grade.review)
             if result.cuts:
                 value, length, waste = (
                     value + result.cuts.value,
@@ -97,6 +98,8 @@ def report_run(
             advance((done + failures) / count)
     if grades.total() > 1 and not as_json:
         print(f"\n{grades.total()} boards: {', '.join(f'{number} {name}' for name, number in sorted(grades.items()))}")
+        if to_review:
+            print(f"{to_review} to review")
         if length:
             print(f"cut value {value:,.2f}, yield {1 - waste / length:.1%}, waste {waste:,.0f} mm")
     if failures:
@@ -113,6 +116,8 @@ def print_board(board: Board, *, with_defects: bool) -> None:
     if board.grade:
         for reason in board.grade.reasons:
             print(f"  not {reason.grade}: {reason.text}")
+        for sentence in board.grade.review:
+            print(f"  review: {sentence}")
         if board.grade.not_assessed:
             print(f"  not assessed: {', '.join(board.grade.not_assessed)}")
     for number, face in enumerate(board.faces if with_defects else (), 1):

@@ -84,6 +84,8 @@ class Grade:
     not_assessed: tuple[str, ...] = ()
     provisional: bool = False
     rules: str = ""
+    # Why a person should look at this board, a sentence a defect.
+    review: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         return f"{self.name} (provisional)" if self.provisional else self.name

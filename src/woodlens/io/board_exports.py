@@ -13,7 +13,7 @@ from woodlens.io.tables import csv_writer
 
 BoardWriter = Callable[[Board], None]
 
-_BOARD_COLUMNS = ("source", "length_mm", "width_mm", "complete", "grade", "provisional")
+_BOARD_COLUMNS = ("source", "length_mm", "width_mm", "complete", "grade", "provisional", "review")
 _DEFECT_COLUMNS = (
     "kind", "score", "size_mm", "along_from_mm", "along_to_mm", "across_from_mm", "across_to_mm",
     "x0_px", "y0_px", "x1_px", "y1_px",
@@ -26,7 +26,8 @@ def defects_csv(path: PathLike) -> Iterator[BoardWriter]:
     with csv_writer(path, _BOARD_COLUMNS + _DEFECT_COLUMNS) as write_row:
 
         def write(board: Board) -> None:
-            grade = (board.grade.name, board.grade.provisional) if board.grade else (None, None)
+            given = board.grade
+            grade = (given.name, given.provisional, "; ".join(given.review)) if given else (None, None, None)
             for face in board.faces:
                 for cells in [_defect_cells(defect) for defect in face.defects] or [[None] * len(_DEFECT_COLUMNS)]:
                     write_row([face.source, face.length_mm, face.width_mm, face.complete, *grade, *cells])

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 from woodlens.boards.grading import marks as measures
 from woodlens.boards.grading.marks import DIGITS, NOTHING, Mark, Measured
 from woodlens.core.board import Board
-from woodlens.core.kinds import is_knot
+from woodlens.core.kinds import UNKNOWN, is_knot
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Kinds = Annotated[list[str], Field(min_length=1)]
@@ -68,8 +68,8 @@ class DefectRule(Selection):
         return self
 
     def select(self, marks: Sequence[Mark], board: Board) -> list[Mark]:
-        kinds = {kind for kind in {mark.kind for mark in marks} if self.covers(kind)}
-        own = [mark for mark in marks if mark.kind in kinds and self.size(mark) >= self.ignore_below_mm]
+        kinds = {kind for kind in {mark.counts_as for mark in marks} if self.covers(kind)}
+        own = [mark for mark in marks if mark.counts_as in kinds and self.size(mark) >= self.ignore_below_mm]
         return [mark for mark in own if self._in_zone(mark, board)] if self.zone else own
 
     def assess(self, marks: Sequence[Mark], board: Board) -> Measured:
@@ -137,7 +137,7 @@ class Size(_Millimetres):
         return max(((self.size(mark), [mark]) for mark in marks), key=lambda each: each[0], default=NOTHING)
 
     def explain(self, value: float, marks: Sequence[Mark]) -> str:
-        return f"{_words(marks)} of {figure(value)} mm at {_place(marks[0])} mm"
+        return describe(marks[0], value)
 
 
 class NotAllowed(DefectRule):
@@ -154,7 +154,7 @@ class NotAllowed(DefectRule):
     def explain(self, value: float, marks: Sequence[Mark]) -> str:
         worst = max(marks, key=self.size)
         others = f" and {len(marks) - 1} more" if len(marks) > 1 else ""
-        return f"{_words([worst])} of {figure(self.size(worst))} mm at {_place(worst)} mm{others}"
+        return describe(worst, self.size(worst)) + others
 
 
 class Count(_Windowed):
@@ -230,12 +230,13 @@ def figure(value: float) -> str:
     return f"{round(value, 2):,.10g}"
 
 
+def describe(mark: Mark, size: float) -> str:
+    return f"{_words([mark])} of {figure(size)} mm at {(mark.start + mark.end) / 2:,.0f} mm"
+
+
 def _words(marks: Sequence[Mark]) -> str:
-    return " and ".join(sorted({mark.kind.replace("_", " ") for mark in marks}))
-
-
-def _place(mark: Mark) -> str:
-    return f"{(mark.start + mark.end) / 2:,.0f}"
+    kinds = sorted({mark.kind for mark in marks})
+    return " and ".join("unknown defect" if kind == UNKNOWN else kind.replace("_", " ") for kind in kinds)
 
 
 def _stretch(marks: Sequence[Mark]) -> str:

@@ -3,11 +3,14 @@
 from collections.abc import Iterable, Iterator
 
 from woodlens.boards.grading.board_rules import BoardRule
-from woodlens.boards.grading.defect_rules import ANY, KNOT, DefectRule, figure
+from woodlens.boards.grading.defect_rules import ANY, KNOT, DefectRule, describe, figure, names_kind
 from woodlens.boards.grading.marks import DIGITS, Mark
 from woodlens.boards.grading.rule_file import GradeRules, Rules
 from woodlens.core.board import Board, Grade, Reason
-from woodlens.core.kinds import KNOTS, VOCABULARY, is_knot
+from woodlens.core.kinds import KNOTS, UNKNOWN, VOCABULARY, is_knot
+
+# What a model that assesses `unknown` reports under that name.
+_SEEN_AS_UNKNOWN = ("wane", "bark_pocket", "rot")
 
 
 def grade_board(board: Board, rules: Rules) -> Grade | None:
@@ -25,7 +28,7 @@ def grade_board(board: Board, rules: Rules) -> Grade | None:
             break
         reasons += [reason for breaches in broken for reason in breaches]
     unseen = not_assessed(board, rules, tried)
-    return Grade(name, tuple(reasons), unseen, provisional=bool(unseen), rules=rules.name)
+    return Grade(name, tuple(reasons), unseen, provisional=bool(unseen), rules=rules.name, review=_review(marks, rules))
 
 
 def marks_of(face: Board, rules: Rules) -> list[Mark]:
@@ -36,7 +39,7 @@ def marks_of(face: Board, rules: Rules) -> list[Mark]:
         along, across = end - start, far - near
         knot_size = across if rules.knot_size == "across" else (along + across) / 2
         size = knot_size if is_knot(defect.kind) else max(along, across)
-        mark = Mark(number, defect.kind, start, end, near, far, round(size, DIGITS))
+        mark = Mark(number, defect.kind, rules.counts_as(defect.kind), start, end, near, far, round(size, DIGITS))
         if not any(ignore.hides(mark) for ignore in rules.ignore):
             marks.append(mark)
     return marks
@@ -49,10 +52,24 @@ def not_assessed(board: Board, rules: Rules, grades: Iterable[GradeRules]) -> tu
         for rule in (rule for grade in grades for rule in grade.rules):
             unseen |= dict.fromkeys(_unseen_by_rule(rule, face, rules))
         unseen |= dict.fromkeys(_unseen_parts(face))
-        for kind in sorted({defect.kind for defect in face.defects}):
-            if not any(selection.covers(kind) for _, selection in rules.selections()):
-                unseen[f"{kind} (found, but no rule names it)"] = None
+        unseen |= dict.fromkeys(f"{kind} (found, but no rule names it)" for kind in _unruled_kinds(face, rules))
     return tuple(unseen)
+
+
+def _unruled_kinds(face: Board, rules: Rules) -> list[str]:
+    every = [rule for grade in rules.grade for rule in grade.rules if isinstance(rule, DefectRule)]
+    found = {defect.kind for defect in face.defects}
+    unruled = {kind for kind in found if not any(rule.covers(rules.counts_as(kind)) for rule in every)}
+    return sorted(unruled and unruled & {mark.kind for mark in marks_of(face, rules)})
+
+
+def _review(marks: list[list[Mark]], rules: Rules) -> tuple[str, ...]:
+    return tuple(
+        (f"face {number}: " if len(marks) > 1 else "") + describe(mark, mark.size)
+        for number, own in enumerate(marks, 1)
+        for mark in own
+        if names_kind(rules.review, mark.kind) or mark.counts_as in rules.review
+    )
 
 
 def _breaches(grade: GradeRules, board: Board, face_number: int, marks: list[Mark]) -> Iterator[Reason]:
@@ -85,7 +102,8 @@ def _unseen_by_rule(rule: DefectRule | BoardRule, face: Board, rules: Rules) -> 
         yield from (f"{subject} {bound.name}" for bound in rule.bounds(face) if bound.value is None)
         return
     if face.kinds_assessed is not None:
-        groups = {ANY: VOCABULARY, KNOT: KNOTS}
+        seen_unnamed = _SEEN_AS_UNKNOWN if UNKNOWN in face.kinds_assessed else ()
+        groups = {ANY: [kind for kind in VOCABULARY if kind not in seen_unnamed], KNOT: list(KNOTS)}
         for kind in (kind for name in rule.kinds for kind in groups.get(name, [name])):
             if kind not in face.kinds_assessed and rule.covers(kind) and not rules.always_ignores(kind):
                 yield kind

@@ -17,6 +17,8 @@ class Mark(NamedTuple):
 
     number: int
     kind: str
+    # The kind that rules take it for.
+    counts_as: str
     start: float
     end: float
     near: float

@@ -5,7 +5,7 @@ import math
 import tomllib
 from collections.abc import Collection, Iterator
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -27,7 +27,7 @@ from woodlens.boards.grading.defect_rules import (
     SummedSize,
 )
 from woodlens.core.errors import InputError, UsageError
-from woodlens.core.kinds import VOCABULARY
+from woodlens.core.kinds import UNKNOWN, VOCABULARY, VSB_KINDS, is_knot
 from woodlens.io.files import PathLike, read_text
 
 SHIPPED_FOLDER = Path(__file__).with_name("rules")
@@ -55,6 +55,8 @@ class Rules(Strict):
     otherwise: Name = "reject"
     knot_size: Literal["across", "mean_diameter"] = "across"
     faces: Literal["worst", "best"] = "worst"
+    # The kinds for which a person should look at the board.
+    review: list[str] = Field(default=[UNKNOWN])
     ignore: list[Ignore] = Field(default=[])
     grade: Annotated[list[GradeRules], Field(min_length=1)]
 
@@ -65,10 +67,29 @@ class Rules(Strict):
             raise ValueError(f'two grades are named "{repeated[0]}" (`otherwise` counts as one)')
         return self
 
+    @model_validator(mode="after")
+    def _best_grade_has_nothing_unknown(self) -> Self:
+        """Unless the file itself says what becomes of it."""
+        best = self.grade[0].rules
+        limited = any(isinstance(rule, Selection) and rule.covers(UNKNOWN) for rule in best)
+        if not (limited or UNKNOWN in self._named or self.always_ignores(UNKNOWN)):
+            best.append(NotAllowed(rule="not_allowed", kinds=[UNKNOWN]))
+        return self
+
+    @cached_property
+    def _named(self) -> set[str]:
+        rules = [rule for grade in self.grade for rule in grade.rules if isinstance(rule, Selection)]
+        return {kind for rule in rules for kind in (*rule.kinds, *rule.except_kinds)}
+
     @property
     def grade_names(self) -> list[str]:
         """From best to worst."""
         return [*(grade.name for grade in self.grade), self.otherwise]
+
+    def counts_as(self, kind: str) -> str:
+        """`unknown` for a kind that the shipped model would call so and no rule names: teaching must not excuse it."""
+        named = kind in VSB_KINDS or kind == KNOT or kind in self._named or (KNOT in self._named and is_knot(kind))
+        return kind if named else UNKNOWN
 
     def always_ignores(self, kind: str) -> bool:
         return any(ignore.covers(kind) and ignore.below_mm == math.inf for ignore in self.ignore)
@@ -77,6 +98,8 @@ class Rules(Strict):
         """Everything that names kinds, with its place in the file."""
         for number, ignore in enumerate(self.ignore, 1):
             yield f"ignore {number}", ignore
+        if self.review and "review" in self.model_fields_set:
+            yield "review", Selection(kinds=self.review)
         for grade in self.grade:
             for number, rule in enumerate(grade.rules, 1):
                 if isinstance(rule, Selection):
