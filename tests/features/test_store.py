@@ -51,7 +51,7 @@ def test_other_settings_or_content_are_extracted_afresh(extract, tmp_path):
 
 def test_a_damaged_entry_is_computed_again(extract, tmp_path):
     first = extract()
-    (entry,) = (tmp_path / "cache").glob("*/*")
+    (entry,) = (tmp_path / "cache").glob("*/*/*")
     entry.write_bytes(entry.read_bytes()[:-2] + b"xx")
     assert extract() == first
     assert calls == [1, 1]

@@ -34,7 +34,7 @@ def embedding_views(
 
         return np.frombuffer(export_backbone(backbone, size, lesson.tell), np.uint8)
 
-    graph = lesson.store.remembered(f"backbones/{_identity(backbone)}-{size}.npy", export).tobytes()
+    graph = lesson.store.remembered(f"backbones/{_identity(backbone)}-{size}", export).tobytes()
     affordable = max(_MOST_ROWS // len(lesson.samples), 1)
     return [Embedding(graph=graph, size=size, view=view) for view in range(min(views, affordable))]
 

@@ -118,7 +118,7 @@ def _fingerprint(store: FeatureStore, sample: Sample) -> Array | InputError:
         return fingerprint.fingerprint(picture, sharpness=sharp, taken_seconds=taken, side=min(size))
 
     try:
-        return store.remembered(f"fingerprints-2/{sample.digest}", compute)
+        return store.remembered(f"fingerprints/{sample.digest}", compute)
     except InputError as error:
         return error
     except OSError as error:
