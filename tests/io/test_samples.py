@@ -108,3 +108,55 @@ def test_na_is_neither_a_class_nor_a_group(tmp_path):
     found = read_samples(tmp_path / "t.csv")
     assert [(sample.label, sample.group) for sample in found.samples] == [("oak", None), ("oak", "T1")]
     assert "row 4: species is empty" in str(found.failures[0])
+
+
+def test_a_table_without_a_usual_heading_is_told_the_option(table):
+    with pytest.raises(UsageError, match=r"named file, photo or spectrum: .* --file-column$"):
+        table("Foto,species\n1.jpg,oak")
+    with pytest.raises(UsageError, match=r"named species or label: .* --label-column$"):
+        table("photo,Baumart\n1.jpg,oak")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "species,photos\noak,a.jpg; b.JPG",
+        'species,photos\noak,"a.jpg, b.jpg"',
+        'species,photos\noak,"a\nb"',
+        "species,Photo 1,Photo 2,Photo 3\noak,a.jpg,b.jpg,",
+        "species,photo,photo2\noak,A,b",
+    ],
+)
+def test_the_photos_of_one_row_are_one_tree(table, tmp_path, text):
+    touch(tmp_path, "a.jpg", "b.JPG")
+    found = table(text)
+    assert (described(found), found.failures) == (
+        [(name, "oak", "samples.csv, row 2") for name in ("a.jpg", "b.JPG")],
+        [],
+    )
+
+
+def test_a_named_file_column_is_read_alone_and_a_name_may_hold_a_separator(table, tmp_path):
+    touch(tmp_path, "north; low.jpg", "leaf.jpg")
+    found = table("species,photo 1,photo 2\noak,north; low.jpg,leaf.jpg", file="photo 1")
+    assert described(found) == [("north; low.jpg", "oak", None)]
+
+
+@pytest.mark.parametrize(
+    ("heading", "rows", "groups"),
+    [
+        ("Plot no,Tree", ["A,1", "a,1", "B,1", "B,"], ["plot A, tree 1", "plot A, tree 1", "plot B, tree 1", None]),
+        ("site,plot,tree", ["N,1,1", "S,1,1", "S,2,1"], [f"site {s}, plot {p}, tree 1" for s, p in ("N1", "S1", "S2")]),
+        ("plot,tree", ["A,1", "B,2"], ["1", "2"]),
+        ("plot,tree", ["A,1", ",1"], ["1", "1"]),
+        ("site,specimen", ["heartwood,1", "sapwood,1"], ["1", "1"]),
+    ],
+)
+def test_trees_numbered_afresh_in_each_plot_are_different_trees(table, heading, rows, groups):
+    found = table("\n".join([f"{heading},file,species", *(f"{row},photos/柳/1.jpg,柳" for row in rows)]))
+    assert [sample.group for sample in found.samples] == groups
+
+
+def test_a_tree_that_could_be_in_either_plot_is_refused(table):
+    found = table("plot,tree,file,species\n" + "".join(f"{plot},1,photos/柳/1.jpg,柳\n" for plot in ("A", "", "B")))
+    assert [str(failure).split("row ")[1][:16] for failure in found.failures] == ["3: plot is empty"]

@@ -93,6 +93,14 @@ def test_one_answer_a_group_of_a_table_and_a_warning_where_its_photos_disagree(m
     assert len(woodlens.identify(table, model, by="photo")) == 5
 
 
+def test_tree_1_of_two_plots_gets_two_answers(model, tmp_path):
+    table = write_forest(tmp_path, trees=None, first_seed=50) / "trees.csv"
+    table.write_text("plot,tree,photos\nA,1,banded/0; banded/1\nB,1,grainy/0; grainy/9")
+    first, second = woodlens.identify(table, model, on_error=lambda _: None)
+    assert (first.source, first.label, len(first.photos)) == ("plot A, tree 1", "banded", 2)
+    assert (second.candidates[0].label, second.warnings) == ("grainy", ["grainy/9 could not be used"])
+
+
 def test_an_unreadable_photo_raises_unless_it_is_handled(model, tmp_path):
     sources, errors = [tmp_path / "gone.jpg", bark("banded", 50)], []
     with pytest.raises(InputError, match=r"gone\.jpg"):

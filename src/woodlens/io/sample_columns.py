@@ -1,6 +1,7 @@
 """Finding which of a sample table's columns holds what."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,15 +12,19 @@ from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_wide_table
 from woodlens.io.spectra.numbers import is_number
 from woodlens.io.tables import Row, Table, column_key, read_table
 
+_NUMBER_ENDINGS = ("", "_id", "id", "_no", "_nr", "_number", "_name", "_code")
+
 # In order of preference.
-FILE_COLUMNS = ("file", "path", "file_path", "filepath", "image_path", "filename", "file_name", "image", "photo")
-SPECTRUM_COLUMNS = ("spectrum", "spectra", "spectrum_file", "spectrum_path", "spectral_file", "nir")
-LABEL_COLUMNS = ("species", "label", "class", "species_name", "class_name", "taxon")
-GROUP_COLUMNS = tuple(
-    f"{name}{ending}"
-    for name in ("group", "tree", "specimen", "board")
-    for ending in ("", "_id", "id", "_no", "_number", "_name", "_code")
+FILE_COLUMNS = (
+    *("file", "path", "file_path", "filepath", "image_path", "filename", "file_name"),
+    *(f"{name}{end}" for name in ("image", "photo", "picture") for end in ("", "s", "_file", "_path", "_1", "1")),
+    *("files", "file_1", "file1"),
 )
+SPECTRUM_COLUMNS = ("spectrum", "spectra", "spectrum_file", "spectrum_path", "spectral_file", "nir")
+LABEL_COLUMNS = ("species", "label", "class", "species_name", "class_name", "taxon", "scientific_name", "tree_species")
+GROUP_COLUMNS = tuple(name + ending for name in ("group", "tree", "specimen", "board") for ending in _NUMBER_ENDINGS)
+_PLACES = ("forest", "site", "compartment", "stand", "transect", "plot", "subplot")
+_PLACE_COLUMNS = tuple(name + ending for name in _PLACES for ending in _NUMBER_ENDINGS)
 
 
 @dataclass(frozen=True)
@@ -68,10 +73,35 @@ def open_table(
         for role in {"label", "group"} - given.keys():
             wanted[role] += tuple(name for name in table.columns if name.rpartition("_")[2] in wanted[role])
     else:
-        any_input = [] if given.keys() & {"file", "spectrum"} else [wanted["file"] + wanted["spectrum"]]
-        table = read_table(path, needs=[*any_input, *(wanted[role] for role in required)])
+        needs = {} if given.keys() & {"file", "spectrum"} else {"file": wanted["file"] + wanted["spectrum"]}
+        needs |= {role: wanted[role] for role in required}
+        try:
+            table = read_table(path, needs=list(needs.values()))
+        except InputError as error:
+            # Its own message would list every heading that is recognised.
+            if lacking := [role for role, names in needs.items() if f"a column named {names[0]}" in error.cause]:
+                raise _lacks(path, lacking[0], given) from error
+            raise
     chosen = {role: next((name for name in names if name in table.columns), "") for role, names in wanted.items()}
     for role in required:
         if not chosen[role]:
-            raise InputError(path, f"the table needs a column named {' or '.join(wanted[role])}")
+            raise _lacks(path, role, given)
     return table, chosen
+
+
+def _lacks(path: Path, role: str, given: Mapping[str, str]) -> InputError:
+    if role in given:
+        return InputError(path, f"the table needs a column named {given[role]}, as --{role}-column says")
+    usual = "species or label" if role == "label" else "file, photo or spectrum"
+    return InputError(path, f"the table needs a column named {usual}: rename yours, or give --{role}-column")
+
+
+def numbered_columns(table: Table, first: str) -> list[str]:
+    """A table with a row a tree has `photo_2` and so on beside `photo` or `photo_1`."""
+    others = re.compile(re.escape(re.sub(r"_?1$", "", first)) + r"_?\d+")
+    return [first, *(name for name in table.columns if name != first and others.fullmatch(name))] if first else []
+
+
+def place_columns(table: Table, group_column: str) -> list[str]:
+    """The columns that say where a tree stands. A specimen's `site` may be where on it a reading was taken."""
+    return [name for name in _PLACE_COLUMNS if name in table.columns] if group_column.startswith("tree") else []

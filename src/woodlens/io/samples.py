@@ -11,13 +11,12 @@ from typing import NamedTuple
 
 from woodlens.core.errors import InputError, UsageError
 from woodlens.core.sample import Sample
-from woodlens.core.spectrum import Spectrum
 from woodlens.io.files import PathLike, files_under, is_clutter, natural_key
 from woodlens.io.images import IMAGE_SUFFIXES
-from woodlens.io.listed_files import FileFinder
-from woodlens.io.sample_columns import USUAL_COLUMNS, Columns, open_table
+from woodlens.io.sample_columns import USUAL_COLUMNS, Columns, numbered_columns, open_table, place_columns
+from woodlens.io.sample_rows import RowInputs, RowReader
 from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings, read_wide_table
-from woodlens.io.tables import TABLE_SUFFIXES, Row
+from woodlens.io.tables import TABLE_SUFFIXES, Row, Table
 
 _PLURALS = {"spectrum": "spectra"}
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
@@ -80,32 +79,29 @@ def read_sample_table(path: Path, columns: Columns, *, needs_labels: bool = True
     """
     in_rows = {spectrum.row: spectrum for spectrum in read_wide_table(path)}
     table, chosen = open_table(path, columns, list(in_rows.values()), needs_labels=needs_labels)
-    found = SampleSet()
-    roles = ", ".join(f'{_PLURALS.get(role, role + "s")} from "{name}"' for role, name in chosen.items() if name)
-    found.notes.append(f"{path}: {roles or 'a spectrum a row'}.")
+    file_columns = [chosen["file"]] if columns.file else numbered_columns(table, chosen["file"])
+    told = chosen | {"file": '", "'.join(file_columns)}
+    roles = ", ".join(f'{_PLURALS.get(role, role + "s")} from "{name}"' for role, name in told.items() if name)
+    found = SampleSet(notes=[f"{path}: {roles or 'a spectrum a row'}."])
     labels = _usual_spellings((_cell(row, chosen["label"]) for row in table.rows), found.notes)
-    groups = _usual_spellings((_cell(row, chosen["group"]) for row in table.rows), found.notes)
-    finder = FileFinder(path.parent, IMAGE_SUFFIXES | SPECTRUM_SUFFIXES)
+    groups, plot_columns = _groups(table, chosen["group"], found.notes)
+    reader = RowReader(path.parent)
     for row, label, group in zip(table.rows, labels, groups, strict=True):
-        file, spectrum = _cell(row, chosen["file"]), _cell(row, chosen["spectrum"])
-        has_input = file or spectrum or in_rows
-        if not has_input or (needs_labels and not label):
-            empty = chosen["label"] if has_input else chosen["file"] or chosen["spectrum"]
-            found.failures.append(table.error(row, f"{empty} is empty: fill it in, or delete the row"))
+        files = [cell for column in file_columns if (cell := _cell(row, column))]
+        spectra = "" if in_rows else _cell(row, chosen["spectrum"])
+        empty = [] if files or spectra or in_rows else [chosen["file"] or chosen["spectrum"]]
+        empty += [chosen["label"]] if needs_labels and not label else []
+        empty += [column for column in plot_columns if group and not _cell(row, column)]
+        if empty:
+            found.failures.append(table.error(row, f"{empty[0]} is empty: fill it in, or delete the row"))
             continue
-        # Beside a row's own spectrum, a file that is no photo only says where that came from.
-        if in_rows and Path(file).suffix.lower() not in IMAGE_SUFFIXES:
-            file = ""
-        photo, spectra, causes = _inputs(finder, file, "" if in_rows else spectrum, label)
-        spectra = [in_rows[row.number]] if in_rows else spectra
-        sample = None
-        if photo or spectra:
-            name = _name_within(photo or spectra[0].path or path, path.parent)
-            name += f", row {row.number}" if in_rows else ""
-            found.samples.append(sample := Sample(photo, label, group or None, name, tuple(spectra)))
-        for written, cause in causes.items():
-            found.failures.append(cause if isinstance(cause, InputError) else table.error(row, str(cause)))
-            found.refused.append(Refused(written, label, group or None, sample))
+        if in_rows:
+            # Beside a row's own spectrum, a file that is no photo only says where that came from.
+            inputs = reader.read([file for file in files if Path(file).suffix.lower() in IMAGE_SUFFIXES], "", label)
+            inputs.spectra = [in_rows[row.number]]
+        else:
+            inputs = reader.read(files, spectra, label)
+        _add_row(found, table, row, inputs, label, group or None, named_by_row=bool(in_rows))
     return found
 
 
@@ -113,34 +109,47 @@ def _cell(row: Row, column: str) -> str:
     return "" if (text := row.text(column)) in _MISSING else text
 
 
-def _inputs(
-    finder: FileFinder, file: str, spectrum: str, label: str
-) -> tuple[Path | None, list[Spectrum], dict[str, Exception]]:
-    """A row's photo and spectra, and why any of its files can't be had.
+def _groups(table: Table, column: str, notes: list[str]) -> tuple[Sequence[str], list[str]]:
+    """Each row's group, and the columns of plots that are part of its name, as trees are numbered afresh in each."""
+    names = _usual_spellings((_cell(row, column) for row in table.rows), notes)
+    plots = {}
+    for heading in place_columns(table, column):
+        places = _usual_spellings((_cell(row, heading) for row in table.rows), [])
+        trees = {(name, place) for name, place in zip(names, places, strict=True) if name}
+        if len(set(places) - {""}) > 1 and len(trees) > len(set(names) - {""}):
+            plots[heading] = places
+    if not plots:
+        return names, []
+    notes.append(f"The same tree numbers recur by {' and '.join(plots)}, so those are taken as different trees.")
+    parts = [(heading.partition("_")[0], cells) for heading, cells in (*plots.items(), ("tree", names))]
+    return [
+        ", ".join(f"{word} {cells[at]}" for word, cells in parts) if name else "" for at, name in enumerate(names)
+    ], list(plots)
 
-    Its file may be either, and ";" or "|" parts the files of repeated readings.
-    """
-    if not spectrum and Path(file).suffix.lower() in SPECTRUM_SUFFIXES:
-        file, spectrum = "", file
-    photo, readings = None, []
-    causes: dict[str, Exception] = {}
-    try:
-        photo = finder.find(file, likely_folder=label) if file else None
-    except LookupError as error:
-        causes[file] = error
-    names = [name.strip() for name in re.split("[;|]", spectrum) if name.strip()]
-    if spectrum and not (names or file):
-        causes[spectrum] = LookupError(f'"{spectrum}" names no file')
-    for name in names:
-        try:
-            readings += read_readings(finder.find(name, likely_folder=label))
-        except (LookupError, InputError) as error:
-            causes[name] = error
-    return photo, readings, causes
+
+def _add_row(
+    found: SampleSet, table: Table, row: Row, inputs: RowInputs, label: str, group: str | None, *, named_by_row: bool
+) -> None:
+    """A sample for each photo, the first with the spectra. They are of one tree or specimen, so they stay together."""
+    if group is None and len(inputs.photos) > 1:
+        group = f"{table.path.name}, row {row.number}"
+    photos: Sequence[Path | None] = inputs.photos or [None] * bool(inputs.spectra)
+    samples: list[Sample] = []
+    for photo in photos:
+        name = _name_within(photo or inputs.spectra[0].path or table.path, table.path.parent)
+        name += f", row {row.number}" if named_by_row else ""
+        samples.append(Sample(photo, label, group, name, () if samples else tuple(inputs.spectra)))
+    found.samples += samples
+    for written, cause in inputs.causes.items():
+        found.failures.append(cause if isinstance(cause, InputError) else table.error(row, str(cause)))
+        found.refused.append(Refused(written, label, group, next(iter(samples), None)))
 
 
 def _name_within(file: Path, folder: Path) -> str:
-    return file.relative_to(folder).as_posix() if file.is_relative_to(folder) else file.name
+    # By their parts, since `Path.relative_to` would take longer than all the rest of a row.
+    depth = len(folder.parts)
+    is_within = file.parts[:depth] == folder.parts and file.anchor == folder.anchor
+    return "/".join(file.parts[depth:]) if is_within else file.name
 
 
 def _read_folder(folder: Path) -> SampleSet:
@@ -207,10 +216,9 @@ def _usual_spellings(names: Iterable[str], notes: list[str]) -> Sequence[str]:
     """Each name in its most frequent spelling, so that "oak" and "Oak " are one class."""
     tidied = [_tidy(name) for name in names]
     usual: dict[str, str] = {}
-    for name, _ in Counter(tidied).most_common():
-        if usual.setdefault(name_key(name), name) != name:
-            notes.append(f'"{name}" is read as "{usual[name_key(name)]}".')
-    return [usual[name_key(name)] for name in tidied]
+    read_as = {name: usual.setdefault(name_key(name), name) for name, _ in Counter(tidied).most_common()}
+    notes += [f'"{name}" is read as "{spelling}".' for name, spelling in read_as.items() if name != spelling]
+    return [read_as[name] for name in tidied]
 
 
 def _tidy(name: str) -> str:
