@@ -124,3 +124,9 @@ def test_no_output_replaces_a_photo(cli, data, model, tmp_path):
         ("evaluate", data, "--model", model, "--report", photo),
     ):
         assert (cli(*arguments).status, photo.read_bytes()) == (2, before)
+
+
+def test_a_run_without_an_answer_leaves_the_last_csv(cli, model, tmp_path):
+    (tmp_path / "species.csv").write_text("earlier answers")
+    run = cli("identify", tmp_path / "mistyped", "--model", model, "--csv", tmp_path / "species.csv")
+    assert (run.status, (tmp_path / "species.csv").read_text()) == (1, "earlier answers")

@@ -1,4 +1,3 @@
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -50,8 +49,7 @@ def command(
     for failure in failures:
         tell(str(failure))
     answers = []
-    header = _HEADER if declared is None else (*_HEADER, "declared", "verdict", "reasons")
-    with csv_writer(csv, header) if csv else nullcontext() as write_row, progress("Identifying") as advance:
+    with progress("Identifying") as advance:
         for result in answer_questions(questions, identifier, top=top, declared=declared, scale=scale):
             if isinstance(result, InputError):
                 failures.append(result)
@@ -59,14 +57,17 @@ def command(
                 continue
             answers.append(result)
             advance(len(answers) / len(questions))
-            if write_row:
-                write_row(_csv_cells(result[0]))
             if as_json:
                 print_json(result[0].model_dump())
     if answers and not as_json:
         rows = [_table_cells(answer) for answer, _ in answers]
         headings = list(dict.fromkeys(heading for row in rows for heading in row))
         print_table(headings, ([row.get(heading) for heading in headings] for row in rows))
+    if answers and csv:
+        with csv_writer(csv, _HEADER if declared is None else (*_HEADER, "declared", "verdict", "reasons")) as write:
+            for answer, _ in answers:
+                write(_csv_cells(answer))
+        tell(f"Wrote {csv}")
     if answers and report:
         from woodlens.evaluation.specimen_report import write_specimen_report
 

@@ -21,14 +21,17 @@ def command(
         str | None, typer.Option(help="Such as first-order,glcm or lbp or embedding.", rich_help_panel=_PAIRING)
     ] = None,
     reduction: Annotated[
-        str | None, typer.Option(help="pca, kernel-pca, oblique-pca, fisher or factors.", rich_help_panel=_PAIRING)
+        str | None,
+        typer.Option(help="pca, kernel-pca, oblique-pca, fisher, factors or stepwise.", rich_help_panel=_PAIRING),
     ] = None,
     learner: Annotated[
         str | None,
-        typer.Option(help="linear, tree, fuzzy, knn, svm, mlp, pnn, boosted or forest.", rich_help_panel=_PAIRING),
+        typer.Option(
+            help="linear, tree, fuzzy, knn, svm, mlp, secant-mlp, pnn, boosted or forest.", rich_help_panel=_PAIRING
+        ),
     ] = None,
     settings: shared.Settings = None,
-    minutes: Annotated[float | None, typer.Option(min=0, help="For a method that trains for a set time.")] = None,
+    minutes: Annotated[float | None, typer.Option(min=0, help="Not used: no classifier is timed.")] = None,
     scale: Annotated[
         str | None, typer.Option(help="Millimetres a pixel of the photos, to check later ones against.")
     ] = None,
@@ -46,17 +49,13 @@ def command(
     from woodlens.core.sample import noun
     from woodlens.io.files import refuse_overwriting, replacing
     from woodlens.io.samples import Columns
-    from woodlens.methods.recipe import classifier_method
-    from woodlens.methods.settings import settings_of
     from woodlens.methods.train_classifier import train_classifier
 
     refuse_overwriting([out, report, explain], [data])
     name = _method_name(method, features, reduction, learner)
     given = shared.parse_settings(settings) | ({"backbone": backbone} if backbone else {})
-    # Every `train` command takes it, though few classifiers need it.
-    if minutes is not None and "minutes" in settings_of(classifier_method(name).fit):
-        given["minutes"] = minutes
-    elif minutes is not None:
+    # Every `train` command takes it.
+    if minutes is not None:
         tell(f"{name} has no use for --minutes.")
     options = shared.job_options(Columns(file_column, label_column, group_column, spectrum_column), no_cache=no_cache)
     training = train_classifier(data, out, method=name, scale=scale, settings=given, seed=seed, **options)
