@@ -118,3 +118,8 @@ def test_evaluate_goes_by_name_and_sets_seen_photos_and_strangers_apart():
     assert "these very photos" in woodlens.evaluate(SAMPLES[:18], model).records()[0]["notes"][0]
     with pytest.raises(UsageError, match="none of its classes"):
         woodlens.evaluate(SAMPLES[18:], model)
+
+
+def test_without_a_mistake_the_interval_rests_on_the_trees_not_on_their_photos():
+    scores = woodlens.train_classifier(SAMPLES, method="glcm:linear").model.scores
+    assert (scores["accuracy"], scores["accuracy_95"]) == (1, [pytest.approx(0.025 ** (1 / 9)), 1])

@@ -68,10 +68,11 @@ class Outcomes:
         strangers = self.answers.labels == STRANGER
         unknown = self.answers.familiarity < self.least_familiarity
         several_groups = len(np.unique(known.groups)) > 1
+        trees = len(self._trees[0])
         figures = {
             "method": self.method,
             "accuracy": matrix.accuracy,
-            "accuracy_95": statistics.accuracy_95(known.right, known.groups) if several_groups else None,
+            "accuracy_95": statistics.accuracy_95(known.right, known.groups, trees) if several_groups else None,
             "mean_class_accuracy": np.nanmean(matrix.sensitivity),
             "group_accuracy": self._group_accuracy() if self.groups_given else None,
             "groups_given": self.groups_given,
@@ -107,10 +108,14 @@ class Outcomes:
     def record(self) -> dict[str, Any]:
         return self.summary() | {"classes": self.per_class(), "matrix": self.matrix.counts.tolist()}
 
+    @cached_property
+    def _trees(self) -> tuple[Array, Array]:
+        """Each pair of a group and a class, and the pair that each photo has."""
+        return np.unique(np.column_stack([self.known.groups, self.known.labels]), axis=0, return_inverse=True)
+
     def _group_accuracy(self) -> float:
         """With one answer for a group's photos of a class, as `identify` gives it. NaN if no group has two."""
-        known = self.known
-        trees, members = np.unique(np.column_stack([known.groups, known.labels]), axis=0, return_inverse=True)
+        known, (trees, members) = self.known, self._trees
         summed = np.zeros((len(trees), len(self.classes)))
         np.add.at(summed, members, np.log(np.maximum(known.probabilities, 1e-300)))
         return float((summed.argmax(axis=1) == trees[:, 1]).mean()) if len(trees) < len(members) else math.nan

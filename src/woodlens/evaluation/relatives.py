@@ -91,7 +91,9 @@ def _detail(thumbnails: Array) -> Array:
 
 
 def _correlated(first: Array, second: Array) -> Iterator[Link]:
-    first, second = first.reshape(len(first), -1), second.reshape(len(second), -1)
-    for start in range(0, len(first), _ROWS_AT_ONCE):
-        pairs = np.argwhere(first[start : start + _ROWS_AT_ONCE] @ second.T > _COPY_CORRELATION).tolist()
-        yield from ((start + row, column) for row, column in pairs if start + row < column)
+    """Each pair once. Blank pictures, which samples without a photo have, are passed over."""
+    shown = np.flatnonzero(first.any(axis=(1, 2)))
+    first, second = (pictures.reshape(len(pictures), -1)[shown] for pictures in (first, second))
+    for start in range(0, len(shown), _ROWS_AT_ONCE):
+        alike = first[start : start + _ROWS_AT_ONCE] @ second[start:].T > _COPY_CORRELATION
+        yield from ((shown[start + row], shown[start + column]) for row, column in np.argwhere(alike) if row < column)

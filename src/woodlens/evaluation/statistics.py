@@ -77,13 +77,15 @@ def central_95(values: Array) -> list[float]:
     return np.percentile(values, [2.5, 97.5]).tolist()
 
 
-def accuracy_95(right: Array, groups: Array) -> list[float]:
-    """From resampling whole groups. Where all are right or all wrong, so is every resample: then it is the exact bound.
+def accuracy_95(right: Array, groups: Array, trials: int) -> list[float]:
+    """From resampling whole groups. Where all are right or all wrong, so is every resample.
 
-    >>> [round(end, 2) for end in accuracy_95(np.ones(10, bool), np.arange(10))]
+    Then it is the exact bound for that many independent `trials`.
+
+    >>> [round(end, 2) for end in accuracy_95(np.ones(30, bool), np.arange(30) // 3, 10)]
     [0.69, 1.0]
     """
-    bound = 0.025 ** (1 / len(right))
+    bound = 0.025 ** (1 / trials)
     if right.all():
         return [bound, 1.0]
     return central_95(bootstrap_means(right, groups)) if right.any() else [0.0, 1 - bound]

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -42,9 +42,13 @@ class Embedding(Feature):
         square = central_square(picture, max(round(share * min(picture.shape[:2])), 1))
         square = np.rot90(resize(square, self.size, self.size), turns)
         pixels = np.ascontiguousarray(square[None, :, ::-1] if mirrored else square[None])
+        return self._session.run(None, {self._session.get_inputs()[0].name: pixels})[0]
+
+    @cached_property
+    def _session(self) -> Any:
+        # Kept, since finding it compares the whole graph.
         with _opening:
-            session = _session(self.graph)
-        return session.run(None, {session.get_inputs()[0].name: pixels})[0]
+            return _shared_session(self.graph)
 
     def fit(self, extracted: Sequence[Array], seed: int) -> Self:
         return replace(self, ball=Ball.of(np.array([_judged(values) for values in extracted])))
@@ -59,7 +63,7 @@ def _judged(extracted: Array) -> Array:
 
 
 @lru_cache(maxsize=4)
-def _session(graph: bytes) -> Any:
+def _shared_session(graph: bytes) -> Any:
     # One thread, since photos run side by side.
     return open_session(graph, threads=1)
 

@@ -20,7 +20,7 @@ from woodlens.methods.table import Method
 from woodlens.species.fusion import FusedGallery, Fusion
 from woodlens.species.fusion_rules import WeightedSum
 from woodlens.species.gallery import Gallery
-from woodlens.species.predictor import Prediction, Predictor
+from woodlens.species.predictor import Extracted, Predictor
 from woodlens.species.steps import softmax
 
 # "Unknown" is said for this share of the held-out photos. The final model has seen more, and says it less often.
@@ -88,9 +88,7 @@ class Trial:
                     if not predictor.can_answer(data.samples[at].inputs):
                         scores[at, taught], familiarity[at], for_threshold[at] = 0, 0, 0
                         continue
-                    evidence = gallery.evidence(prediction := predictor.predict(features))
-                    scores[at, taught], familiarity[at] = evidence.scores, gallery.familiarity([evidence])
-                    for_threshold[at] = gallery.familiarity([gallery.evidence(_unpenalised(prediction, predictor))])
+                    scores[at, taught], familiarity[at], for_threshold[at] = _answer(predictor, gallery, features)
                 # The first fold extracts the features, under a bar of its own.
                 if len(fit_seconds) == 1:
                     advance = bars.enter_context(self.job.progress(f"Cross-validating {self.method.name}"))
@@ -131,10 +129,16 @@ class Trial:
         return 1000 * float(np.median(seconds))
 
 
-def _unpenalised(prediction: Prediction, predictor: Predictor | Fusion) -> Prediction:
-    """A few odd photos, marked down for being so, would lower the threshold and let other species through."""
-    of_photos = all(feature.reads == "photo" for feature in predictor.features)
-    return prediction._replace(typicality=1.0) if of_photos else prediction
+def _answer(
+    predictor: Predictor | Fusion, gallery: Gallery | FusedGallery, extracted: Extracted
+) -> tuple[Array, float, float]:
+    """A held-out sample's scores, its familiarity, and the familiarity that the threshold is taken from."""
+    prediction, penalty = predictor.predict(extracted), 1.0
+    # A few odd photos, marked down for being so, would lower the threshold and let other species through.
+    if all(feature.reads == "photo" for feature in predictor.features):
+        prediction, penalty = prediction._replace(typicality=1.0), prediction.typicality
+    familiarity = gallery.familiarity([gallery.evidence(prediction)])
+    return prediction.scores, familiarity * penalty, familiarity
 
 
 def least_familiarity(held_out: Array) -> float:
