@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from woodlens.core.arrays import Array
+from woodlens.core.parallel import ordered_map
 from woodlens.features.fingerprint import overlap
 
 Link = tuple[int, int]
@@ -54,18 +55,22 @@ def edited_links(thumbnails: Array, labels: Array) -> Iterator[Link]:
 
 def burst_links(fingerprints: Array, labels: Array, among: Array) -> Iterator[Link]:
     """Pairs of one class, taken within seconds or showing the same spot. `among` picks the photos to look at."""
-    for members in (members[among[members]] for members in _classes(labels)):
-        if len(members) < 2:
-            continue
-        seconds = fingerprints["taken_seconds"][members]
-        # A whole class at one instant is an export's time stamp, not a camera's.
-        if len(members) < 10 or len(np.unique(seconds)) > 1:
-            for early, late in pairwise(np.argsort(seconds)):
-                if seconds[late] - seconds[early] <= _BURST_SECONDS:
-                    yield members[early], members[late]
-        for first, second in _likely_pairs(fingerprints["thumbnail"][members]):
-            if overlap(fingerprints[members[first]], fingerprints[members[second]]):
-                yield members[first], members[second]
+    classes = (members[among[members]] for members in _classes(labels))
+    for links in ordered_map(lambda members: members[_bursts(fingerprints[members])], classes):
+        yield from links
+
+
+def _bursts(fingerprints: Array) -> Array:
+    """Links x 2, within one class."""
+    seconds, links = fingerprints["taken_seconds"], []
+    # A whole class at one instant is an export's time stamp, not a camera's.
+    if len(seconds) < 10 or len(np.unique(seconds)) > 1:
+        in_order = pairwise(np.argsort(seconds))
+        links += [(early, late) for early, late in in_order if seconds[late] - seconds[early] <= _BURST_SECONDS]
+    if fingerprints["keypoint_count"].any():
+        likely = _likely_pairs(fingerprints["thumbnail"])
+        links += [(first, second) for first, second in likely if overlap(fingerprints[first], fingerprints[second])]
+    return np.array(links, int).reshape(-1, 2)
 
 
 def _likely_pairs(thumbnails: Array) -> set[Link]:
