@@ -1,31 +1,18 @@
-import json
 import subprocess
 import sys
 
 import numpy as np
 import pytest
-import timm
 import torch
-from safetensors.torch import save_file
 
 import woodlens
 from tests.drawn_bark import KINDS, bark, write_forest
+from tests.tiny_backbone import write_backbone
 from woodlens.core.errors import UsageError
 from woodlens.features.embedding import Embedding
 from woodlens.training import backbone_weights
 from woodlens.training.backbone import TexturePooling, export_backbone
 from woodlens.training.backbone_weights import load_backbone
-
-
-def write_backbone(folder, architecture):
-    """A tiny untrained network, laid out as timm publishes them."""
-    torch.manual_seed(0)
-    network = timm.create_model(architecture)
-    folder.mkdir()
-    config = {"architecture": architecture, "pretrained_cfg": network.pretrained_cfg}
-    (folder / "config.json").write_text(json.dumps(config))
-    save_file(network.state_dict(), folder / "model.safetensors")
-    return str(folder)
 
 
 @pytest.mark.parametrize(("architecture", "tolerance"), [("test_resnet", 1e-4), ("test_vit", 0.03)])
