@@ -39,7 +39,8 @@ def test_folders_give_classes_and_groups_and_clutter_is_passed_over(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("names", "cause"), [(["a.jpg"], "subfolder"), (["train/oak/a.jpg", "test/oak/b.jpg"], "splits")]
+    ("names", "cause"),
+    [(["a.jpg"], "subfolder"), (["train/oak/a.jpg", "test/oak/b.jpg", "unlabelled/c.jpg"], "splits")],
 )
 def test_a_folder_laid_out_otherwise_is_refused(tmp_path, names, cause):
     touch(tmp_path, *names)

@@ -164,8 +164,9 @@ def _read_folder(folder: Path) -> SampleSet:
         raise UsageError(
             f"{folder}: no subfolder holds a picture or a spectrum: put each class's files in a subfolder of its name"
         )
-    if all(entry.name.casefold() in _SPLITS for entry in classes):
-        raise UsageError(f"{folder}: its subfolders are splits, not classes: give one, such as {classes[-1]}")
+    splits = [entry for entry in classes if entry.name.casefold() in _SPLITS]
+    if len(splits) >= min(2, len(classes)):
+        raise UsageError(f"{folder}: its subfolders are splits, not classes: give one, such as {splits[-1]}")
 
     found = SampleSet()
     if not of_spectra and files_under(folder, SPECTRUM_SUFFIXES - TABLE_SUFFIXES):
