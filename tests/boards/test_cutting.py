@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import woodlens
 from tests.boards.strategies import boards, end_for_end
 from woodlens import Board, Defect, Part, Saw, UsageError
-from woodlens.boards.grading.rule_file import parse_rules
+from woodlens.boards.grading.rule_file import SHIPPED_FOLDER, parse_rules
 
 LENGTH = 130
 RULES = parse_rules(
@@ -162,6 +162,7 @@ def test_a_bill_with_every_column(tmp_path):
         ("", "a,1.2,1", "row 2: length_mm is 1.2, and must be at least 10"),
         ("", "a,100,", "row 2: value is empty"),
         ("", "a,100,1\na,200,1", "row 3: an earlier part"),
+        ("", "a,100,1\nrail (total 40),600,5", "could be a part or a total"),
         (",quantity", "a,100,1,2.5", "not a whole number"),
         (",quality", "a,100,1,D", 'quality is "D"'),
         (",max_length_mm", "a,100,1,90", "must be at least 100"),
@@ -192,3 +193,47 @@ def test_many_binding_quantities_are_still_kept():
 def test_the_smallest_unknown_is_cut_out_of_clear_wood(kind):
     board = Board("b", 1000, 150, (Defect(kind, (500, 503), (0, 3)),))
     assert woodlens.cut(board, [Part("long", 900, 9), Part("short", 480, 1)]).cuts.value == 2
+
+
+def test_subtotals_and_totals_are_not_parts(tmp_path):
+    rows = ["a,100,1", "b,200,1", "Oak total,300,2", "c,50,1", "d,60,1", "Ash total,110,2", "Grand Total,9999,4"]
+    (tmp_path / "bill.csv").write_text("\n".join(["part,length_mm,value", *rows]))
+    assert [part.name for part in Saw(tmp_path / "bill.csv").parts] == list("abcd")
+
+
+def test_a_part_s_quality_means_what_the_board_s_grade_does():
+    board, bill = Board("b", 500, 150), [Part("p", 500, 1, quality="A")]
+    edited = (SHIPPED_FOLDER / "appearance.toml").read_text().replace("max_mm = 25", "max_mm = 5")
+    for own in (RULES, parse_rules(edited, source="appearance.toml")):
+        graded = woodlens.grade(board, own)
+        with pytest.raises(UsageError, match="rules="):
+            woodlens.cut(graded, bill)
+        assert woodlens.cut(graded, bill, rules=own).cuts.value == 1
+        assert woodlens.cut(graded, [Part("p", 500, 1)]).cuts.value == 1
+    assert woodlens.cut(woodlens.grade(board, "example"), [Part("p", 500, 1, quality="framing")]).cuts.value == 1
+
+
+def test_shipped_clear_wood_never_stands_in_for_a_mill_s_own():
+    own = parse_rules('[[grade]]\nname = "Clear"\nrules = []', source="own")
+    with pytest.raises(UsageError, match="rules="):
+        woodlens.cut(woodlens.grade(Board("b", 500, 150), own), [Part("p", 500, 1)])
+
+
+def test_grading_again_by_a_mill_s_file_drops_a_plan_that_may_rest_on_its_old_limits():
+    planned = woodlens.cut(woodlens.grade(Board("b", 500, 150), RULES), [Part("p", 500, 1, quality="A")], rules=RULES)
+    assert woodlens.grade(planned, RULES).cuts is None
+
+
+@given(
+    st.lists(st.tuples(st.integers(1000, 99999), st.integers(0, 99999), st.none() | st.integers(0, 99)), min_size=1),
+    st.sampled_from([",.", ";,", "\t,", ";."]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_any_bill_in_any_locale(tmp_path_factory, rows, marks, encoding, ending):
+    parts = tuple(Part(f"Tür {at}", length / 100, value / 100, count) for at, (length, value, count) in enumerate(rows))
+    lines = [f"{each.name},{each.length_mm},{each.value},{each.quantity}".removesuffix("None") for each in parts]
+    text = ending.join(["Part,Length (mm),Value,Quantity", *lines]).translate(str.maketrans(",.", marks))
+    path = tmp_path_factory.mktemp("bill") / "bill.csv"
+    path.write_bytes(text.encode(encoding))
+    assert Saw(path).parts == parts

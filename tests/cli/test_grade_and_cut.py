@@ -4,7 +4,7 @@ import pytest
 
 import woodlens
 from tests.scenes import PIXEL_MM, belt_picture
-from woodlens.io.board_exports import defects_csv
+from woodlens.io.board_exports import coco_json, defects_csv
 from woodlens.io.tables import read_table
 
 KNOT = {"kind": "Dead knot", "along_mm": [1000, 1020], "across_mm": [10, 30]}
@@ -76,7 +76,7 @@ def test_a_wrong_line_is_named_and_the_rest_are_done(cli, save, wrong, cause):
 
 def test_keys_that_another_scanner_uses_in_its_own_way_are_passed_over(cli, save):
     knot = KNOT | {"kind": "Knot", "score": None}
-    record = FOREIGN | {"notes": "wet", "colour": "red", "grade": "US", "defects": [knot]}
+    record = FOREIGN | {"notes": "wet", "colour": "red", "grade": "US", "picture": "17.jpg", "defects": [knot]}
     assert cli("grade", save(record), "--json").records[0]["grade"]["name"] == "B"
 
 
@@ -105,3 +105,10 @@ def test_a_call_for_review_is_shown_saved_and_exported(cli, save, tmp_path):
     with defects_csv(tmp_path / "defects.csv") as write:
         write(board)
     assert read_table(tmp_path / "defects.csv", needs=[["review"]]).rows[0].text("review") == sentence
+
+
+def test_a_kind_that_is_not_among_the_model_s_classes_gets_a_coco_category(tmp_path):
+    with coco_json(tmp_path / "found.json", ["crack"]) as write:
+        write(woodlens.Board("a.jpg", 9, 9, (woodlens.Defect("unknown", (0, 1), (0, 1)),)))
+    document = json.loads((tmp_path / "found.json").read_text())
+    assert (document["annotations"][0]["category_id"], document["categories"][1]) == (2, {"id": 2, "name": "unknown"})

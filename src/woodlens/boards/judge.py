@@ -4,19 +4,22 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from woodlens.boards.cutting.bill import Part
+from woodlens.boards.cutting.bill import CLEAR, Part, parts_of
 from woodlens.boards.cutting.saw import Saw, why_no_plan
 from woodlens.boards.grading.grade import grade_board
-from woodlens.boards.grading.rule_file import DEFAULT_RULES, Rules, load_rules
+from woodlens.boards.grading.rule_file import DEFAULT_RULES, SHIPPED, Rules, load_rules
 from woodlens.core.board import Board
+from woodlens.core.errors import UsageError
 from woodlens.io.files import PathLike
+
+NAME_THE_RULES = "the boards were not graded by one shipped rule set: name the rules with --rules (in Python, rules=)"
 
 
 def judge(board: Board, rules: Rules | None, saw: Saw | None) -> Board:
     """The board with a new grade by `rules` and a new plan by `saw`. Either may be None, to leave that part."""
     if rules is not None:
-        # A plan may rest on the grades of other rules.
-        cuts = None if board.grade and board.grade.rules not in ("", rules.name) else board.cuts
+        # A plan rests on the rules that it was made by, and a mill's file may have been edited since.
+        cuts = board.cuts if graded_by([board]) == rules.name else None
         board = replace(board, grade=grade_board(board, rules), cuts=cuts)
     if saw is not None:
         obstacle = why_no_plan(board)
@@ -31,9 +34,32 @@ def grade(board: Board, rules: PathLike | Rules = DEFAULT_RULES) -> Board:
 
 
 def cut(board: Board, bill: PathLike | Sequence[Part], **settings: Any) -> Board:
-    """The board with its best cut plan. The settings are those of `Saw`, which also counts down over many boards."""
-    rules = load_rules(settings.pop("rules", DEFAULT_RULES), model_kinds=kinds_in([board]))
-    return judge(board, None, Saw(bill, rules=rules, **settings))
+    """The board with its best cut plan. The settings are those of `Saw`, which also counts down over many boards.
+
+    Without `rules`, the bill's qualities are those of the shipped set that the board was graded by.
+    """
+    return judge(board, None, saw_for([board], bill, **settings))
+
+
+def saw_for(
+    boards: Sequence[Board], bill: PathLike | Sequence[Part], *, rules: PathLike | Rules | None = None, **sizes: float
+) -> Saw:
+    """A saw whose qualities mean what the boards' grades do, unless `rules` are given."""
+    if rules := rules or graded_by(boards):
+        return Saw(bill, rules=load_rules(rules, model_kinds=kinds_in(boards)), **sizes)
+    parts = parts_of(bill, grades=None)
+    grades = [board.grade for board in boards if board.grade and board.grade.rules not in SHIPPED]
+    names = {name.casefold() for grade in grades for name in (grade.name, *(each.grade for each in grade.reasons))}
+    # Shipped clear wood needs no rule file, unless the mill has a grade of that name.
+    if CLEAR in names or any(part.quality.casefold() != CLEAR for part in parts):
+        raise UsageError(NAME_THE_RULES)
+    return Saw(parts, rules=DEFAULT_RULES, **sizes)
+
+
+def graded_by(boards: Sequence[Board]) -> str | None:
+    """The shipped rules that gave these grades, or the default if there are none. None for any other rules."""
+    used = {board.grade.rules for board in boards if board.grade} - {""} or {DEFAULT_RULES}
+    return used.pop() if len(used) == 1 and used <= set(SHIPPED) else None
 
 
 def kinds_in(boards: Sequence[Board]) -> set[str]:

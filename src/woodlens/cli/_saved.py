@@ -1,12 +1,13 @@
 """What `grade` and `cut` share: opening saved results."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from woodlens.boards.faces import pair_faces, parse_face_names
-from woodlens.boards.grading.rule_file import DEFAULT_RULES, SHIPPED, Rules, load_rules
-from woodlens.boards.judge import kinds_in
+from woodlens.boards.grading.rule_file import Rules, load_rules
+from woodlens.boards.judge import NAME_THE_RULES, graded_by, kinds_in
 from woodlens.core.board import Board, Mirror
-from woodlens.core.errors import InputError
+from woodlens.core.errors import InputError, UsageError
 from woodlens.io.results import read_results
 
 
@@ -18,19 +19,17 @@ def open_saved(
     Without `rules`, they are those that the results were graded by; None if those are not a shipped set.
     """
     results = [_in_millimetres(result) for result in read_results(path)]
-    if rules is None:
-        rules = _graded_by(results)
+    rules = rules or graded_by(boards_among(results))
     if faces:
+        # Joined faces need a new grade.
+        if rules is None:
+            raise UsageError(NAME_THE_RULES)
         results = list(pair_faces(results, parse_face_names(faces), mirror))
-    kinds = kinds_in([each for each in results if isinstance(each, Board)])
-    return results, load_rules(rules, model_kinds=kinds) if rules else None
+    return results, load_rules(rules, model_kinds=kinds_in(boards_among(results))) if rules else None
 
 
-def _graded_by(results: list[Board | InputError]) -> str | None:
-    used = {each.grade.rules for each in results if isinstance(each, Board) and each.grade} - {""}
-    if not used:
-        return DEFAULT_RULES
-    return used.pop() if len(used) == 1 and used <= set(SHIPPED) else None
+def boards_among(results: Iterable[Board | InputError]) -> list[Board]:
+    return [each for each in results if isinstance(each, Board)]
 
 
 def _in_millimetres(result: Board | InputError) -> Board | InputError:

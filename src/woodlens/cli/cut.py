@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from woodlens.cli import _boards as shared
-from woodlens.core.errors import UsageError
 from woodlens.core.saw_defaults import KERF_MM, MARGIN_MM, TRIM_MM
 
 
@@ -24,20 +23,15 @@ def command(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Plan the most valuable cross-cuts of saved results."""
-    from woodlens.boards.cutting.bill import CLEAR
-    from woodlens.boards.cutting.saw import Saw
-    from woodlens.boards.grading.rule_file import DEFAULT_RULES
-    from woodlens.boards.judge import judge
-    from woodlens.cli._saved import open_saved
+    from woodlens.boards.judge import judge, saw_for
+    from woodlens.cli._saved import boards_among, open_saved
     from woodlens.core.board import Board
     from woodlens.io import board_exports
     from woodlens.io.files import refuse_overwriting
 
     refuse_overwriting([saw_csv], [results, cut_bill, rules])
     saved, loaded = open_saved(results, rules, faces, mirror.value)
-    saw = Saw(cut_bill, rules=loaded or DEFAULT_RULES, kerf_mm=kerf_mm, trim_mm=trim_mm, margin_mm=margin_mm)
-    if loaded is None and (faces or any(part.quality != CLEAR for part in saw.parts)):
-        raise UsageError(f"{results} was graded by your own rules: name their file with --rules")
+    saw = saw_for(boards_among(saved), cut_bill, rules=loaded, kerf_mm=kerf_mm, trim_mm=trim_mm, margin_mm=margin_mm)
 
     writers = [board_exports.saw_csv(saw_csv)] if saw_csv else []
     judged = (judge(each, loaded, saw) if isinstance(each, Board) else each for each in saved)

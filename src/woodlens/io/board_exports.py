@@ -58,13 +58,16 @@ def coco_json(path: PathLike, kinds: Sequence[str]) -> Iterator[BoardWriter]:
     """In each source's pixels. File names are relative to the folder that all the sources share."""
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
+    numbers = {kind: number for number, kind in enumerate(kinds, 1)}
 
     def write(board: Board) -> None:
         for face in board.faces:
             width, height = face.size_px or (0, 0)
             images.append({"id": len(images) + 1, "file_name": face.source, "width": width, "height": height})
             for defect in face.defects:
-                ids = {"id": len(annotations) + 1, "image_id": len(images), "category_id": kinds.index(defect.kind) + 1}
+                # A model reports `unknown` without having it among its classes.
+                category = numbers.setdefault(defect.kind, len(numbers) + 1)
+                ids = {"id": len(annotations) + 1, "image_id": len(images), "category_id": category}
                 annotations.append(ids | _annotation(defect))
 
     # Opened first, so that a place that cannot be written is found before the work.
@@ -73,7 +76,7 @@ def coco_json(path: PathLike, kinds: Sequence[str]) -> Iterator[BoardWriter]:
         places = [Path(image["file_name"]).absolute() for image in images]
         for image, name in zip(images, short_names(places), strict=True):
             image["file_name"] = name.as_posix()
-        categories = [{"id": number, "name": kind} for number, kind in enumerate(kinds, 1)]
+        categories = [{"id": number, "name": kind} for kind, number in numbers.items()]
         info = {"description": "Defects found by woodlens"}
         file.write(json.dumps({"info": info, "images": images, "annotations": annotations, "categories": categories}))
 

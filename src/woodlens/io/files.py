@@ -1,5 +1,6 @@
 """Finding input files, and writing outputs without losing anything."""
 
+import io
 import os
 import re
 import uuid
@@ -59,7 +60,7 @@ def expand_paths(paths: Iterable[PathLike], suffixes: Collection[str]) -> list[P
 
 
 def read_text(path: PathLike) -> str:
-    """A text file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252."""
+    """A text file as editors and spreadsheets save it: UTF-8, UTF-16 or Windows-1252, with any line ending."""
     from charset_normalizer import from_bytes
 
     try:
@@ -68,7 +69,8 @@ def read_text(path: PathLike) -> str:
         raise InputError(path, describe_os_error(error)) from error
     if not matches:
         raise InputError(path, "not a text file: save it as UTF-8")
-    return str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
+    text = str(min(matches, key=lambda match: _ENCODINGS.index(match.encoding)))
+    return io.StringIO(text, newline=None).read()
 
 
 def describe_os_error(error: OSError) -> str:

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 
@@ -21,17 +21,19 @@ def output_paths(sources: Sequence[Path], folder: Path, ending: str) -> list[Pat
     ['out/a/1.marked.jpg', 'out/b/1.marked.jpg']
     """
     places = [Path(os.path.abspath(source)) for source in sources]  # noqa: PTH100 - a link keeps its own name
-    # Compared without case, as Windows and macOS do.
-    taken = Counter(str(place).casefold() for place in places)
     root = Path(os.path.abspath(folder))  # noqa: PTH100
-    paths = []
-    for place, short in zip(places, short_names(places), strict=True):
-        parents = short.parent
-        stem = place.name if place.is_dir() else place.stem
-        name = parents / f"{stem}{ending}"
-        while taken[key := str(root / name).casefold()]:
+    shorts = zip(places, short_names(places), strict=True)
+    stems = [root / short.parent / (place.name if place.is_dir() else place.stem) for place, short in shorts]
+    return [folder / path.relative_to(root) for path in distinct(stems, ending, avoiding=places)]
+
+
+def distinct(stems: Iterable[Path], ending: str = "", *, avoiding: Iterable[Path] = ()) -> Iterator[Path]:
+    """Each stem with `ending`, and a number between if it needs one. Case does not count, as on Windows and macOS."""
+    taken = Counter(str(path).casefold() for path in avoiding)
+    for stem in stems:
+        path = Path(f"{stem}{ending}")
+        while taken[key := str(path).casefold()]:
             taken[key] += 1
-            name = parents / f"{stem}-{taken[key]}{ending}"
+            path = Path(f"{stem}-{taken[key]}{ending}")
         taken[key] = 1
-        paths.append(folder / name)
-    return paths
+        yield path

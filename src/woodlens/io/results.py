@@ -19,7 +19,7 @@ _OVERHANG_MM = 5.0
 # For each key that may be foreign: its type here, or a key that its object has.
 _SHAPES = {
     "grade": "provisional", "cuts": "yield_share", "colour": "lightness", "grain": "slope_percent",
-    "notes": list, "score": int | float,
+    "notes": list, "score": int | float, "picture": (),
 }  # fmt: skip
 
 

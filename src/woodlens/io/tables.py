@@ -112,7 +112,7 @@ def read_grids(path: Path) -> Iterator[list[list[Cell]]]:
     for separator in sorted(_SEPARATORS, key=text.count, reverse=True):
         try:
             rows = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-            yield [[cell.strip() for cell in row] for row in rows]
+            yield [[cell.replace("\0", "").strip() for cell in row] for row in rows]
         except csv.Error as error:
             raise InputError(path, f"not a CSV table ({error})") from error
 

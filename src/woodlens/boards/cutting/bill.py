@@ -1,8 +1,9 @@
 """The cut bill: the parts that a mill wants, read from a CSV file or a spreadsheet."""
 
 import math
+import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -12,7 +13,7 @@ from woodlens.io.tables import Row, Table, column_key, read_table
 
 CLEAR = "clear"
 SHORTEST_PART_MM = 10
-_TOTAL = re.compile(r"(^|_)((sub)?totaa?l[a-z]?|sum|summ[ae]|gesamt)(_|$)")
+_TOTAL = re.compile(r"(^|_)(grand_)?((sub_?)?totaa?l[a-z]?|sum|summ[ae]|gesamt)(_|$)")
 _LARGEST = 1_000_000_000
 _NEEDED = ("part", "length_mm", "value")
 # Each with the words that other names for it have.
@@ -40,8 +41,12 @@ class Part:
     max_length_mm: float | None = None
 
 
-def read_bill(path: PathLike, *, grades: Collection[str]) -> tuple[Part, ...]:
-    """Each part's quality must be clear wood or one of `grades`."""
+def parts_of(bill: PathLike | Sequence[Part], *, grades: Collection[str] | None) -> tuple[Part, ...]:
+    return read_bill(bill, grades=grades) if isinstance(bill, str | os.PathLike) else tuple(bill)
+
+
+def read_bill(path: PathLike, *, grades: Collection[str] | None) -> tuple[Part, ...]:
+    """Each part's quality must be clear wood or one of `grades`, unless that is None."""
     try:
         table = read_table(path, needs=[[column] for column in _NEEDED])
         _refuse_misspelt_columns(table)
@@ -59,10 +64,20 @@ def read_bill(path: PathLike, *, grades: Collection[str]) -> tuple[Part, ...]:
 
 def _without_totals(table: Table) -> list[Row]:
     """A row of sums under the table would otherwise be cut as one long, precious part."""
-    rows = [row for row in table.rows if not _TOTAL.search(column_key(row.text("part")))]
-    lengths = [table.number(row, "length_mm") or 0 for row in rows]
-    is_sum = len(rows) > 2 and not rows[-1].text("part") and math.isclose(lengths[-1], sum(lengths[:-1]))
-    return rows[:-1] if is_sum else rows
+    rows: list[Row] = []
+    above = since_last_sum = 0.0
+    for row in table.rows:
+        name = column_key(row.text("part"))
+        length = None if _TOTAL.fullmatch(name) else table.number(row, "length_mm")
+        is_sum = length is not None and any(math.isclose(length, total) for total in (above, since_last_sum))
+        if _TOTAL.search(name):
+            if length is not None and not is_sum:
+                raise table.error(row, f'"{row.text("part")}" could be a part or a total: rename it, or remove it')
+            since_last_sum = 0
+        elif row.text("part") or not (is_sum and len(rows) > 1 and row is table.rows[-1]):
+            rows.append(row)
+            above, since_last_sum = above + (length or 0), since_last_sum + (length or 0)
+    return rows
 
 
 def _refuse_misspelt_columns(table: Table) -> None:
@@ -73,7 +88,7 @@ def _refuse_misspelt_columns(table: Table) -> None:
                 raise InputError(table.path, f"the column {column} would be ignored: name it {name}, or remove it")
 
 
-def _part(table: Table, row: Row, grades: Collection[str]) -> Part:
+def _part(table: Table, row: Row, grades: Collection[str] | None) -> Part:
     def number(column: str, least: float) -> float | None:
         found = table.number(row, column)
         if found is not None and not least <= found <= _LARGEST:
@@ -86,12 +101,11 @@ def _part(table: Table, row: Row, grades: Collection[str]) -> Part:
     quantity = number("quantity", 0)
     if quantity is not None and not quantity.is_integer():
         raise table.error(row, f"quantity is {quantity:g}, which is not a whole number")
-    spellings = {name.casefold(): name for name in (CLEAR, *grades)}
-    quality = spellings.get((row.text("quality") or CLEAR).casefold())
+    written = row.text("quality") or CLEAR
+    spellings = {name.casefold(): name for name in (CLEAR, *([written] if grades is None else grades))}
+    quality = spellings.get(written.casefold())
     if quality is None:
-        raise table.error(
-            row, f'quality is "{row.text("quality")}", which is not one of {", ".join(spellings.values())}'
-        )
+        raise table.error(row, f'quality is "{written}", which is not one of {", ".join(spellings.values())}')
     count = None if quantity is None else int(quantity)
     return Part(
         " ".join(row.text("part").split()),

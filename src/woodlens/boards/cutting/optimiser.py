@@ -124,7 +124,9 @@ def _worth(option: Option, after: Array, room: Array) -> Array:
     if option.longest == option.shortest:
         return after[option.shortest : option.shortest + count] + option.value
     rate, starts = option.value / option.shortest, np.arange(count)
-    spans = np.clip(room, option.shortest, option.longest) - option.shortest + 1
+    spans = np.minimum(room, option.longest) - option.shortest + 1
+    # The worth is not used where the piece does not fit, and like spans are quicker.
+    spans[spans < 1] = spans.max()
     ends = np.arange(option.shortest, option.shortest + int((starts + spans).max()))
     return _range_maxima(after[ends] + rate * ends, spans) - rate * starts
 
@@ -132,11 +134,13 @@ def _worth(option: Option, after: Array, room: Array) -> Array:
 def _range_maxima(values: Array, spans: Array) -> Array:
     """The maximum of `values[i : i + spans[i]]` for each i, from two overlapping runs of a power of two."""
     maxima, levels = np.empty(len(spans)), np.frexp(spans)[1] - 1
+    lowest = levels.min()
     for level in range(int(levels.max()) + 1):
         if level:
             values = np.maximum(values[: -(1 << level - 1)], values[1 << level - 1 :])
-        starts = np.flatnonzero(levels == level)
-        maxima[starts] = np.maximum(values[starts], values[starts + spans[starts] - (1 << level)])
+        if level >= lowest:
+            (starts,) = (levels == level).nonzero()
+            maxima[starts] = np.maximum(values[starts], values[starts + spans[starts] - (1 << level)])
     return maxima
 
 

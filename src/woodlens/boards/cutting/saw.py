@@ -1,10 +1,9 @@
 """A saw working through a cut bill, board after board."""
 
 import math
-import os
 from collections.abc import Iterable, Sequence
 
-from woodlens.boards.cutting.bill import CLEAR, Part, read_bill
+from woodlens.boards.cutting.bill import CLEAR, Part, parts_of
 from woodlens.boards.cutting.optimiser import Option, best_cuts
 from woodlens.boards.cutting.reach import STEPS_PER_MM, reach, steps_down, steps_up
 from woodlens.boards.grading.defect_rules import Share
@@ -39,7 +38,7 @@ class Saw:
         # A mill's own grade named "clear" takes the place of the shipped one.
         self._qualities = {grade.name.casefold(): (own, grade) for own in (clear, rules) for grade in own.grade}
         self._qualities[rules.otherwise.casefold()] = (rules, GradeRules(name=rules.otherwise, rules=[]))
-        self.parts = read_bill(bill, grades=rules.grade_names) if isinstance(bill, str | os.PathLike) else tuple(bill)
+        self.parts = parts_of(bill, grades=rules.grade_names)
         if unknown := [part for part in self.parts if part.quality.casefold() not in self._qualities]:
             raise UsageError(f'part "{unknown[0].name}": the rules have no grade named "{unknown[0].quality}"')
         self.remaining = {part.name: part.quantity for part in self.parts if part.quantity is not None}

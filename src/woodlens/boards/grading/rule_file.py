@@ -140,12 +140,19 @@ def parse_rules(text: str, *, source: str, model_kinds: Collection[str] = ()) ->
                 raise UsageError(f'{source}, {place}: "{kind}" is not a kind of defect: {advice}')
         if not isinstance(selection, Ignore) and (ignored := [*filter(rules.always_ignores, selection.kinds)]):
             raise UsageError(f'{source}, {place}: it could never apply to "{ignored[0]}", which [[ignore]] hides')
+    if rules.name in SHIPPED and text != _shipped_text(rules.name):
+        # An edited copy must not pass for the shipped set in saved results.
+        return rules.model_copy(update={"name": f"{rules.name} (edited)"})
     return rules
 
 
 @cache
 def _shipped(name: str) -> Rules:
-    return parse_rules((SHIPPED_FOLDER / f"{name}.toml").read_text(encoding="utf-8"), source=name)
+    return parse_rules(_shipped_text(name), source=name)
+
+
+def _shipped_text(name: str) -> str:
+    return (SHIPPED_FOLDER / f"{name}.toml").read_text(encoding="utf-8")
 
 
 def _place(document: dict[str, Any], location: tuple[int | str, ...]) -> str:
