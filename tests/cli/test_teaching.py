@@ -127,3 +127,18 @@ def test_leave_one_out_holds_out_each_board(cli, data, tmp_path):
         "compare", tmp_path / "blocks", "--methods", "percentiles:stepwise:secant-mlp", "--folds", 0, *QUICK, "--json"
     )
     assert (run.records[0]["folds"], run.records[0]["accuracy"] > 0.8) == (6, True)
+
+
+def test_a_missing_extra_is_named_before_the_data_is_read(cli, data, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "timm", None)
+    run = cli("train", "detector", data, "--out", tmp_path / "m", *SCALE)
+    (line,) = run.err.splitlines()
+    assert (run.status, "[train]" in line) == (2, True)
+
+
+def test_a_report_is_written_although_a_picture_is_cut_short(cli, tmp_path):
+    data = write_boards(tmp_path / "data", range(2))
+    picture = data / "images/board-0/0.png"
+    picture.write_bytes(picture.read_bytes()[:3000])
+    run = cli("evaluate", data, *SCALE, "--report", tmp_path / "page.html")
+    assert (run.status, "0.png" in (tmp_path / "page.html").read_text()) == (1, True)

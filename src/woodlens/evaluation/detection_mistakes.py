@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 
 from woodlens.core.arrays import Picture
+from woodlens.core.errors import InputError
 from woodlens.core.labels import LabelledPicture
+from woodlens.core.parallel import ordered_map
 from woodlens.core.resample import resize
 from woodlens.evaluation.detection import Pair, Scored
 from woodlens.evaluation.detection_outcomes import DetectionOutcomes
@@ -28,12 +30,17 @@ def mistake_galleries(outcomes: DetectionOutcomes, pictures: Sequence[LabelledPi
             galleries["Misses"].append((cv2.contourArea(region.outline), region.kind, index, each))
         elif defect and (not region or region.kind != defect.kind):
             galleries["Wrong kinds" if region else "False alarms"].append((defect.score, defect.kind, index, each))
+
+    def card(mistake: tuple[int, Pair]) -> dict[str, str] | None:
+        index, each = mistake
+        try:
+            return _card(pictures[index], outcomes.pictures[index], each)
+        except InputError:
+            # Its labels count as missed, and the page names it among the failures.
+            return None
+
     return [
-        {
-            "title": title,
-            "count": len(mistakes),
-            "shown": [_card(pictures[index], outcomes.pictures[index], each) for index, each in _worst(mistakes)],
-        }
+        {"title": title, "count": len(mistakes), "shown": list(filter(None, ordered_map(card, _worst(mistakes))))}
         for title, mistakes in galleries.items()
     ]
 

@@ -12,10 +12,10 @@ from woodlens.evaluation.detection_report import DetectionReport
 from woodlens.evaluation.detection_splits import hold_out
 from woodlens.io.files import PathLike, refuse_overwriting
 from woodlens.io.model_file import Manifest, ModelFile, load_model, save_model
+from woodlens.methods.catalogue.detectors import trainable
 from woodlens.methods.detector_fit import CHECKPOINT_SUFFIX, Trial, amended, picture_digest, seen_note
 from woodlens.methods.detector_job import DetectorJob
 from woodlens.methods.settings import checked_settings
-from woodlens.methods.table import find_method
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def train_detector(
     The default method goes on from the shipped model, or from `start`, and with `keep_kinds` still finds the kinds
     that no label mentions. A `test` part of the data is not read. The options are the fields of `DetectorJob`.
     """
-    row, job, out = find_method(method, "detector"), DetectorJob(**options), Path(out)
+    row, job, out = trainable(method), DetectorJob(**options), Path(out)
     job = replace(job, settings=checked_settings(job.settings, [row.fit]))
     if start and from_scratch:
         raise UsageError("give --start or --from-scratch, not both")

@@ -11,11 +11,11 @@ from woodlens.core.labels import count_kinds
 from woodlens.evaluation.detection_outcomes import DetectionOutcomes
 from woodlens.evaluation.detection_report import DetectionReport
 from woodlens.io.files import PathLike
+from woodlens.methods.catalogue.detectors import trainable
 from woodlens.methods.detector import prepare, starting_model
 from woodlens.methods.detector_fit import seen_note
 from woodlens.methods.detector_job import DetectorJob
 from woodlens.methods.settings import checked_settings
-from woodlens.methods.table import find_method
 
 JOB = DetectorJob
 
@@ -46,7 +46,7 @@ def evaluate(data: PathLike, model: Detector | PathLike | None, job: DetectorJob
 
 def compare(data: PathLike, methods: Sequence[str], job: DetectorJob) -> DetectionReport:
     """Each method trains for the same time on the same boards, and is scored on the `test` part if there is one."""
-    rows = [find_method(name, "detector") for name in methods]
+    rows = [trainable(name) for name in methods]
     job = replace(job, settings=checked_settings(job.settings, [row.fit for row in rows]))
     labels = job.read(data)
     trial = prepare(labels, job)

@@ -1,6 +1,8 @@
 import pytest
 
 from tests.io.labels.test_formats import YOLO_BOX, boxes, coco, labelme, lay_out, mask
+from woodlens.core.errors import UsageError
+from woodlens.io.labels.convert import write_labels
 from woodlens.io.labels.folder import read_labels
 
 
@@ -45,9 +47,27 @@ def test_a_table_names_copies_and_siblings_and_not_another_lots_pictures(tmp_pat
         ({"1.json": labelme("rectangle", [[1, 2], [8, 9]], imagePath="IMG_2021.jpg")}, ("wane", 1, 2, 8, 9)),
         ({"masks/1.png": mask((0, 0, 0, 255)), "classes.txt": "wane"}, ("wane", 10, 20, 50, 40)),
         ({"1_mask.png": mask(4), "_classes.csv": "Value, Class\n0, background\n4, rot"}, ("rot", 10, 20, 50, 40)),
+        ({"1_mask.png": mask(1), "_classes.CSV": "Pixel Value;Class\n0;fundo\n1;rot"}, ("rot", 10, 20, 50, 40)),
+        ({"1.txt": YOLO_BOX, "Classes.TXT": "wane\rrot"}, ("wane", 10, 20, 50, 40)),
         ({"masks/1.png": mask(255)}, ("class_255", 10, 20, 50, 40)),
     ],
 )
 def test_other_tools_habits(files, expected, tmp_path):
     labels = read_labels(lay_out(tmp_path, {"a.jpg" if "x.json" in files else "1.jpg": None, **files}))
     assert list(boxes(labels).values()) == [[expected]]
+
+
+def test_a_wrong_row_does_not_silently_lose_the_boards(tmp_path):
+    lay_out(tmp_path, yolo("1", "2") | {"classes.txt": "wane", "boards.csv": "file,board\n1.jpg,A\n2.jpg,lot 3, B"})
+    with pytest.raises(UsageError, match=r"boards\.csv, row 3"):
+        read_labels(tmp_path)
+
+
+def test_pictures_of_one_name_all_survive_a_conversion(tmp_path):
+    lay_out(tmp_path / "in", {"classes.txt": "wane", "train1/a.1.jpg": None, "train2/a.1.png": None})
+    lay_out(tmp_path / "in", {"x.json": coco({"bbox": [0, 0, 5, 5]}, name="train1/a.1.jpg")})
+    write_labels(read_labels(tmp_path / "in", unlabelled_are_clear=True), tmp_path / "out", "yolo")
+    assert boxes(read_labels(tmp_path / "out")) == {
+        "images/train/a.1.jpg": [("wane", 0, 0, 5, 5)],
+        "images/train/a.1-2.png": [],
+    }

@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image, ImageOps
@@ -38,6 +38,13 @@ def boxes(labels):
         picture.name: sorted((region.kind, *np.round(region.box).tolist()) for region in picture.regions)
         for picture in labels.pictures
     }
+
+
+def assert_same_regions(before, after):
+    assert len(before.regions) == len(after.regions)
+    for region in before.regions:
+        shifts = [np.abs(np.subtract(region.box, each.box)).max() for each in after.regions if each.kind == region.kind]
+        assert min(shifts) <= 1
 
 
 def coco(*annotations, name="a.jpg", size=(200, 100)):
@@ -202,16 +209,7 @@ def test_real_boards_come_back_from_every_format(name, shared, tmp_path):
     assert copy.format == name
     for before, after in zip(original.pictures, copy.pictures, strict=True):
         assert before.group == after.group
-        # A mask cannot hold a label of a pixel or two apart from a speck.
-        for region in (each for each in before.regions if name != "masks" or np.ptp(each.outline, axis=0).max() > 3):
-            assert (
-                min(
-                    np.abs(np.subtract(region.box, each.box)).max()
-                    for each in after.regions
-                    if each.kind == region.kind
-                )
-                <= 1
-            )
+        assert_same_regions(before, after)
     if name == "coco":
         assert len(COCO(tmp_path / "annotations.json").getAnnIds()) == count_kinds(original.pictures).total()
 
@@ -221,3 +219,25 @@ def test_boxes_beside_masks_get_their_outlines(shared):
     regions = [region for picture in pictures for region in picture.regions]
     assert (len(regions), len({picture.group for picture in pictures})) == (913, 13)
     assert sum(region.is_box for region in regions) < 10
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.tuples(*[st.integers(0, 9)] * 2, *[st.integers(1, 38)] * 2), max_size=4), st.sampled_from([*FORMATS])
+)
+@example([(0, 0, 1, 1), (9, 9, 1, 2)], "masks")
+def test_any_boxes_come_back_from_any_format(tmp_path_factory, sides, name):
+    folder = tmp_path_factory.mktemp("boxes")
+    marks = [{"bbox": [50 * column + x, y, width, height]} for column, (x, y, width, height) in enumerate(sides)]
+    original = read_labels(lay_out(folder / "in", {"a.jpg": None, "x.json": coco(*marks)}))
+    write_labels(original, folder / "out", name)
+    assert_same_regions(original.pictures[0], read_labels(folder / "out").pictures[0])
+
+
+@given(st.text("0123456789.,-e \t\n#nai", max_size=30))
+def test_any_yolo_text_gives_labels_inside_the_picture_or_an_error(tmp_path_factory, text):
+    files = {"a.jpg": None, "b.jpg": None, "a.txt": f"0 .5 .5 {text}", "b.txt": "", "classes.txt": "wane"}
+    labels = read_labels(lay_out(tmp_path_factory.mktemp("yolo"), files))
+    assert len(labels.pictures) + len(labels.failures) == 2
+    for x0, y0, x1, y1 in (region.box for picture in labels.pictures for region in picture.regions):
+        assert (0 <= x0 < x1 <= 200, 0 <= y0 < y1 <= 100) == (True, True)

@@ -9,6 +9,7 @@ import yaml
 from woodlens.core.errors import InputError
 from woodlens.io.files import files_in, read_text
 from woodlens.io.labels.records import malformed
+from woodlens.io.tables import read_table
 
 LIST_NAMES = (
     "classes.txt",
@@ -27,20 +28,24 @@ def nearest_list(folders: Sequence[Path]) -> Path | None:
         for file in sorted(files_in(folder, {".yaml", ".yml"}), key=lambda file: file.stem != "data"):
             if "names" in read_text(file):
                 return file
-        for file in (folder / name for name in LIST_NAMES):
-            if file.is_file():
-                return file
+        if lists := [file for file in folder.iterdir() if file.name.lower() in LIST_NAMES and file.is_file()]:
+            return min(lists, key=lambda file: LIST_NAMES.index(file.name.lower()))
     return None
+
+
+def is_table(file: Path) -> bool:
+    """Whether it gives each class's value in a mask."""
+    return file.suffix.lower() == ".csv"
 
 
 def class_names(file: Path) -> dict[int, str]:
     """Numbered from 0, unless the file gives the numbers."""
-    if file.suffix.lower() not in (".yaml", ".yml"):
-        lines = [line.strip() for line in read_text(file).splitlines() if line.strip() and line[0] != "#"]
-        if file.suffix != ".csv":
-            return dict(enumerate(lines))
+    if is_table(file):
+        table = read_table(file, needs=[("pixel_value", "value"), ["class"]])
         with malformed(file, "a table of mask values and classes"):
-            return {int(value): name.strip() for value, name in (line.split(",", 1) for line in lines[1:])}
+            return {int(float(row.text("pixel_value") or row.text("value"))): row.text("class") for row in table.rows}
+    if file.suffix.lower() not in (".yaml", ".yml"):
+        return dict(enumerate(line.strip() for line in read_text(file).splitlines() if line.strip() and line[0] != "#"))
     document = read_yaml(file)
     with malformed(file, "a list of classes under `names`"):
         names = document["names"]

@@ -8,13 +8,15 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from woodlens.core.arrays import Array
 from woodlens.core.errors import InputError, UsageError
 from woodlens.core.labels import LabelledPicture, Region
+from woodlens.core.parallel import ordered_map
 from woodlens.io.files import replacing
 from woodlens.io.images import read_picture
-from woodlens.io.labels.class_lists import class_names, nearest_list, write_list
+from woodlens.io.labels.class_lists import class_names, is_table, nearest_list, write_list
 from woodlens.io.labels.masks import MIN_PIXELS, fill_outline, patches, read_mask
 from woodlens.io.labels.records import Marks, Record, malformed
 from woodlens.io.labels.tree import MASK_ENDING, Tree
@@ -23,6 +25,8 @@ from woodlens.io.tables import column_key
 UNNAMED = "class_"
 _BACKGROUND = {"background", "bg", "clear", "clear_wood", "wood", "none", "unlabeled", "unlabelled"}
 _WHITE = 255
+# A PNG note, on a mask that was drawn from labels so small that they would pass for a brush's specks.
+_KEEP_SPECKS = "woodlens-keep-specks"
 
 
 def records(tree: Tree) -> Iterator[Record]:
@@ -30,7 +34,7 @@ def records(tree: Tree) -> Iterator[Record]:
     def names_for(folder: Path) -> dict[int, str]:
         listing = nearest_list(tree.folders_above(folder / "mask"))
         names = class_names(listing) if listing else {}
-        if column_key(names.get(0, "background").partition(":")[0]) in _BACKGROUND:
+        if (listing and is_table(listing)) or column_key(names.get(0, "background").partition(":")[0]) in _BACKGROUND:
             return {value: name for value, name in names.items() if value}
         return {number + 1: name for number, name in names.items()}
 
@@ -47,8 +51,10 @@ def _marks(file: Path, names_for: Callable[[Path], dict[int, str]]) -> Marks:
     else:
         mask = _by_value(file, names)
     found = list(patches(mask))
+    with Image.open(file) as image:
+        least = 1 if _KEEP_SPECKS in image.info else MIN_PIXELS
     regions = [
-        Region(names.get(value, f"{UNNAMED}{value}"), outline) for value, outline, area in found if area >= MIN_PIXELS
+        Region(names.get(value, f"{UNNAMED}{value}"), outline) for value, outline, area in found if area >= least
     ]
     return Marks(regions, (mask.shape[1], len(mask)), empty=len(found) - len(regions))
 
@@ -96,22 +102,32 @@ def with_outlines(boxes: Marks, mask: Path) -> Marks:
 def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Path) -> None:
     if len(kinds) >= _WHITE:
         raise UsageError(f"a mask holds at most {_WHITE - 1} classes, and there are {len(kinds)}: choose coco")
-    for picture in pictures:
-        mask = np.zeros(picture.size[::-1], np.uint8)
-        # Small ones go on top, with a gap round them so that two of one class stay two.
-        for region in sorted(picture.regions, key=lambda region: -cv2.contourArea(region.outline)):
-            value, shape = kinds.index(region.kind) + 1, _filled(region, mask.shape)
-            mask[(cv2.dilate(shape, np.ones((3, 3), np.uint8)) > 0) & (mask == value)] = 0
-            mask[shape > 0] = value
-        with replacing((folder / "masks" / picture.name).with_suffix(".png")) as file:
-            Image.fromarray(mask).save(file)
+    for _ in ordered_map(partial(_write_mask, kinds, folder), pictures):
+        pass
     write_list(["background", *kinds], folder)
 
 
-def _filled(region: Region, shape: tuple[int, ...]) -> Array:
+def _write_mask(kinds: Sequence[str], folder: Path, picture: LabelledPicture) -> None:
+    mask = np.zeros(picture.size[::-1], np.uint8)
+    notes = PngInfo()
+    # Small ones go on top, with a gap round them so that two of one class stay two.
+    for region in sorted(picture.regions, key=lambda region: -cv2.contourArea(region.outline)):
+        value, (window, shape) = kinds.index(region.kind) + 1, _filled(region, mask)
+        window[(cv2.dilate(shape, np.ones((3, 3), np.uint8)) > 0) & (window == value)] = 0
+        window[shape > 0] = value
+        if cv2.countNonZero(shape) < MIN_PIXELS:
+            notes.add_text(_KEEP_SPECKS, "yes")
+    with replacing((folder / "masks" / picture.name).with_suffix(".png")) as file:
+        Image.fromarray(mask).save(file, pnginfo=notes)
+
+
+def _filled(region: Region, mask: Array) -> tuple[Array, Array]:
+    """The part of the mask round a region, and the region's pixels in it."""
+    low, high = np.reshape(region.box, (2, 2)).round().astype(int)
+    low = np.minimum(low, np.subtract(mask.shape[::-1], 1))
+    corner = np.maximum(low - 1, 0)
+    window = mask[corner[1] : high[1] + 2, corner[0] : high[0] + 2]
+    shape = np.zeros(window.shape, np.uint8)
     # Pulled in to the centres of its outermost pixels, or it would grow by one on every side.
-    low, high = np.reshape(region.box, (2, 2)).round()
-    canvas = np.zeros(shape, np.uint8)
-    fill_outline(canvas, np.clip(region.outline, low + 0.5, np.maximum(high - 0.5, low + 0.5)), 1)
-    # A speck would be dropped when the mask is read, so it grows by a pixel.
-    return canvas if cv2.countNonZero(canvas) >= MIN_PIXELS else cv2.dilate(canvas, np.ones((3, 3), np.uint8))
+    fill_outline(shape, np.clip(region.outline, low + 0.5, np.maximum(high - 0.5, low + 0.5)) - corner, 1)
+    return window, shape

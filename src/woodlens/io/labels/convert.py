@@ -5,12 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from woodlens.core.errors import UsageError
-from woodlens.core.labels import LabelSet, count_kinds
+from woodlens.core.labels import LabelledPicture, LabelSet, count_kinds
+from woodlens.core.parallel import ordered_map
 from woodlens.io.files import PathLike, is_clutter
 from woodlens.io.images import read_layout, read_picture, write_picture
 from woodlens.io.labels.folder import FORMATS
 from woodlens.io.labels.tree import split_of
-from woodlens.io.outputs import output_paths
+from woodlens.io.outputs import distinct, short_names
 from woodlens.io.tables import csv_writer
 
 
@@ -28,25 +29,30 @@ def write_labels(labels: LabelSet, out: PathLike, label_format: str) -> None:
         raise UsageError(f'there is no label format named "{label_format}": choose from {", ".join(FORMATS)}')
     folder = Path(out)
     refuse_used_folder(folder, labels.source)
-    # Stems are made unique, since label files go by them.
-    places = output_paths([picture.path for picture in labels.pictures], Path(), ".stem")
-    pictures = []
-    for picture, place in zip(labels.pictures, places, strict=True):
-        subfolders = [part for part in place.parent.parts if part.lower() != "images" and not split_of([part])]
-        # A turned photo is stored upright, so that every tool agrees on where the labels lie.
-        is_turned = any(read_layout(picture.path).turn)
-        name = Path(picture.split or "", *subfolders, place.name).with_suffix(
-            ".jpg" if is_turned else picture.path.suffix
-        )
-        target = folder / "images" / name
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if is_turned:
-            write_picture(target, read_picture(picture.path))
-        else:
-            shutil.copyfile(picture.path, target)
-        pictures.append(replace(picture, name=name.as_posix()))
+    # Label files go by their pictures' stems, so no two may share one.
+    places = short_names([picture.path.absolute() for picture in labels.pictures])
+    stems = [_place(picture, place) for picture, place in zip(labels.pictures, places, strict=True)]
+    pictures = list(ordered_map(lambda pair: _copy(*pair, folder), zip(labels.pictures, distinct(stems), strict=True)))
     FORMATS[label_format].write(pictures, sorted(count_kinds(pictures)), folder)
     if any(picture.group for picture in pictures):
         with csv_writer(folder / "boards.csv", ("file", "board")) as write_row:
             for picture in pictures:
                 write_row((f"images/{picture.name}", picture.group))
+
+
+def _place(picture: LabelledPicture, place: Path) -> Path:
+    subfolders = [part for part in place.parent.parts if part.lower() != "images" and not split_of([part])]
+    return Path(picture.split or "", *subfolders, place.stem)
+
+
+def _copy(picture: LabelledPicture, stem: Path, folder: Path) -> LabelledPicture:
+    # A turned photo is stored upright, so that every tool agrees on where the labels lie.
+    is_turned = any(read_layout(picture.path).turn)
+    name = stem.as_posix() + (".jpg" if is_turned else picture.path.suffix)
+    target = folder / "images" / name
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if is_turned:
+        write_picture(target, read_picture(picture.path))
+    else:
+        shutil.copyfile(picture.path, target)
+    return replace(picture, name=name)

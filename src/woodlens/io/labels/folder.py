@@ -41,10 +41,10 @@ def read_labels(
     try:
         records = _choose_format(tree, label_format, labels)
         masks = {} if labels.format == "masks" else _pair(tree, class_masks.records(tree))[0]
-        listed = listed_splits(tree)
+        listed, boards = listed_splits(tree), listed_boards(tree, labels.notes)
     except InputError as error:
         raise UsageError(str(error)) from error
-    boards, implied = listed_boards(tree, labels.notes), implied_boards(tree)
+    implied = implied_boards(tree)
 
     def split(picture: Path) -> Split | None:
         label_file = records[picture].file if picture in records else picture

@@ -18,7 +18,10 @@ def listed_boards(tree: Tree, notes: list[str]) -> dict[Path, str]:
         for file in files_in(folder, TABLE_SUFFIXES - {".txt"}):
             try:
                 table = read_table(file, needs=[FILE_COLUMNS, GROUP_COLUMNS])
-            except InputError:
+            except InputError as error:
+                # Other tables are none of our business, but a wrong row shows that this one has the columns.
+                if error.source != str(file):
+                    raise
                 continue
             name, board = (next(filter(table.columns.__contains__, each)) for each in (FILE_COLUMNS, GROUP_COLUMNS))
             rows = [(row.text(name), row.text(board)) for row in table.rows if row.text(board)]

@@ -45,11 +45,13 @@ def read_mask(path: Path) -> Array:
 def patches(mask: Array) -> Iterator[tuple[int, Array, int]]:
     """The value, outline and pixel count of each 8-connected patch of one value but 0."""
     for value in np.unique(mask[mask > 0]).tolist():
-        count, numbers, stats, _ = cv2.connectedComponentsWithStats((mask == value).astype(np.uint8))
+        own = (mask == value).astype(np.uint8)
+        left, top, width, height = cv2.boundingRect(own)
+        count, numbers, stats, _ = cv2.connectedComponentsWithStats(own[top : top + height, left : left + width])
         for patch in range(1, count):
             x, y, width, height, area = stats[patch].tolist()
             outline = trace_patch(numbers[y : y + height, x : x + width] == patch)
-            yield value, outline + np.array([x, y], np.float32), area
+            yield value, outline + np.array([left + x, top + y], np.float32), area
 
 
 def trace_patch(patch: Array) -> Array:

@@ -89,7 +89,7 @@ class Tree:
             of_pictures, of_labels = self._folder_names
             return bool(own and hints and not own & hints and (hints & of_pictures or own & of_labels))
 
-        fits = {picture: fit(picture) for picture in self._named(written) if not is_elsewhere(picture)}
+        fits = {picture: fit(picture) for picture in self._likeliest(written, hints) if not is_elsewhere(picture)}
         best = max(fits.values(), default=0.0)
         return [picture for picture, value in fits.items() if value == best], best
 
@@ -108,9 +108,29 @@ class Tree:
         return [set(_telling({folder for file in files for folder in self._folders(file)})) for files in parts]
 
     def _named(self, written: str) -> list[Path]:
+        return self._by_stem.get(self._stem(written), [])
+
+    def _stem(self, written: str) -> str:
         path = PureWindowsPath(written)
         stem, name = _folded([path.stem, path.name])
-        return self._by_stem.get(stem) or self._by_stem.get(name, [])
+        return stem if stem in self._by_stem else name
+
+    def _likeliest(self, written: str, hints: set[str]) -> list[Path]:
+        """Every board may have a picture of this name, but none fits better than one in all the hinted folders."""
+        stem = self._stem(written)
+        known = {hint: pictures for hint in hints if (pictures := self._by_stem_and_folder.get((stem, hint)))}
+        fewest = min(known.values(), key=len, default=[])
+        in_all = [picture for picture in fewest if known.keys() <= set(_telling(self._folders(picture)))]
+        return in_all or self._by_stem.get(stem, [])
+
+    @cached_property
+    def _by_stem_and_folder(self) -> dict[tuple[str, str], list[Path]]:
+        index = defaultdict(list)
+        for stem, pictures in self._by_stem.items():
+            for picture in pictures:
+                for folder in set(_telling(self._folders(picture))):
+                    index[stem, folder].append(picture)
+        return index
 
     def _folders(self, file: Path) -> tuple[str, ...]:
         return file.parts[len(self.root.parts) : -1]

@@ -1,20 +1,31 @@
 """Methods that find defects. Each takes a `Course` and returns a model file."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from woodlens.core.errors import needs_extra
 from woodlens.io.model_file import ModelFile
-from woodlens.methods.table import Method
+from woodlens.methods.table import Method, find_method
 
 if TYPE_CHECKING:
     from woodlens.training.detector.course import Course
 
 
+def trainable(name: str) -> Method:
+    """The method, once it is known to be installed: reading a data set takes a while."""
+    method = find_method(name, "detector")
+    if method.fit is not percentile_blocks:
+        with needs_extra("train"):
+            for module in ("torch", "torchvision", "timm", "onnx"):
+                import_module(module)
+    return method
+
+
 def centre_net(course: "Course", *, rate: PositiveFloat = 1.0) -> ModelFile:
-    with needs_extra("train"):
-        from woodlens.training.detector.train import train_default
+    from woodlens.training.detector.train import train_default
+
     return train_default(course, rate=rate)
 
 
@@ -26,8 +37,8 @@ def faster_rcnn(
     optimiser: Literal["adamw", "sgd"] = "adamw",
     turned: Annotated[float, Field(ge=0, le=1)] = 0.5,
 ) -> ModelFile:
-    with needs_extra("train"):
-        from woodlens.training.detector.faster_rcnn import train_faster_rcnn
+    from woodlens.training.detector.faster_rcnn import train_faster_rcnn
+
     return train_faster_rcnn(course, backbone=backbone, pretrained=pretrained, optimiser=optimiser, turned=turned)
 
 
