@@ -1,22 +1,27 @@
 """The pore model on real end grain: against a collection's classes, softwood, and marked centres.
+Then on pictures of other things.
 
-Usage: python benchmarks/pores.py DATA [MODEL], where DATA holds endgrain-amazon, -fips and -softwood.
+Usage: python benchmarks/pores.py DATA [MODEL], where DATA holds endgrain-amazon and the others, beside ../boards.
 """
 
 import csv
 import json
 import sys
+from collections import Counter
 from pathlib import Path
 
 import cv2
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from woodlens.io.images import read_picture
+from woodlens.core.errors import InputError
+from woodlens.io.files import files_under
+from woodlens.io.images import IMAGE_SUFFIXES, read_picture
 from woodlens.pores.model import load_pore_model
 from woodlens.pores.regions import number_pores
 from woodlens.pores.score import Hits, count_hits
 from woodlens.pores.survey import measure_pores
+from woodlens.training.pores.drawing import draw_end_grain
 
 AMAZON_SCALE_MM = 0.0054
 # Model-labelled: x and y, in each photo's pixels, of every pore that could be seen in one crop of it.
@@ -24,6 +29,7 @@ CENTRES = Path(__file__).with_name("pore_centres.jsonl")
 # Of a crop's side. Whether a pore at the crop's edge has its centre inside is a toss-up, so it is not scored.
 MARGIN = 0.03
 OTSU_LEAST_AREAS = (10, 25, 50, 100, 200, 400)
+NOT_END_GRAIN = ("bark101/test", "barkvn20", "../boards/vsb-frames/test/images", "../boards/oulu")
 
 
 def print_classes(data, surveys):
@@ -72,6 +78,35 @@ def otsu(picture, least_area):
     return number_pores(dark[..., None], least_area=least_area)
 
 
+def some_pictures(folder, most=100):
+    paths = files_under(folder, IMAGE_SUFFIXES)
+    return paths[:: -(-len(paths) // most)]
+
+
+def outcomes(pictures, model=None):
+    counts = Counter()
+    for picture in pictures:
+        try:
+            counts["porous" if measure_pores(picture, model=model).porous else "not porous"] += 1
+        except InputError:
+            counts["refused"] += 1
+    return counts
+
+
+def print_refusals(data, hardwoods, model):
+    def blurred(picture):
+        return cv2.GaussianBlur(picture, (0, 0), min(picture.shape[:2]) / 170)
+
+    sets = {name.removeprefix("../"): some_pictures(data / name) for name in NOT_END_GRAIN}
+    sets["hardwood end grain, blurred"] = (blurred(read_picture(data / name)) for name in hardwoods[::3])
+    for name, porous in (("drawn hardwood", True), ("drawn softwood", False)):
+        sets[name] = [draw_end_grain(200_000 + species, side=384, porous=porous)[0] for species in range(50)]
+    print("\n| pictures | refused | not porous | porous |\n| --- | --- | --- | --- |")
+    for name, pictures in sets.items():
+        counts = outcomes(pictures, model)
+        print(f"| {name} | {counts['refused']} | {counts['not porous']} | {counts['porous']} |")
+
+
 def main(data, model_path=None):
     data, model = Path(data), load_pore_model(model_path)
     names = [path.relative_to(data).as_posix() for path in sorted(data.glob("endgrain-*/**/*.jpg"))]
@@ -96,6 +131,7 @@ def main(data, model_path=None):
     area = max(thresholded, key=lambda area: thresholded[area].f1)
     for name, hits in (("all", total), (f"all, by Otsu's threshold (regions from {area} px)", thresholded[area])):
         print(f"| {name} | {hits.hits + hits.missed} | {hits.hits} | {hits.false} | {hits.f1:.3f} |")
+    print_refusals(data, [name for name in names if "softwood" not in name], model)
 
 
 if __name__ == "__main__":

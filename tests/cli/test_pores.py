@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from woodlens.io.images import read_picture, write_picture
 from woodlens.io.model_file import load_model
@@ -14,7 +14,7 @@ CLEAR_SPECIES = 100_002
 @pytest.fixture
 def masked(tmp_path):
     for specimen in range(4):
-        picture, pores = draw_end_grain(CLEAR_SPECIES, specimen, porous=True)
+        picture, pores = draw_end_grain(CLEAR_SPECIES, specimen, side=256, porous=True)
         write_picture(tmp_path / f"images/{specimen}.png", picture)
         write_picture(tmp_path / f"masks/{specimen}.png", np.dstack([pores > 0] * 3).astype(np.uint8) * 255)
     return tmp_path
@@ -42,6 +42,13 @@ def test_without_a_scale_and_with_a_bad_file(cli, masked):
     assert "diameter, px" in cli("pores", masked / "images/0.png").out
 
 
+def test_a_blurred_photo_is_refused_unless_forced(cli, masked):
+    Image.open(masked / "images/0.png").filter(ImageFilter.GaussianBlur(3)).save(blurred := masked / "blurred.png")
+    run = cli("pores", blurred)
+    assert (run.status, run.out, "too blurred" in run.err) == (1, "", True)
+    assert cli("pores", blurred, "--force").status == 0
+
+
 def test_training_scores_on_a_photo_kept_back_and_the_model_runs(cli, masked):
     (masked / "masks/3.png").unlink()
     run = cli("train", "pores", masked, "--out", masked / "m.woodlens", "--minutes", 0.01)
@@ -62,7 +69,7 @@ def test_segnet_keeps_the_papers_clean_up_at_its_resolution(cli, masked):
 
 @pytest.mark.parametrize(
     ("mask", "message"),
-    [(np.zeros((192, 192)), "no usable mask"), (np.ones((192, 192)), "make the wood black"), (np.eye(9), "9 x 9")],
+    [(np.zeros((256, 256)), "no usable mask"), (np.ones((256, 256)), "make the wood black"), (np.eye(9), "9 x 9")],
 )
 def test_useless_masks_stop_the_training(cli, masked, mask, message):
     for path in masked.glob("masks/*"):

@@ -19,3 +19,8 @@ def test_marked_centres_are_found(data):
 
 def test_no_softwood_is_porous(data):
     assert [measure_pores(path).porous for path in data.glob("endgrain-softwood/*.jpg")] == [False] * 5
+
+
+@pytest.mark.parametrize("folder", ["species/barkvn20", "boards/oulu", "boards/vsb-camera-jpegs"])
+def test_bark_and_faces_get_no_count(shared, folder):
+    assert benchmark.outcomes(benchmark.some_pictures(shared / "data" / folder, 6))["porous"] == 0

@@ -23,7 +23,7 @@ def test_finds_drawn_pores_at_their_size():
     hits, ratios = Hits(), []
     for species in range(UNSEEN, UNSEEN + 12):
         picture, pores = draw_end_grain(species, porous=True)
-        survey = measure_pores(picture)
+        survey = measure_pores(picture, force=True)
         pores = np.unique(pores, return_inverse=True)[1]
         hits += count_hits(survey.mask, centres := centres_of(pores))
         columns, rows = (centres * survey.mask.shape[::-1]).astype(int).T
@@ -35,7 +35,8 @@ def test_finds_drawn_pores_at_their_size():
 
 
 def test_drawn_softwood_is_not_porous():
-    surveys = [measure_pores(draw_end_grain(UNSEEN + n, side=256, porous=False)[0], scale=0.01) for n in range(8)]
+    pictures = [draw_end_grain(UNSEEN + n, side=256, porous=False)[0] for n in range(8)]
+    surveys = [measure_pores(picture, scale=0.01, force=True) for picture in pictures]
     assert {(each.porous, each.count, each.per_mm2, each.mean_diameter_um) for each in surveys} == {(False, 0, 0, None)}
 
 
@@ -61,6 +62,37 @@ def test_a_lens_rim_or_margin_is_not_wood(wood, surround):
 def test_a_picture_without_wood_is_not_called_softwood(shape, message):
     with pytest.raises(InputError, match=message):
         measure_pores(np.full(shape, 120, np.uint8))
+
+
+def screenshot(picture):
+    page = np.full((400, 600, 3), 245, np.uint8)
+    cv2.rectangle(page, (4, 4), (595, 395), (0, 0, 0), 3)
+    for line in range(8):
+        cv2.putText(page, "oak 0.80 good", (30, 40 + 45 * line), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (0, 0, 0))
+    page[40:360, 260:580] = picture
+    return page
+
+
+def knotty_face(_picture):
+    rng = np.random.default_rng(0)
+    face = (200 + cv2.resize(rng.normal(0, 6, (8, 320)), (320, 320)))[..., None] * [1, 0.8, 0.55]
+    for x, y in [(60, 70), (100, 90), (85, 130), (240, 250)]:
+        cv2.circle(face, (x, y), 11, (50, 30, 20), -1)
+    return (face + rng.normal(0, 3, face.shape)).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda picture: cv2.GaussianBlur(picture, (0, 0), 3), "too blurred"),
+        (screenshot, "screenshot"),
+        (knotty_face, "not look like end grain"),
+    ],
+)
+def test_what_is_not_clear_end_grain_is_measured_only_by_force(wood, spoil, message):
+    with pytest.raises(InputError, match=message):
+        measure_pores(spoil(wood[0]))
+    assert measure_pores(spoil(wood[0]), force=True).porous
 
 
 def test_tiles_join_without_seams(wood, monkeypatch):

@@ -18,6 +18,7 @@ def command(
     as_json: Annotated[bool, typer.Option("--json", help="One JSON object a photo.")] = False,
     csv: Annotated[Path | None, typer.Option(help="Write the summaries as a table, a row a photo.")] = None,
     model: Annotated[Path | None, typer.Option(help="A model from woodlens train pores.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Measure even what doesn't look like end grain.")] = False,
 ) -> None:
     """Find and measure the pores in photos of end grain."""
     from woodlens.core.parallel import ordered_map
@@ -33,8 +34,9 @@ def command(
     pixel = None if scale is None else parse_scale(scale)
     network = load_pore_model(model)
     # An earlier run's overlays may lie among the photos.
+    named = set(paths)
     files = [
-        file for file in expand_paths(paths, IMAGE_SUFFIXES) if file in paths or not file.name.endswith(OVERLAY_ENDING)
+        file for file in expand_paths(paths, IMAGE_SUFFIXES) if file in named or not file.name.endswith(OVERLAY_ENDING)
     ]
     overlays = output_paths(files, out, OVERLAY_ENDING) if out else []
     tables = [overlay.with_suffix(".csv") for overlay in overlays]
@@ -43,7 +45,7 @@ def command(
     def measure(index: int) -> "PoreSurvey | InputError":
         try:
             picture = read_picture(files[index])
-            survey = measure_pores(picture, scale=pixel, model=network, name=str(files[index]))
+            survey = measure_pores(picture, scale=pixel, model=network, name=str(files[index]), force=force)
         except InputError as error:
             return error
         if overlays:

@@ -40,7 +40,7 @@ class PoreStatistics(Feature):
     def extract(self, picture: Picture) -> Array:
         """The summary, and then every diameter."""
         try:
-            survey = measure_pores(picture, model=self.model)
+            survey = measure_pores(picture, model=self.model, force=True)
         except InputError:
             # A blank or tiny picture shows no pores, and the other features judge it.
             return np.zeros(len(_SUMMARY), np.float32)

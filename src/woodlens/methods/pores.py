@@ -73,7 +73,7 @@ def score_pores(model: PoreModel, photos: Sequence[MaskedPhoto]) -> dict[str, fl
     """F1 of the masks' centres, the overlap of all pore pixels, and the paper's share of pixels that agree."""
     hits, both, either, pixels = Hits(), 0, 0, 0
     for photo in photos:
-        found = measure_pores(photo.picture, model=model, name=str(photo.path)).mask
+        found = measure_pores(photo.picture, model=model, name=str(photo.path), force=True).mask
         hits += count_hits(found, centres_of(photo.pores))
         marked = cv2.resize((found > 0).astype(np.float32), photo.pores.shape[::-1]) > 0.5
         both += int((marked & (photo.pores > 0)).sum())

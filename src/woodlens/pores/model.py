@@ -30,6 +30,8 @@ class PoreSettings(BaseModel, frozen=True):
     erosion: float = 0.0
     # The paper's gamma: wood with a smaller share of its area in pores has none.
     least_share: float = 0.005
+    # Whether its logits are as sure as the shipped model's, so that they tell end grain from other things.
+    calibrated: bool = True
 
 
 class PoreModel:

@@ -34,8 +34,17 @@ class View(NamedTuple):
     picture: Picture
     wood: Array
     pores: Array
-    # The share of the wood that is surely pore.
-    evidence: float
+    # Of each pixel being pore.
+    logits: Array
+
+    @property
+    def sure(self) -> Array:
+        return (self.logits > _SURE) & (self.pores > 0)
+
+    @property
+    def evidence(self) -> float:
+        """The share of the wood that is surely pore."""
+        return _share(self.sure, self.wood)
 
     def is_porous(self, settings: PoreSettings) -> bool:
         share = _share(self.pores > 0, self.wood)
@@ -86,7 +95,7 @@ def _look(picture: Picture, wood: Array, model: PoreModel, *, thorough: bool) ->
     logits = cv2.GaussianBlur(logits, (0, 0), 0.7).reshape(logits.shape)
     logits[~wood] = -_SURE
     pores = number_pores(logits, least_area=model.settings.least_area, erosion=model.settings.erosion)
-    return View(picture, wood, pores, _share((logits[..., PORE] > _SURE) & (pores > 0), wood))
+    return View(picture, wood, pores, logits[..., PORE])
 
 
 def _share(part: Array, whole: Array) -> float:

@@ -11,7 +11,8 @@ from woodlens.io.images import PictureSource, read_picture, source_name
 from woodlens.pores.measure import describe_pores
 from woodlens.pores.model import PoreModel, load_pore_model
 from woodlens.pores.segment import segment
-from woodlens.pores.wood import find_wood
+from woodlens.pores.suitability import doubt
+from woodlens.pores.wood import find_wood, thumbnail
 
 _LEAST_SIDE = 32
 
@@ -22,8 +23,12 @@ def measure_pores(
     scale: ScaleLike | None = None,
     model: PoreModel | PathLike | None = None,
     name: str | None = None,
+    force: bool = False,
 ) -> PoreSurvey:
-    """Find and measure the pores in a file or an array. `scale` is millimetres a pixel; `name` names an array."""
+    """Find and measure the pores in a file or an array. `scale` is millimetres a pixel; `name` names an array.
+
+    A picture that is not clear end grain raises InputError, unless `force` is set.
+    """
     pixel = None if scale is None else parse_scale(scale)
     model = model if isinstance(model, PoreModel) else load_pore_model(model)
     picture, name = read_picture(source), name or source_name(source)
@@ -32,11 +37,14 @@ def measure_pores(
         picture = cv2.resize(picture, (width, max(round(height * pixel.y_mm / pixel.x_mm), 1)))
     if min(picture.shape[:2]) < _LEAST_SIDE:
         raise InputError(name, f"the picture is under {_LEAST_SIDE} pixels a side, too small to show pores")
-    wood = find_wood(picture)
+    small = thumbnail(picture)
+    wood = find_wood(small)
     if not wood.any():
         raise InputError(name, "the picture is blank: no grain can be seen in it")
 
     view = segment(picture, wood, model)
+    if not force and (cause := doubt(small, view, model.settings)):
+        raise InputError(name, f"{cause} (--force measures it anyway)")
     pores = view.pores if view.is_porous(model.settings) else np.zeros_like(view.pores)
     grey = cv2.cvtColor(view.picture, cv2.COLOR_RGB2GRAY)
     return PoreSurvey(

@@ -15,11 +15,19 @@ _LEAST_SURROUND = 0.015
 _LEAST_DIFFERENCE = 30
 
 
-def find_wood(picture: Picture) -> Array:
-    """A coarse mask that is False on large, flat areas at the picture's edge that differ from the rest."""
-    small = resized(picture, min(_SIDE / min(picture.shape[:2]), 1)).astype(np.float32)
+def thumbnail(picture: Picture) -> Array:
+    return resized(picture, min(_SIDE / min(picture.shape[:2]), 1)).astype(np.float32)
+
+
+def local_grain(grey: Array) -> Array:
+    """How much the grey level varies round each pixel."""
+    return np.sqrt(cv2.blur((grey - cv2.blur(grey, (5, 5))) ** 2, (7, 7)).clip(0))
+
+
+def find_wood(small: Array) -> Array:
+    """A `thumbnail`'s mask, which is False on large, flat areas at the picture's edge that differ from the rest."""
     grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
-    grain = np.sqrt(cv2.blur((grey - cv2.blur(grey, (5, 5))) ** 2, (7, 7)).clip(0))
+    grain = local_grain(grey)
     flat = grain < max(_LEAST_GRAIN, 0.2 * float(np.quantile(grain, 0.9)))
     if grain.max() < _LEAST_GRAIN:
         return np.zeros(grey.shape, bool)

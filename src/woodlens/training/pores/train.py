@@ -51,7 +51,9 @@ def train_pore_net(course: Course, *, from_scratch: bool) -> ModelFile:
     network = PoreNet()
     if not from_scratch:
         export.load_weights(network, load_model(SHIPPED_MODEL, with_graphs=False).arrays)
-    model = _teach(network, "default", course, PoreSettings(), rate=4e-3 if from_scratch else 7e-4)
+    # A few photos alone don't teach a network what isn't a pore.
+    settings = PoreSettings(calibrated=not from_scratch or not course.photos)
+    model = _teach(network, "default", course, settings, rate=4e-3 if from_scratch else 7e-4)
     return ModelFile(model.manifest, model.graphs, export.half_weights(network))
 
 
@@ -65,7 +67,7 @@ def train_segnet(
         network.start_from_imagenet()
     pixels = np.median([photo.pores.size for photo in course.photos]) * course.zoom**2 if course.photos else 512**2
     step = math.sqrt(pixels / _PAPER_PIXELS)
-    settings = PoreSettings(least_area=alpha * step**2, erosion=beta * step)
+    settings = PoreSettings(least_area=alpha * step**2, erosion=beta * step, calibrated=False)
     return _teach(network, method, course, settings, rate=min(1e-3 * narrowing, 5e-3))
 
 
