@@ -56,3 +56,16 @@ def test_wrong_usage(cli, folder, options):
 
 def test_an_input_is_not_overwritten(cli, folder):
     assert "would be overwritten" in cli("spectra", folder, "--csv", folder / "木.csv").err
+
+
+@pytest.mark.parametrize("options", [["--range", "450-500"], ["--average"], ["--snv"]])
+def test_percentages_are_divided_only_once(cli, tmp_path, options):
+    np.savetxt(tmp_path / "a.txt", np.c_[X, X / 10], delimiter=",", header="nm,reflectance [%]", comments="")
+    (printed,) = cli("spectra", tmp_path / "a.txt", *options, "--json", "--csv", tmp_path / "out.csv").records
+    assert_allclose(cli("spectra", tmp_path / "out.csv", "--json").records[0]["y"], printed["y"])
+
+
+def test_a_converted_table_keeps_its_source_column(cli, tmp_path):
+    (tmp_path / "a.csv").write_text("source,400,410,420,430,440\nPará,1,2,3,4,5\n", "utf-8")
+    cli("spectra", tmp_path / "a.csv", "--csv", tmp_path / "out.csv")
+    assert cli("spectra", tmp_path / "out.csv", "--json").records[0]["details"] == {"source": "Pará"}

@@ -40,7 +40,7 @@ def command(
     files = expand_paths(paths, SPECTRUM_SUFFIXES)
     refuse_overwriting([csv, plot], files)
 
-    spectra, failed = [], False
+    spectra, failed, named = [], False, set(paths)
     for file in files:
         try:
             own = read_spectra(file, x_unit=x_unit, y_unit=y_unit)
@@ -50,7 +50,7 @@ def command(
                 for each in own
             ]
         except InputError as error:
-            is_other = file not in paths and isinstance(error, NoSpectrumError) and error.may_be_other_file
+            is_other = file not in named and isinstance(error, NoSpectrumError) and error.may_be_other_file
             tell(f"{file}: passed over, as it holds no spectrum" if is_other else str(error))
             failed |= not is_other
     if not spectra:

@@ -29,8 +29,8 @@ def preprocess_spectrum(
     check_units(to)
     for unit in to:
         spectrum = spectrum.with_x_unit(unit) if unit in X_UNITS else spectrum.with_y_unit(unit)
-    if not len(spectrum.x):
-        raise InputError(spectrum.source, f"none of its values can be converted to {' and '.join(to)}")
+    if len(spectrum.x) < 2:
+        raise InputError(spectrum.source, f"too few of its values can be converted to {' and '.join(to)}")
     if span:
         slack = abs(np.diff(spectrum.x)).max()
         if spectrum.x.min() > span[0] + slack or spectrum.x.max() < span[1] - slack:
@@ -44,7 +44,9 @@ def preprocess_spectrum(
         y = spectrum_steps.snv(spectrum.y) if snv else spectrum.y
         for_each_x = np.gradient(spectrum.x) ** derivative
         y = spectrum_steps.derivative(y, order=derivative) / for_each_x if derivative else y
-        spectrum = replace(spectrum, y=y, y_unit=f"derivative {derivative}" if derivative else "snv")
+        spectrum = replace(
+            spectrum, y=y, y_unit=f"derivative {derivative}" if derivative else "snv", y_in_percent=False
+        )
     return spectrum
 
 
@@ -56,4 +58,4 @@ def average_spectra(spectra: Sequence[Spectrum]) -> Spectrum:
 def _on_grid(spectra: Sequence[Spectrum], span: Range | None, step: float | None) -> Spectrum:
     grid = common_grid(spectra, span=span, step=step)
     y = np.mean([grid.resample(spectrum) for spectrum in spectra], axis=0)
-    return replace(spectra[0], x=grid.x, y=y, x_unit=grid.x_unit, y_unit=grid.y_unit)
+    return replace(spectra[0], x=grid.x, y=y, x_unit=grid.x_unit, y_unit=grid.y_unit, y_in_percent=False)

@@ -26,12 +26,12 @@ def difference_line(values):
 def test_difference_form_with_long_repeats(runs):
     values = list(itertools.accumulate([7, *(step for step, count in runs for _ in range(count))]))
     lines = [difference_line(values[start : start + 31]) for start in range(0, len(values), 30)]
-    assert decode_lines(lines) == values
+    assert decode_lines(lines)[0] == values
 
 
 @pytest.mark.parametrize("line", ["1 5 5 5 -12", "1+5+5+5-12", "1EEEa2", "1EUa2", "1,0.5E+01,5,5.0,-12"])
 def test_every_form_gives_the_same_values(line):
-    assert decode_lines([line]) == [5, 5, 5, -12]
+    assert decode_lines([line])[0] == [5, 5, 5, -12]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_damage_is_refused(tmp_path, data, message):
 
 def test_points_with_decimal_commas(tmp_path):
     (tmp_path / "s.jdx").write_text(
-        "##TITLE=a\n##NPOINTS=3\n##XYPOINTS=(XY..XY)\n400,5, 1,25\n401,5, -2,0\n402,5, 3,0\n"
+        "##TITLE=a\n##NPOINTS=3\n##XYPOINTS=(XY..XY)\n400,5, 1,25\n401,5, -2,0\n402,5, 3,0\n##END="
     )
     (spectrum,) = read_spectra(tmp_path / "s.jdx")
     assert (spectrum.x.tolist(), spectrum.y.tolist()) == ([400.5, 401.5, 402.5], [1.25, -2, 3])

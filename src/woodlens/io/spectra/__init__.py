@@ -69,7 +69,8 @@ def _finished(spectrum: Spectrum, path: Path, x_unit: str | None = None, y_unit:
     measured = np.isfinite(x) & np.isfinite(y)
     if measured.sum() < _LEAST_POINTS:
         raise InputError(spectrum.source, f"it has {measured.sum()} measured points, which is no spectrum")
-    spectrum = replace(spectrum, x=x[measured], y=y[measured], path=path)
+    # A wide table's rows go on sharing one axis where they can.
+    spectrum = replace(spectrum, x=x if measured.all() else x[measured], y=y[measured], path=path)
     if spectrum.x_unit == UNKNOWN:
         likely = likely_x_unit(spectrum.x)
         spectrum = replace(spectrum, x_unit=x_unit or likely, x_unit_assumed=not x_unit and likely != UNKNOWN)

@@ -1,6 +1,9 @@
 """A spectrum a column: two-column files, and the text exports of Ocean Optics and Avantes."""
 
 import re
+from collections.abc import Sequence
+from functools import partial
+from itertools import compress, islice, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +11,11 @@ import numpy as np
 from woodlens.core.arrays import Array
 from woodlens.core.errors import InputError
 from woodlens.core.spectrum import NM, Spectrum
-from woodlens.io.spectra.numbers import decimal_mark, is_number, to_number
+from woodlens.io.spectra.numbers import decimal_mark, is_number, to_numbers
 from woodlens.io.spectra.units import AXIS_HEADING, known_or, x_unit_in, x_unit_in_title, y_unit_in
 from woodlens.io.tables import Cell
 
-_LEAST_ROWS = 3
+_LEAST_ROWS, _MOST_HEADER_ROWS, _VOTING_ROWS = 3, 50, 50
 # Beside a result, instruments save the readings that it was worked out from, and labs its spread.
 _REFERENCE = re.compile(r"(dark|white|ref|reference)\b", re.IGNORECASE)
 _RAW_SAMPLE = re.compile(r"(sample|scope)\b(?![ _-]*\d)", re.IGNORECASE)
@@ -23,17 +26,11 @@ _OCEAN_OPTICS_MARK = ">>>>>"
 
 def read_columns(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
     """The grid's spectra, or none if it has no block of numbers."""
-    numeric = [index for index, row in enumerate(grid) if _is_data(row)]
-    if len(numeric) < _LEAST_ROWS:
+    rows = _data_rows(grid)
+    if not rows:
         return []
-    used = [column for column, cell in enumerate(grid[numeric[len(numeric) // 2]]) if cell != ""]
-    # A header may have a line of numbers too, but not three together.
-    first = next((a for a, b in zip(numeric, numeric[2:], strict=False) if b - a <= 4), numeric[0])
-    # A damaged first row is reported, not taken for the header.
-    before = grid[first - 1] if first else []
-    if len(before) == len(grid[first]) and is_number(before[used[-1]]) and re.search(r"\d\d", str(before[used[0]])):
-        first -= 1
-    rows = range(first, numeric[-1] + 1)
+    first, usual = rows.start, next(filter(_is_data, grid[(rows.start + rows.stop) // 2 - 1 :]))
+    used = [column for column, cell in enumerate(usual) if cell != ""]
     used = [column for column in used if any(is_number(_cell(grid[index], column)) for index in rows[:20])]
     values = _values(path, grid, rows, used)
     above = [row for row in grid[:first] if any(cell != "" for cell in row)]
@@ -81,25 +78,45 @@ def _is_data(row: list[Cell]) -> bool:
     return len(cells) >= 2 and all(map(is_number, cells[:2]))
 
 
+def _data_rows(grid: list[list[Cell]]) -> range:
+    """From the first row of numbers to the last. A damaged row at either end is kept, so that it gets reported."""
+    numeric = (index for index, row in enumerate(grid) if _is_data(row))
+    start = list(islice(numeric, _MOST_HEADER_ROWS))
+    if len(start) < _LEAST_ROWS:
+        return range(0)
+    # A header may have a line of numbers too, but not three together.
+    first = next((a for a, b in zip(start, start[2:], strict=False) if b - a <= 4), start[0])
+    last = next(index for index in reversed(range(len(grid))) if _is_data(grid[index]))
+    if first and _is_damaged(grid[first - 1], grid[first]):
+        first -= 1
+    if last + 1 < len(grid) and _is_damaged(grid[last + 1], grid[last]):
+        last += 1
+    return range(first, last + 1)
+
+
+def _is_damaged(row: list[Cell], sound: list[Cell]) -> bool:
+    used = [column for column, cell in enumerate(sound) if cell != ""]
+    if len(row) != len(sound):
+        return False
+    x, y = row[used[0]], row[used[-1]]
+    return bool((is_number(y) and re.search(r"\d\d", str(x))) or (is_number(x) and re.match(r"-?\d|#", str(y))))
+
+
 def _values(path: Path, grid: list[list[Cell]], rows: range, used: list[int]) -> Array:
-    mark = decimal_mark(cell for index in rows[:: len(rows) // 200 + 1] for cell in grid[index])
-    values = []
-    for index in rows:
-        row = grid[index]
-        if all(cell == "" for cell in row) or str(row[0]).startswith("#") or row in grid[: rows.start]:
-            continue
-        if any(map(is_number, row[used[-1] + 1 :])):
-            raise InputError(
-                f"{path}, row {index + 1}", "it has more numbers than the other rows: check its separators"
-            )
-        numbers = []
-        for column in used:
-            try:
-                numbers.append(to_number(_cell(row, column), mark))
-            except ValueError as error:
-                raise InputError(f"{path}, row {index + 1}", f'"{row[column]}" {error}') from None
-        values.append(numbers)
-    return np.array(values)
+    header = [row for row in grid[: rows.start] if row]
+    kept = [index for index in rows if (row := grid[index]) and row not in header and str(row[0])[:1] != "#"]
+    columns = list(zip_longest(*(grid[index] for index in kept), fillvalue=""))
+    for column in columns[used[-1] + 1 :]:
+        for index in compress(kept, map(is_number, column)):
+            cause = "it has more numbers than the other rows: check its separators"
+            raise InputError(f"{path}, row {index + 1}", cause)
+    mark = decimal_mark(cell for index in kept[:: len(kept) // _VOTING_ROWS + 1] for cell in grid[index])
+
+    def refusal(cells: Sequence[Cell], at: int, cause: str) -> InputError:
+        return InputError(f"{path}, row {kept[at] + 1}", f'"{cells[at]}" {cause}')
+
+    values = np.column_stack([to_numbers(columns[at], mark, partial(refusal, columns[at])) for at in used])
+    return values[~np.isnan(values).all(axis=1)]
 
 
 def _cell(row: list[Cell], column: int) -> Cell:
@@ -110,7 +127,7 @@ def _check_order(path: Path, x: Array) -> None:
     """Detectors overlap a little where they meet, but x that keeps turning back is not an axis."""
     x = x[np.isfinite(x)]
     steps = np.diff(x)
-    if abs(steps).sum() > 1.5 * np.ptp(x) or (steps == 0).mean() > 0.5:
+    if len(x) > 1 and (abs(steps).sum() > 1.5 * np.ptp(x) or (steps == 0).mean() > 0.5):
         cause = "its first column does not run one way, as wavelengths do: give each spectrum its own column or file"
         raise InputError(path, cause)
 

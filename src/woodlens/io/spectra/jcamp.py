@@ -1,6 +1,6 @@
 """JCAMP-DX (McDonald and Wilks, 1988): plain, packed, squeezed and difference forms, and linked blocks.
 
-The `jcamp` package misreads repeat counts over 9 and only prints a failed check, so the decoding is done here.
+The `jcamp` package (1.3.2) misreads repeat counts over 9 and only prints a failed check, so the decoding is done here.
 """
 
 import math
@@ -33,7 +33,8 @@ def read(path: Path) -> list[Spectrum]:
     for number, block in enumerate(blocks, 1):
         source = f"{path}, block {number}" if len(blocks) > 1 else str(path)
         try:
-            x, y = _points(block)
+            with np.errstate(all="ignore"):
+                x, y = _points(block)
         except KeyError as error:
             raise InputError(source, f"the JCAMP-DX header lacks ##{error.args[0]}: export it again") from error
         except (ValueError, OverflowError) as error:
@@ -41,7 +42,10 @@ def read(path: Path) -> list[Spectrum]:
         stated = block.get("XUNITS", "").lower()
         x_unit = known_or(x_unit_in(stated), stated or UNKNOWN)
         is_reference = bool(re.search(r"(dark|reference) spectrum", block["TITLE"], re.IGNORECASE))
-        spectra.append(Spectrum(source, x, y, x_unit, y_unit_in(block.get("YUNITS", "")), is_reference=is_reference))
+        y_unit = block.get("YUNITS", "")
+        spectra.append(
+            Spectrum(source, x, y, x_unit, y_unit_in(y_unit), y_in_percent="%" in y_unit, is_reference=is_reference)
+        )
     return spectra
 
 
@@ -64,8 +68,8 @@ def _points(block: dict[str, str]) -> tuple[Array, Array]:
 
     form, *lines = (block.get("XYDATA") or block.get("XYPOINTS") or "()").splitlines()
     if "++" in form:
-        y = np.array(decode_lines(lines))
-        x = np.linspace(number("FIRSTX"), number("LASTX"), len(y))
+        values, line_starts = decode_lines(lines)
+        x, y = np.linspace(number("FIRSTX"), number("LASTX"), len(values)), np.array(values)
     else:
         text = " ".join(lines)
         # SpectraSuite writes "176,36, 12,5" where the decimal mark is a comma.
@@ -75,20 +79,36 @@ def _points(block: dict[str, str]) -> tuple[Array, Array]:
         x = x * number("XFACTOR")
     if len(y) != number("NPOINTS"):
         raise ValueError(f"it has {len(y)} points, and its header says {block['NPOINTS']}")
+    if "END" not in block:
+        raise ValueError("it has no ##END")
+    if "++" in form:
+        _check_axis(x, line_starts, number("XFACTOR"))
     return x, y * number("YFACTOR")
 
 
-def decode_lines(lines: list[str]) -> list[float]:
-    """The y values of `(X++(Y..Y))` lines.
+def _check_axis(x: Array, line_starts: dict[int, float], factor: float) -> None:
+    """Writers round each line's x to a whole number of `factor`, and some are a point ahead."""
+    slack = abs(factor) + 1.5 * np.ptp(x) / max(len(x) - 1, 1)
+    for index, stated in line_starts.items():
+        if not abs(stated * factor - x[index]) <= slack:
+            raise ValueError(f"a line starts at {stated * factor:g}, and by the header at {x[index]:g}")
+
+
+def decode_lines(lines: list[str]) -> tuple[list[float], dict[int, float]]:
+    """The y values of `(X++(Y..Y))` lines, and each line's x by the index of its first value.
 
     >>> decode_lines(["1 A0J%T", "4 A1k"])
-    [10.0, 11.0, 11.0, 11.0, 9.0]
+    ([10.0, 11.0, 11.0, 11.0, 9.0], {0: 1.0, 3: 4.0})
     """
     values: list[float] = []
+    line_starts = {}
     # Set while the last value was given as a difference. The next line then starts by repeating that value.
     difference: float | None = None
     for line in lines:
-        for index, token in enumerate(_TOKEN.findall(line)[1:]):
+        tokens = _TOKEN.findall(line)
+        if len(tokens) > 1:
+            line_starts[len(values) - (difference is not None)] = float(tokens[0])
+        for index, token in enumerate(tokens[1:]):
             letter, digits = token[0], token[1:]
             if letter in _REPEATS and index:
                 count = int(f"{_REPEATS[letter]}{digits}")
@@ -105,4 +125,4 @@ def decode_lines(lines: list[str]) -> list[float]:
                 elif not math.isclose(value, values[-1], abs_tol=1e-6):
                     raise ValueError(f'the check value fails on the line "{line[:12].strip()}..."')
                 difference = None
-    return values
+    return values, line_starts

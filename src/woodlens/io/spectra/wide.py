@@ -8,9 +8,9 @@ import numpy as np
 
 from woodlens.core.arrays import Array
 from woodlens.core.errors import InputError
-from woodlens.core.spectrum import UNKNOWN, Spectrum
+from woodlens.core.spectrum import Spectrum
 from woodlens.io.files import PathLike
-from woodlens.io.spectra.numbers import decimal_mark, is_number, to_number
+from woodlens.io.spectra.numbers import decimal_mark, is_number, to_numbers
 from woodlens.io.spectra.units import AXIS_HEADING, known_or, x_unit_in, x_unit_in_title, y_unit_in
 from woodlens.io.tables import Cell, Row, csv_writer
 
@@ -20,6 +20,7 @@ _MOST_TITLE_ROWS = 30
 _BAND = re.compile(
     r"([^\W\d]{1,12}[ ._]?)?(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)[ _]?[(\[]?(nm|[uµμ]m|cm-1|1/cm)?[)\]]?", re.I
 )
+_SIGNED = re.compile(r"-?\d+([.,]\d+)?(e[+-]?\d+)?", re.I)
 _GROUPING = re.compile(r"(?<=^\d)[.,\s'](?=\d{3}(\D|$))")
 _X_UNIT, _Y_UNIT = "x_unit", "y_unit"
 
@@ -47,15 +48,17 @@ def write_wide(path: PathLike, spectra: Sequence[Spectrum]) -> None:
             values = np.full(len(axis), "", object)
             values[np.searchsorted(axis, spectrum.x)] = spectrum.y / 100 if spectrum.is_faint_percent else spectrum.y
             cells = [spectrum.details.get(heading, "") for heading in details]
-            write_row([spectrum.source, spectrum.x_unit, spectrum.y_unit, *cells, *values])
+            write_row(
+                [spectrum.details.get("source", spectrum.source), spectrum.x_unit, spectrum.y_unit, *cells, *values]
+            )
 
 
 def _bands(header: list[Cell]) -> dict[int, float]:
     """The wavelength of each column that has one, if together they make an axis."""
     kinds: dict[str, dict[int, float]] = {}
     for column, cell in enumerate(header):
-        if _X_UNIT in header[:3] and is_number(cell):
-            kinds.setdefault("", {})[column] = to_number(cell, decimal_mark([cell]))
+        if _X_UNIT in header[:3] and _SIGNED.fullmatch(str(cell)):
+            kinds.setdefault("", {})[column] = float(str(cell).replace(",", "."))
         elif match := _BAND.fullmatch(str(cell)):
             kinds.setdefault(match[1] or "", {})[column] = float(match[2].replace(",", "."))
     bands = max(kinds.values(), key=len, default={})
@@ -82,11 +85,12 @@ def _runs_down(header: list[Cell], first_column: list[Cell], bands: dict[int, fl
 def _rows(path: Path, grid: list[list[Cell]], header_index: int, bands: dict[int, float]) -> list[Spectrum]:
     header = grid[header_index]
     rows = [(number, row) for number, row in enumerate(grid[header_index + 1 :], header_index + 2) if row != header]
-    rows = [(number, row) for number, row in rows if any(cell != "" for cell in row[min(bands) : max(bands) + 1])]
+    measured = slice(min(bands), max(bands) + 1)
+    rows = [(number, row) for number, row in rows if any(cell != "" for cell in row[measured])]
     rows = [(number, row) for number, row in rows if str(row[0]).casefold() not in ("total", "sum")]
     if _runs_down(header, [row[0] for _, row in rows], bands):
         return []
-    mark = decimal_mark(cell for _, row in rows[:5] for cell in row[min(bands) : max(bands) + 1])
+    mark = decimal_mark(cell for _, row in rows[:5] for cell in row[measured])
     # R leaves the heading of its row names out.
     if rows and all(len(row) == len(header) + 1 and row[-1] != "" for _, row in rows):
         header, bands = ["", *header], {column + 1: x for column, x in bands.items()}
@@ -94,27 +98,22 @@ def _rows(path: Path, grid: list[list[Cell]], header_index: int, bands: dict[int
     x = np.array(list(bands.values()))
     stated_x = known_or(x_unit_in(str(header[min(bands)])), x_unit_in_title(stated, x))
     described = [column for column, heading in enumerate(header) if column not in bands and heading != ""]
-    spectra = []
+    y_stated, last_band, spectra = y_unit_in(stated), max(bands), []
     for number, row in rows:
         source = f"{path}, row {number}"
-        if len(row) <= max(bands) or any(cell != "" for cell in row[len(header) :]):
+        if len(row) <= last_band or any(cell != "" for cell in row[len(header) :]):
             raise InputError(source, f"it has {len(row)} cells and the header {len(header)}: check its separators")
         others = Row(number, {str(header[column]): row[column] for column in described if column < len(row)})
         details = {heading: others.text(heading) for heading in others.cells}
         x_unit, y_unit = details.pop(_X_UNIT, ""), details.pop(_Y_UNIT, "")
         x_unit = known_or(x_unit_in(x_unit), x_unit or stated_x)
-        y_unit = known_or(y_unit_in(y_unit or stated), y_unit or UNKNOWN)
-        spectra.append(
-            Spectrum(source, x, _values(source, row, bands, mark), x_unit, y_unit, details=details, row=number)
-        )
+        y_unit = known_or(y_unit_in(y_unit), y_unit or y_stated)
+        y = _values(source, [row[column] for column in bands], x, mark)
+        spectra.append(Spectrum(source, x, y, x_unit, y_unit, details=details, row=number))
     return spectra
 
 
-def _values(source: str, row: list[Cell], bands: dict[int, float], mark: str) -> Array:
-    values = []
-    for column, x in bands.items():
-        try:
-            values.append(to_number(row[column], mark))
-        except ValueError as error:
-            raise InputError(source, f'the value at {x:g} is "{row[column]}", which {error}') from None
-    return np.array(values)
+def _values(source: str, cells: Sequence[Cell], x: Array, mark: str) -> Array:
+    return to_numbers(
+        cells, mark, lambda at, cause: InputError(source, f'the value at {x[at]:g} is "{cells[at]}", which {cause}')
+    )
