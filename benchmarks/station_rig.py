@@ -76,12 +76,14 @@ def count_boards(store):
 class Broker:
     """Mosquitto with a subscriber whose session outlives a restart, as a saw's should."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *more_settings):
         self.port, self.messages = free_port(), []
         self.url = f"127.0.0.1:{self.port}"
         self._config = folder / "mosquitto.conf"
         settings = [f"listener {self.port} 127.0.0.1", "allow_anonymous true", "max_queued_messages 0", "user root"]
-        self._config.write_text("\n".join([*settings, "persistence true", f"persistence_location {folder}/", ""]))
+        self._config.write_text(
+            "\n".join([*settings, "persistence true", f"persistence_location {folder}/", *more_settings, ""])
+        )
         self._subscriber = Client(CallbackAPIVersion.VERSION2, "saw", clean_session=False)
         self._subscriber.reconnect_delay_set(1, 1)
         self._subscriber.on_message = lambda _client, _data, message: self.messages.append(message)

@@ -19,7 +19,7 @@ from woodlens.station.store.search import Search, find_records
 
 @pytest.fixture(autouse=True)
 def station_home(tmp_path, monkeypatch):
-    for name in ("WOODLENS_DB", "WOODLENS_MQTT", "WOODLENS_PASSWORD"):
+    for name in ("WOODLENS_DB", "WOODLENS_MQTT", "WOODLENS_MQTT_PASSWORD", "WOODLENS_PASSWORD"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("WOODLENS_HOME", str(tmp_path / "home"))
     return tmp_path / "home"

@@ -6,6 +6,7 @@ from woodlens.core.errors import UsageError
 from woodlens.io.images import read_picture
 from woodlens.io.labels.folder import read_labels
 from woodlens.station.exports import DATASET_SCALE, write_dataset
+from woodlens.station.report import make_report
 from woodlens.station.review import Review, next_to_review, review_board
 from woodlens.station.setup import Setup
 from woodlens.station.store.revisions import ConflictError, open_dossier
@@ -79,6 +80,32 @@ def test_a_wrong_review_changes_nothing(store, add, changes, cause):
     assert open_dossier(store, 1).record == record
 
 
+@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+def test_a_board_with_an_unknown_defect_needs_review_until_it_is_deleted_or_confirmed(store, add):
+    add()
+    for _ in range(3):
+        add(("unknown", 300, 40))
+    review_board(store, 2, Review(revision=0, faces=[[]]))
+    review_board(store, 3, Review(revision=0, faces=[[mark("rot", 300, 40)]], confirmed=True))
+    review_board(store, 4, Review(revision=0, note="ask the foreman"))
+    (waiting,) = find_page(store, Search(status="needs_review"))
+    assert (waiting.number, waiting.review) == (4, "unknown defect of 40 mm at 320 mm")
+    assert [each.review for each in find_page(store, Search())[1:]] == [None] * 3
+    assert make_report(store, Search()).total.needs_review == 1
+
+
+def test_a_board_whose_unknown_defect_has_no_name_teaches_nothing(store, add, tmp_path):
+    for _ in range(2):
+        add(("unknown", 300, 40), ("resin", 600, 30))
+    review_board(store, 1, Review(revision=0, confirmed=True))
+    with pytest.raises(UsageError, match="still to be named or deleted in review, on board 1"):
+        write_dataset(store, Search(), tmp_path / "set")
+    review_board(store, 2, Review(revision=0, faces=[[mark("wane", 300, 40)]], confirmed=True))
+    assert "Left out: 1, since an unknown defect" in write_dataset(store, Search(), tmp_path / "set")
+    (labelled,) = read_labels(tmp_path / "set").pictures
+    assert (labelled.path.parent.name, [region.kind for region in labelled.regions]) == ("board-2", ["wane"])
+
+
 def test_only_confirmed_boards_become_a_data_set_that_training_reads(store, add, tmp_path):
     add(("dead_knot", 300, 20))
     add(("resin", 100, 30))
@@ -88,7 +115,7 @@ def test_only_confirmed_boards_become_a_data_set_that_training_reads(store, add,
     review_board(store, 1, Review(revision=0, faces=[marks], confirmed=True))
     assert (next_to_review(store, Search(), after=None), next_to_review(store, Search(), after=2)) == (2, None)
 
-    assert write_dataset(store, Search(), tmp_path / "set") == 1
+    assert write_dataset(store, Search(), tmp_path / "set") == "Confirmed boards in the data set: 1."
     (labelled,) = read_labels(tmp_path / "set").pictures
     boxes = {region.kind: np.array(region.box) * DATASET_SCALE for region in labelled.regions}
     assert boxes == {

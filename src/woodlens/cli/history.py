@@ -24,6 +24,7 @@ _TABLE_ROWS = 50
 
 class StatusChoice(StrEnum):
     not_inspected = "not_inspected"
+    needs_review = "needs_review"
     confirmed = "confirmed"
 
 
@@ -44,7 +45,7 @@ class SearchOptions:
     size: Annotated[str | None, _only("Of this nominal size.")] = None
     grade: Annotated[str | None, _only("Of this grade.")] = None
     kind: Annotated[str | None, _only("With a defect of this kind.")] = None
-    status: Annotated[StatusChoice | None, _only("Those not inspected, or those confirmed in review.")] = None
+    status: Annotated[StatusChoice | None, _only("Not inspected, waiting for review, or confirmed in one.")] = None
     since: Annotated[datetime | None, _only("From this day.", formats=["%Y-%m-%d"], metavar="YYYY-MM-DD")] = None
     until: Annotated[datetime | None, _only("To this day's end.", formats=["%Y-%m-%d"], metavar="YYYY-MM-DD")] = None
 
@@ -85,8 +86,8 @@ def command(
     with Store(db, create=False) as store:
         summaries = islice(chain.from_iterable(find_pages(store, search)), limit)
         if dataset:
-            count = exports.write_dataset(store, search, dataset)
-            tell(f'Wrote {count} boards. Next: woodlens train detector "{dataset}" {exports.TRAIN_OPTIONS} --out FILE')
+            tell(exports.write_dataset(store, search, dataset))
+            tell(f'Next: woodlens train detector "{dataset}" {exports.TRAIN_OPTIONS} --out FILE')
         elif report:
             tally = make_report(store, search, report.value)
             print_json(asdict(tally)) if as_json else _print_report(tally)
@@ -107,10 +108,12 @@ def command(
 
 def _print_boards(summaries: "list[Summary]", most: int) -> None:
     rows = [
-        (each.number, f"{each.time:%Y-%m-%d %H:%M}", each.lot, each.species, each.size, each.grade_text, each.source)
+        (each.number, f"{each.time:%Y-%m-%d %H:%M}", each.lot, each.species, each.size, each.grade_text, each.source,
+         each.problem or each.review or "")
         for each in summaries[:most]
-    ]
-    print_table(("number", "time", "lot", "species", "size", "grade", "source"), rows) if rows else tell("no boards")
+    ]  # fmt: skip
+    headings = ("number", "time", "lot", "species", "size", "grade", "source", "needs a look")
+    print_table(headings, rows) if rows else tell("no boards")
     if len(summaries) > most:
         tell(f"these are the newest {most}: --limit, --json or --csv gives more")
 
@@ -122,6 +125,8 @@ def _print_report(report: "Report") -> None:
         counts = (tally.grades.get(grade, 0) for grade in report.grades)
         rows.append((name, tally.boards, *counts, f"{tally.length_m:,.1f}", *plan))
     print_table((report.by, "boards", *report.grades, "metres", "yield", "value"), rows)
+    if report.total.needs_review:
+        print(f"boards that wait for review: {report.total.needs_review:,}")
     if report.reasons:
         print()
         print_table(("downgraded for", "boards"), report.reasons.items())

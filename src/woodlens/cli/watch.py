@@ -43,7 +43,8 @@ def command(
             if summary.problem:
                 tell(f"{summary.source}: {summary.problem} (board {summary.number}, not inspected)")
             elif not as_json:
-                print(f"board {summary.number}  {summary.source}  {summary.grade_text}", flush=True)
+                review = f"  review: {summary.review}" if summary.review else ""
+                print(f"board {summary.number}  {summary.source}  {summary.grade_text}{review}", flush=True)
 
     with Store(db) as store:
         line = Line(source, store, setup, options)

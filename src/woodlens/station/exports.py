@@ -1,6 +1,6 @@
 """Stored boards as a CSV table, and confirmed ones as a data set for `train detector`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from pathlib import Path
 
@@ -10,7 +10,9 @@ import numpy as np
 from woodlens.boards.grid import WORKING_SCALE
 from woodlens.core.arrays import Array
 from woodlens.core.errors import UsageError
+from woodlens.core.kinds import UNKNOWN
 from woodlens.core.labels import LabelledPicture, Region, count_kinds
+from woodlens.core.parallel import ordered_map
 from woodlens.io.files import PathLike
 from woodlens.io.images import write_picture
 from woodlens.io.labels import coco
@@ -25,6 +27,7 @@ from woodlens.station.store.search import Search, find_records
 DATASET_SCALE = WORKING_SCALE.x_mm
 TRAIN_OPTIONS = f"--scale {DATASET_SCALE} --along y"
 
+_MOST_NAMED = 20
 _COLUMNS = [field.name for field in fields(Summary)]
 
 
@@ -36,20 +39,31 @@ def write_csv(path: PathLike, summaries: Iterable[Summary]) -> None:
             write_row((cells | ({"grade": summary.grade_text} if summary.problem else {})).values())
 
 
-def write_dataset(store: Store, search: Search, folder: Path) -> int:
-    """Write the confirmed boards among a selection as a COCO data set, and count them."""
+def write_dataset(store: Store, search: Search, folder: Path) -> str:
+    """Write the confirmed boards among a selection as a COCO data set, and say what it holds."""
     refuse_used_folder(folder, Path(store.name))
-    pictures = [
-        _write_face(store, record.summary.number, index, face, folder)
-        for record in find_records(store, replace(search, status="confirmed"))
-        for index, face in enumerate(faces_of(record.document or {}))
-    ]
+    unnamed: list[int] = []
+
+    def named_faces() -> Iterator[tuple[int, int, Document]]:
+        for record in find_records(store, replace(search, status="confirmed")):
+            number, faces = record.summary.number, faces_of(record.document or {})
+            # With its label it would teach a class of unrelated things, and without it that they are clear wood.
+            if any(defect["kind"] == UNKNOWN for face in faces for defect in face["defects"]):
+                unnamed.append(number)
+            else:
+                yield from ((number, index, face) for index, face in enumerate(faces))
+
+    pictures = list(ordered_map(lambda face: _write_face(store, *face, folder), named_faces()))
+    listed = ", ".join(map(str, unnamed[:_MOST_NAMED])) + (" and more" if len(unnamed) > _MOST_NAMED else "")
+    left_out = f"an unknown defect is still to be named or deleted in review, on board {listed}"
     if not pictures:
-        raise UsageError("no board of this selection is confirmed: review some in the web app first")
+        raise UsageError(left_out if unnamed else "no board of this selection is confirmed: review some in the web app")
     coco.write(pictures, sorted(count_kinds(pictures)), folder)
-    how = f"Boards confirmed in woodlens.\n\nwoodlens train detector THIS_FOLDER {TRAIN_OPTIONS} --out mine.woodlens\n"
-    (folder / "README.md").write_text(how, encoding="utf-8")
-    return len({picture.group for picture in pictures})
+    told = f"Confirmed boards in the data set: {len({picture.group for picture in pictures}):,}."
+    told += f" Left out: {len(unnamed):,}, since {left_out}." if unnamed else ""
+    how = f"woodlens train detector THIS_FOLDER {TRAIN_OPTIONS} --out mine.woodlens"
+    (folder / "README.md").write_text(f"{told}\n\n{how}\n", encoding="utf-8")
+    return told
 
 
 def _write_face(store: Store, number: int, index: int, face: Document, folder: Path) -> LabelledPicture:

@@ -36,6 +36,8 @@ class Entry:
     keys: tuple[str, ...] = ()
     # Keys under which an earlier try at this board may have failed. The entry then takes that record's place.
     retries: tuple[str, ...] = ()
+    # For each file, keys that it also had before it was renamed or touched.
+    aliases: tuple[tuple[str, ...], ...] = ()
 
     @classmethod
     def of(cls, board: Board, **fields: Any) -> Self:
@@ -101,6 +103,8 @@ class Summary:
     provisional: bool
     # What kept it out of the next better grade.
     downgrade: str | None
+    # Why a person should look at it, until one confirms it.
+    review: str | None
     value: float | None
     waste_mm: float | None
     # 0 until someone reviews it.

@@ -9,7 +9,7 @@ from sqlalchemy import case, func, select
 from woodlens.station.records import NOT_INSPECTED, grade_text
 from woodlens.station.setup import rules_of
 from woodlens.station.store.database import Store
-from woodlens.station.store.rows import FAILED
+from woodlens.station.store.rows import FAILED, NEEDS_REVIEW
 from woodlens.station.store.search import Search, matching
 from woodlens.station.store.tables import boards, setups
 
@@ -21,6 +21,7 @@ _TOP_REASONS = 8
 class Tally:
     boards: int = 0
     not_inspected: int = 0
+    needs_review: int = 0
     length_m: float = 0
     # Of the boards that have a cut plan.
     planned_m: float = 0
@@ -33,6 +34,7 @@ class Tally:
     def add(self, row: Any, grade: str) -> None:
         self.boards += row.boards
         self.not_inspected += row.boards if row.status == FAILED else 0
+        self.needs_review += row.boards if row.status == NEEDS_REVIEW else 0
         self.grades[grade] = self.grades.get(grade, 0) + row.boards
         self.length_m = round(self.length_m + (row.length_mm or 0) / 1000, 4)
         if row.planned_mm:

@@ -1,19 +1,23 @@
 import os
+import shutil
 import sys
 import time
 
+import numpy as np
 import pytest
 from PIL import Image
 from sqlalchemy import event
 
 from benchmarks.station_rig import PIXEL_MM, drawn_board, drawn_jpeg, kill_trial, wait_for
+from woodlens.boards.cutting.bill import Part
 from woodlens.boards.inspection import Inspector
 from woodlens.core.errors import UsageError
-from woodlens.io.images import write_picture
+from woodlens.io.images import encode_picture, write_picture
 from woodlens.station.labels import Labels
 from woodlens.station.line.loop import Line
 from woodlens.station.line.options import LineOptions
 from woodlens.station.setup import Setup
+from woodlens.station.store.bills import remainders
 from woodlens.station.store.database import Store
 from woodlens.station.store.lines import line_statuses, relabel_line
 from woodlens.station.store.revisions import open_dossier
@@ -56,12 +60,70 @@ def test_boards_are_stored_once_as_inspect_sees_them_and_files_stay(scans, once)
     assert (scans / "1.jpg").read_bytes() == drawn_jpeg()
 
 
-def test_a_reused_name_is_a_new_board_even_with_the_same_picture(scans, running, stored):
+def test_a_reused_name_is_a_new_board(scans, running, stored):
     with running(scans):
-        for count, length in enumerate([300, 300, 400], 1):
+        for count, length in enumerate([300, 400, 350], 1):
             write(scans, "latest.jpg", length_mm=length)
             stored(count)
-    assert lengths(stored()) == [300, 300, 400]
+    assert lengths(stored()) == [300, 400, 350]
+
+
+def test_a_change_of_one_pixel_under_a_reused_name_is_a_new_board(scans, once):
+    for count in (1, 2):
+        picture = drawn_board().copy()
+        picture[200, 100] += count
+        Image.fromarray(picture).save(scans / "latest.bmp")
+        assert len(once()) == count
+
+
+def test_a_copy_or_a_link_beside_a_file_is_a_board_of_its_own(scans, once):
+    write(scans, "1.jpg")
+    once()
+    shutil.copy2(scans / "1.jpg", scans / "2.jpg")
+    os.link(scans / "1.jpg", scans / "3.jpg")
+    assert len(once()) == 3
+
+
+def test_a_file_that_is_renamed_or_touched_while_the_line_runs_stays_one_board(scans, running, stored, caplog):
+    caplog.set_level("INFO", "woodlens")
+    write(scans, "day/1.jpg")
+    changes = [
+        lambda: (scans / "day/1.jpg").rename(scans / "day/one.jpg"),
+        lambda: os.utime(scans / "day/one.jpg", (1e9, 1e9)),
+        lambda: (scans / "day").rename(scans / "monday"),
+        (scans / "monday/one.jpg").touch,
+    ]
+    with running(scans):
+        stored(1)
+        for count, change in enumerate(changes, 1):
+            change()
+            wait_for(lambda count=count: caplog.text.count("stored already, as board 1") == count)
+    assert len(stored()) == 1
+
+
+def test_files_that_were_renamed_or_touched_between_runs_are_not_stored_or_cut_again(scans, once, store):
+    setup = Setup(scale=PIXEL_MM, cut_bill=[Part("block", 150, 1, quantity=9)])
+    write(scans, "1_top.jpg", "1_bottom.jpg", "2_top.jpg", "2_bottom.jpg", "3_top.jpg")
+    before = once(setup, faces=FACES)
+    for name in ("1_top.jpg", "1_bottom.jpg", "3_top.jpg"):
+        (scans / name).rename(scans / f"old-{name}")
+    os.utime(scans / "2_top.jpg", (1e9, 1e9))
+    assert once(setup, faces=FACES) == before
+    assert (lengths(before), remainders(store)[0].remaining) == ([300, 300, None], 7)
+
+
+def test_a_board_that_failed_for_its_names_is_inspected_once_they_are_mended(scans, once):
+    write(scans, "1.jpg")
+    assert lengths(once(faces=FACES)) == [None]
+    (scans / "1.jpg").rename(scans / "1_top.jpg")
+    write(scans, "1_bottom.jpg")
+    assert lengths(once(faces=FACES)) == [300]
+
+
+def test_each_black_picture_of_a_failed_camera_is_a_board(scans, once):
+    for count in (1, 2):
+        (scans / "latest.png").write_bytes(encode_picture(0 * drawn_board(), ".png"))
+        assert lengths(once()) == [None] * count
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux allows such a name")
@@ -107,6 +169,31 @@ def test_a_file_with_room_not_yet_filled_is_never_judged_as_a_shorter_board(scan
     assert [(each.summary.length_mm, each.summary.defect_count) for each in stored()] == [
         (pytest.approx(300, abs=3), 1)
     ]
+
+
+def on_a_black_belt():
+    return np.pad(drawn_board()[24:-24, 24:-24], ((24, 24), (24, 24), (0, 0)))
+
+
+@pytest.mark.parametrize("name", ["1.bmp", "1.tif"])
+def test_a_board_on_a_pure_black_belt_is_inspected_long_before_patience_ends(scans, once, name):
+    Image.fromarray(on_a_black_belt()).save(scans / name)
+    assert (scans / name).read_bytes().endswith(bytes(4096))
+    assert lengths(once(patience_s=600)) == [300]
+
+
+def test_frames_of_a_pure_black_belt_are_part_of_their_board(scans, once):
+    (scans / "a").mkdir()
+    for number, frame in enumerate(np.split(np.pad(on_a_black_belt(), ((0, 216), (0, 0), (0, 0))), 4)):
+        Image.fromarray(frame).save(scans / "a" / f"{number}.bmp")
+    assert lengths(once(Setup(scale=PIXEL_MM, frames=True, along="y"), patience_s=0.2)) == [300]
+
+
+def test_a_copy_that_stopped_on_a_pure_black_belt_is_half_written(scans, once):
+    Image.fromarray(on_a_black_belt()).save(scans / "1.bmp")
+    whole = (scans / "1.bmp").read_bytes()
+    (scans / "1.bmp").write_bytes(whole[: 4 * 65536].ljust(len(whole), b"\0"))
+    assert "half written" in once(patience_s=0.2)[0].summary.problem
 
 
 def test_a_whole_jpeg_that_is_padded_with_zeros_is_inspected(scans, once):

@@ -1,8 +1,11 @@
+import gc
+import shutil
+import subprocess
 from datetime import datetime, timedelta
 
 import pytest
 
-from benchmarks.station_rig import drawn_jpeg, wait_for
+from benchmarks.station_rig import MOSQUITTO, Broker, drawn_jpeg, free_port, is_listening, wait_for
 from woodlens.core.errors import UsageError
 from woodlens.station.line.publish import Publisher
 from woodlens.station.store.lines import line_statuses
@@ -39,8 +42,69 @@ def test_results_arrive_in_order_across_an_outage_and_a_restart(scans, running, 
     assert line_statuses(store)[0].unsent == 0
 
 
+@pytest.fixture
+def guarded(tmp_path):
+    """A broker with a second port, for TLS and the user "mill". Its certificate, `ca.pem`, signs itself."""
+    if not (MOSQUITTO and shutil.which("openssl")):
+        pytest.skip("needs an MQTT broker and OpenSSL: apt-get install mosquitto openssl")
+    for command in (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out ca.pem -days 1"
+        " -subj /CN=broker -addext subjectAltName=IP:127.0.0.1",
+        "mosquitto_passwd -c -b passwords mill p@ss/wörd",
+    ):
+        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    files = {"certfile": "ca.pem", "keyfile": "key.pem", "password_file": "passwords"}
+    port = free_port()
+    with Broker(tmp_path, f"listener {port} 127.0.0.1", *(f"{key} {tmp_path / files[key]}" for key in files)) as broker:
+        wait_for(lambda: is_listening(port))
+        yield broker, port
+
+
+@pytest.mark.parametrize(("login", "variable"), [("mill:p%40ss%2Fw%C3%B6rd", ""), ("mill", "p@ss/wörd")])
+def test_results_go_over_tls_with_a_password(scans, running, guarded, tmp_path, monkeypatch, login, variable):
+    broker, port = guarded
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    monkeypatch.setenv("WOODLENS_MQTT_PASSWORD", variable)
+    (scans / "1.jpg").write_bytes(drawn_jpeg())
+    with running(scans, mqtt=f"mqtts://{login}@127.0.0.1:{port}"):
+        assert [result["source"] for result in wait_for(broker.results)] == ["1.jpg"]
+
+
+# paho leaves the socket of a failed handshake to the garbage collector.
+@pytest.mark.filterwarnings("ignore:unclosed <ssl.SSLSocket:ResourceWarning")
 @pytest.mark.parametrize(
-    ("url", "topic"), [("http://127.0.0.1", "a"), ("127.0.0.1:port", "a"), ("127.0.0.1/a", "a"), ("127.0.0.1", "a/#")]
+    ("url", "is_trusted", "cause"),
+    [
+        ("mqtts://mill:secret@127.0.0.1", True, "refuses the connection (not authorized)"),
+        ("mqtts://mill:secret@127.0.0.1", False, "give its file in SSL_CERT_FILE"),
+        ("mqtt://mill:secret@127.0.0.1", True, "may need mqtts://"),
+    ],
+)
+def test_a_refused_connection_says_why_and_keeps_the_message(
+    scans, running, stored, store, guarded, tmp_path, monkeypatch, caplog, url, is_trusted, cause
+):
+    broker, port = guarded
+    if is_trusted:
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    (scans / "1.jpg").write_bytes(drawn_jpeg())
+    with running(scans, mqtt=f"{url}:{port}"):
+        stored(1)
+        wait_for(lambda: "messages wait" in caplog.text)
+    gc.collect()
+    assert cause in caplog.text
+    assert "secret" not in caplog.text
+    assert (line_statuses(store)[0].unsent, broker.results()) == (1, [])
+
+
+def test_a_password_without_a_user_is_refused(store, monkeypatch):
+    monkeypatch.setenv("WOODLENS_MQTT_PASSWORD", "secret")
+    with pytest.raises(UsageError, match="needs a user"):
+        Publisher("127.0.0.1", "a", store, "test")
+
+
+@pytest.mark.parametrize(
+    ("url", "topic"),
+    [("http://127.0.0.1", "a"), ("127.0.0.1:port", "a"), ("127.0.0.1/a", "a"), ("127..1", "a"), ("127.0.0.1", "a/#")],
 )
 def test_a_wrong_broker_or_topic_is_refused(store, url, topic):
     with pytest.raises(UsageError, match="topic"):

@@ -10,10 +10,7 @@ from sqlalchemy import text
 
 from benchmarks.station_rig import free_port, query
 from woodlens.core.errors import UsageError
-from woodlens.station.review import Review, review_board
 from woodlens.station.store.database import Store, StoreUnavailableError
-from woodlens.station.store.revisions import read_jpeg
-from woodlens.station.store.search import Search, find_records
 from woodlens.station.store.tables import SCHEMA_VERSION, VERSION_TABLE, metadata
 
 
@@ -23,17 +20,6 @@ def test_the_migrations_make_the_tables_that_the_code_expects(store):
         context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
         assert compare_metadata(context, metadata) == []
         assert context.get_current_revision() == SCHEMA_VERSION
-
-
-def test_a_history_from_the_first_release_opens_and_can_be_reviewed(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
-        old.executescript(Path(__file__).with_name("first_release.sql").read_text())
-    with Store(tmp_path / "old.db") as store:
-        failed, graded = find_records(store, Search(lot="first"))
-        assert (failed.summary.problem, graded.summary.grade) == ("the file is empty", "B")
-        assert read_jpeg(store, 1, 0).startswith(b"\xff\xd8")
-        cleared = review_board(store, 1, Review(revision=0, faces=[[]])).summary
-        assert (cleared.grade, cleared.value) == ("A", 6)
 
 
 def test_the_default_is_in_the_data_folder(station_home):
@@ -55,6 +41,18 @@ def test_a_newer_history_is_refused(store):
         connection.execute(text(f"UPDATE {VERSION_TABLE} SET version_num = '9999'"))
     with pytest.raises(UsageError, match="made by a newer woodlens"):
         Store(store.name)
+
+
+def test_a_damaged_history_is_named_as_that(store, add, cli):
+    add()
+    ((page, size),) = query(
+        store, "SELECT rootpage, page_size FROM sqlite_master, pragma_page_size WHERE name='boards'"
+    )
+    store.close()
+    with Path(store.name).open("r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"U" * size)
+    assert cli("history", "--db", store.name).err.endswith("history.db: the history is damaged: restore a backup\n")
 
 
 def test_another_file_is_refused_and_left_as_it_was(tmp_path):

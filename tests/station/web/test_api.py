@@ -64,6 +64,12 @@ def test_a_name_never_becomes_a_path(client, tmp_path, monkeypatch):
     assert client.post("/api/regrade", data={"rules": str(tmp_path / "rules.toml")}).status_code == 422
 
 
+def test_an_upload_named_like_a_saved_one_keeps_its_name(client):
+    names = ["upload-b-.upload", "b.jpg"]
+    errors = upload(client, *((name, b"") for name in names)).json()["errors"]
+    assert errors == [f"{name}: the file is empty" for name in names]
+
+
 @pytest.mark.parametrize(
     ("fields", "extra", "message"),
     [

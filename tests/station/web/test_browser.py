@@ -147,6 +147,23 @@ def test_correcting_by_mouse(page, add, stored):
         assert b'"pith"' in exported.read("annotations.json")
 
 
+def test_boards_with_unknown_defects_come_first_and_those_can_be_named_or_deleted(page, add, stored):
+    add(("unknown", 100, 30), ("unknown", 500, 40))
+    add(("resin", 200, 30))
+    page.goto("/review")
+    expect(page.locator(".needs-review")).to_contain_text("unknown defect of 30 mm at 115 mm")
+    expect(page.locator(".stage .defect text")).to_have_text(["? 40", "? 30"])
+    expect(page.locator("#unnamed")).to_be_visible()
+    for action in ("Delete", "wane"):
+        page.keyboard.press("n")
+        page.get_by_role("button", name=action).click()
+    expect(page.locator("#unnamed")).to_be_hidden()
+    page.get_by_role("button", name="Confirm and next").click()
+    page.get_by_role("link", name="Go on to the other boards").click()
+    expect(page.get_by_role("link", name="Board 2")).to_be_visible()
+    assert spans(stored()[0]) == [("wane", 500, 540, 20, 60)]
+
+
 def test_correcting_by_keyboard(page, add, stored):
     add(("dead_knot", 100, 20), ("resin", 200, 30), ("crack", 700, 30))
     page.goto("/review/1")

@@ -40,6 +40,15 @@ def make_key(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
+def file_number(path: Path) -> int | None:
+    """What the file system knows a file by, under any name. None if it has no such number, or several names at once."""
+    try:
+        status = path.lstat()
+    except OSError:
+        return None
+    return (status.st_ino or None) if status.st_nlink <= 1 or S_ISDIR(status.st_mode) else None
+
+
 @dataclass(eq=False)
 class Arrival:
     name: str
@@ -49,6 +58,10 @@ class Arrival:
     # The scanner's own file or folder, and its state when it was found.
     original: Path | None = None
     stamp: Stamp | None = None
+    # A key that renaming the file leaves as it is.
+    rename_key: str | None = None
+    # Of the file and its name. With all its bytes, it makes a key that touching the file leaves as it is.
+    place_key: str | None = None
     # Or a board joined from a stream.
     pixels: Picture | None = None
     # What is already known to keep it from being inspected.

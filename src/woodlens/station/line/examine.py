@@ -1,5 +1,6 @@
 """From a piece in the inbox to an entry for the history. What goes wrong becomes its reason, and the line goes on."""
 
+import hashlib
 from dataclasses import replace
 
 from woodlens.boards.faces import join_faces
@@ -9,7 +10,7 @@ from woodlens.boards.sources import frames_in
 from woodlens.core.board import Board, Mirror
 from woodlens.core.errors import InputError
 from woodlens.io.images import PictureSource, read_photo
-from woodlens.station.line.arrivals import Arrival
+from woodlens.station.line.arrivals import Arrival, make_key
 from woodlens.station.line.inbox import Piece
 from woodlens.station.line.troubles import log
 from woodlens.station.records import Entry, as_jpeg
@@ -28,18 +29,37 @@ def examine(piece: Piece, inspector: Inspector, mirror: Mirror) -> Entry:
     retries = (*gone_keys, *(arrival.resumes for arrival in arrivals if arrival.resumes))
     scanned_at = max(arrival.came_at for arrival in arrivals)
     problem = piece.problem
+    renamed = tuple((arrival.rename_key,) if arrival.rename_key else () for arrival in arrivals)
+    aliases = tuple(own + _touch_keys(arrival) for own, arrival in zip(renamed, arrivals, strict=True))
     if problem is None:
         try:
             board = join_faces([_scan(arrival, inspector) for arrival in arrivals], mirror=mirror)
-            return Entry.of(judge(board, inspector.rules, None), scanned_at=scanned_at, keys=keys, retries=retries)
+            graded = judge(board, inspector.rules, None)
+            return Entry.of(graded, scanned_at=scanned_at, keys=keys, retries=retries, aliases=aliases)
         except InputError as error:
             problem = error.cause if error.source == arrivals[0].name else str(error)
             keys = gone_keys if isinstance(error, _GoneError) else keys
         except Exception as error:  # One strange picture must not stop the line, and again after every restart.
             log.exception("%s: a fault in woodlens", arrivals[0].name)
             problem = f"a fault in woodlens ({type(error).__name__}: {error}): please report it"
+        # A camera that fails may write the same bytes for board after board.
+        aliases = renamed
     previews = tuple(preview for arrival in arrivals if (preview := _preview(arrival)))
-    return Entry(arrivals[0].name, None, problem, previews, scanned_at, keys, retries)
+    return Entry(arrivals[0].name, None, problem, previews, scanned_at, keys, retries, aliases)
+
+
+def _touch_keys(arrival: Arrival) -> tuple[str, ...]:
+    """No two scans have the same bytes, so a file that has them again was only touched."""
+    source = arrival.copy or arrival.original
+    if source is None or arrival.place_key is None:
+        return ()
+    try:
+        files = frames_in(source) if source.is_dir() else [source]
+        digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+    except OSError:
+        return ()
+    is_own = source is not arrival.original or arrival.is_intact
+    return (make_key(arrival.place_key, *digests),) if is_own else ()
 
 
 def _picture(arrival: Arrival) -> PictureSource | None:

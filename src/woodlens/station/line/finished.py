@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -12,6 +13,9 @@ from woodlens.io.images import read_photo
 
 _SAMPLE = 4096
 _HEADER = 16
+# Copying fills a file by whole blocks of at least this size.
+_BLOCK = 4096
+_BLACK_RUN, _LEAST_BLACK = bytes(16), 0.005
 # Where a TIFF's strips or tiles begin, and their lengths.
 _TIFF_PARTS = ((273, 279), (324, 325))
 
@@ -28,7 +32,9 @@ def glance_at(path: Path) -> Glance:
         with path.open("rb") as file:
             size = os.fstat(file.fileno()).st_size
             head, middle, tail = (_read(file, start) for start in (0, size // 2, size - _SAMPLE))
-            return Glance(size >= _HEADER and _is_finished(path, size, head, tail), middle + tail)
+            # A copy to a Windows share takes its full size first, and would decode with a black end.
+            is_filled = size >= _HEADER and any(tail)
+            return Glance(is_filled and _has_its_length(path, size, head, tail), middle + tail)
     except OSError:
         # Windows keeps others out of a file that is being written.
         return Glance(finished=False, sample=b"")
@@ -53,15 +59,32 @@ def is_partly_blank(path: Path) -> bool:
     return len(content) - len(written) >= _SAMPLE and not is_padded
 
 
+def shows_black_belt(unfinished: Sequence[Path], frames: Sequence[Path]) -> bool:
+    """Whether those of a face's `frames` that seem `unfinished` are whole, and end in zeros because the belt is black.
+
+    What is written must show such a belt too, and must not stop at a block's end, as a copy under way does.
+    """
+    try:
+        for path in unfinished:
+            with path.open("rb") as file:
+                size = os.fstat(file.fileno()).st_size
+                head, tail = _read(file, 0), _read(file, size - _SAMPLE)
+            is_raw = size > _SAMPLE and head.startswith((b"BM", b"II", b"MM"))
+            if not (is_raw and _has_its_length(path, size, head, tail) and len(written_part(path)) % _BLOCK):
+                return False
+    except OSError:
+        return False
+    # Headers and palettes have zeros of their own.
+    pixels = (written_part(path)[_SAMPLE:] for path in frames)
+    return any(each.count(_BLACK_RUN) * len(_BLACK_RUN) > _LEAST_BLACK * len(each) for each in pixels)
+
+
 def _read(file: BinaryIO, start: int) -> bytes:
     file.seek(max(start, 0))
     return file.read(_SAMPLE)
 
 
-def _is_finished(path: Path, size: int, head: bytes, tail: bytes) -> bool:
-    # A copy to a Windows share takes its full size first, and would decode with a black end.
-    if not tail.strip(b"\0"):
-        return False
+def _has_its_length(path: Path, size: int, head: bytes, tail: bytes) -> bool:
     if head.startswith(b"\xff\xd8"):
         return b"\xff\xd9" in tail.rstrip(b"\0")[-_HEADER:]
     if head.startswith(b"\x89PNG"):
@@ -99,7 +122,11 @@ def _tiff_fits(path: Path, size: int, head: bytes) -> bool:
     except EOFError:
         return False
     parts = [zip(tags.get(starts, ()), tags.get(lengths, ()), strict=False) for starts, lengths in _TIFF_PARTS]
-    return 0 < max((start + length for own in parts for start, length in own), default=0) <= size
+    try:
+        return 0 < max((start + length for own in parts for start, length in own), default=0) <= size
+    except TypeError:
+        # The tags are damaged, which no waiting mends.
+        return True
 
 
 def _decodes(path: Path) -> bool:

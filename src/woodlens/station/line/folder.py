@@ -16,18 +16,18 @@ from woodlens.boards.faces import split_face_name
 from woodlens.boards.sources import frames_in, is_annotated
 from woodlens.core.errors import UsageError
 from woodlens.io.files import is_clutter, natural_key
-from woodlens.station.line.arrivals import SCAN_SUFFIXES, Arrival, Stamp, make_key, stamp_of
-from woodlens.station.line.finished import glance_at, is_partly_blank, written_part
+from woodlens.station.line.arrivals import SCAN_SUFFIXES, Arrival, Stamp, file_number, make_key, stamp_of
+from woodlens.station.line.finished import glance_at, is_partly_blank, shows_black_belt, written_part
 from woodlens.station.line.options import LineOptions
 from woodlens.station.line.source import Intake
 from woodlens.station.line.troubles import RETRY_S
 
 _TICK_MS = 50
-_SETTLE_S, _FRAMES_SETTLE_S = 0.1, 1.0
+_SETTLE_S, _FRAMES_SETTLE_S, _BLACK_BELT_SETTLE_S = 0.1, 1.0, 2.0
 # Network shares report no changes, so the folder is also listed: this often, or less where that is slow.
 _SWEEP_S, _SWEEP_SHARE = 0.5, 0.02
 _FRESH_S = 60
-_BLANK = "the file ends in zeros, so it is half written: if the belt is pure black, have the scanner write PNG or JPEG"
+_BLANK = "the file ends in zeros where more of its picture belongs, so it is half written"
 
 
 @dataclass(frozen=True)
@@ -168,16 +168,22 @@ class FolderSource:
                 self._notice(name, stamp, fresh=pending.fresh)
                 continue
             unfinished = [file for file, glance in glances.items() if not glance.finished]
+            has_rested = quiet_s >= min(_BLACK_BELT_SETTLE_S, self._patience_s)
+            if unfinished and has_rested and shows_black_belt(unfinished, list(glances)):
+                unfinished = []
             if unfinished and quiet_s < self._patience_s:
                 return
             self._taken[name] = self._pending.pop(name).stamp
-            key = make_key(str(path), *pending.stamp, zlib.crc32(b"".join(each.sample for each in glances.values())))
+            state = (*pending.stamp, zlib.crc32(b"".join(each.sample for each in glances.values())))
+            key, number = make_key(str(path), *state), file_number(path)
             yield Arrival(
                 self.name if path == self.folder else name,
                 key,
                 pending.came_at,
                 path,
                 pending.stamp,
+                rename_key=make_key(number, *state) if number else None,
+                place_key=make_key(number, str(path)) if number else None,
                 problem=_BLANK if any(map(is_partly_blank, unfinished)) else None,
                 fleeting=pending.fresh,
                 unfinished=bool(unfinished),

@@ -122,6 +122,8 @@ class Line:
             if stored.record:
                 self._stored_count += 1
                 on_stored(stored.record)
+            else:
+                log.info("%s: it is stored already, as board %d", piece.arrivals[0].name, stored.receipt.number)
 
     def _unstored(self, arrivals: Sequence[Arrival]) -> list[Arrival]:
         keys = [arrival.key for arrival in arrivals]

@@ -1,6 +1,7 @@
 """Sending a line's queued messages to an MQTT broker: at least once, and in order."""
 
 import os
+import ssl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,12 +30,16 @@ class Publisher:
         try:
             self._url = urlsplit(url if "://" in url else f"mqtt://{url}")
             self._host, self._port = self._url.hostname or "", self._url.port or _PORTS[self._url.scheme]
+            self._host.encode("idna")
         except (ValueError, KeyError):
             self._host = ""
         if not self._host or self._url.scheme not in _PORTS or self._url.path.strip("/"):
             raise UsageError("--mqtt takes HOST, HOST:PORT or mqtt[s]://USER:PASSWORD@HOST:PORT, and --topic the topic")
         if not topic or set(topic) & set("#+"):
             raise UsageError(f'the topic is "{topic}": give one without # or +')
+        self._password = unquote(self._url.password or "") or os.environ.get("WOODLENS_MQTT_PASSWORD")
+        if self._password and not self._url.username:
+            raise UsageError("the broker's password needs a user: give --mqtt mqtt[s]://USER@HOST")
         self._topic, self._store, self._line = topic, store, line
         self._acknowledged = self._forgotten = 0
         self._news, self._ending = Event(), False
@@ -58,8 +63,7 @@ class Publisher:
             except StoreUnavailableError:
                 pass
             except (OSError, RuntimeError) as error:
-                cause = getattr(error, "strerror", None) or str(error)
-                troubles.begin("broker", f"{self._host}:{self._port}: {cause.lower()}: messages wait for the broker")
+                troubles.begin("broker", f"{self._host}:{self._port}: {_cause(error)}: messages wait for the broker")
             if is_last_try:
                 return
             time.sleep(RETRY_S)
@@ -94,8 +98,7 @@ class Publisher:
         client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
         client.max_inflight_messages_set(_BATCH)
         if self._url.username:
-            password = unquote(self._url.password or "") or os.environ.get("WOODLENS_MQTT_PASSWORD")
-            client.username_pw_set(unquote(self._url.username), password)
+            client.username_pw_set(unquote(self._url.username), self._password)
         if self._url.scheme == "mqtts":
             client.tls_set()
         answered, answers = Event(), []
@@ -105,12 +108,23 @@ class Publisher:
             answered.set()
 
         client.on_connect = on_connect
+        client.on_disconnect = lambda *_: answered.set()
         client.connect(self._host, self._port, _KEEPALIVE_S)
         client.loop_start()
         try:
             if not answered.wait(_ANSWER_S) or not client.is_connected():
-                raise ConnectionError(answers[0] if answers else "no answer")
+                if answers:
+                    raise ConnectionError(f"it refuses the connection ({answers[0]})")
+                hint = " (the port may need mqtts://)" if self._url.scheme == "mqtt" else ""
+                raise ConnectionError(f"no answer{hint}")
             yield client
         finally:
             client.disconnect()
             client.loop_stop()
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ssl.SSLCertVerificationError):
+        way_out = "use the name on it, and for a private authority give its file in SSL_CERT_FILE"
+        return f"its certificate is not trusted ({error.verify_message.rstrip('.').lower()}): {way_out}"
+    return (getattr(error, "strerror", None) or str(error)).lower()

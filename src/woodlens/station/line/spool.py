@@ -8,6 +8,7 @@ from woodlens.io.images import encode_picture
 from woodlens.station.line.arrivals import Arrival
 
 _NOTE = "arrival.json"
+_NOTED = ("name", "came_at", "rename_key", "place_key", "problem", "unfinished", "resumes")
 
 
 class Spool:
@@ -25,9 +26,7 @@ class Spool:
             elif arrival.original and arrival.is_intact:
                 (shutil.copytree if arrival.original.is_dir() else shutil.copyfile)(arrival.original, copy)
             if arrival.pixels is not None or arrival.is_intact:
-                note = {
-                    name: getattr(arrival, name) for name in ("name", "came_at", "problem", "unfinished", "resumes")
-                }
+                note = {name: getattr(arrival, name) for name in _NOTED}
                 # Written last: without it, the copy counts as unfinished.
                 (place / _NOTE).write_text(json.dumps(note | {"copy": copy.name}), encoding="ascii")
                 arrival.copy, arrival.pixels = copy, None

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
@@ -19,7 +19,7 @@ from woodlens.station.store import tables
 from woodlens.station.store.bills import counting_down
 from woodlens.station.store.database import Store
 from woodlens.station.store.lines import labels_at, queue_messages
-from woodlens.station.store.rows import FAILED, Row, findings, kind_rows, summary_of
+from woodlens.station.store.rows import Row, findings, kind_rows, summary_of
 
 _KEYS_A_QUERY = 500
 
@@ -90,24 +90,29 @@ class _Batch:
 
     def __init__(self, connection: Connection, shared: Row, entries: Sequence[Entry]) -> None:
         self._connection, self._shared = connection, shared
-        self._known = _receipts(connection, [key for entry in entries for key in (*entry.keys, *entry.retries)])
+        keys = [key for entry in entries for key in chain(entry.keys, entry.retries, *entry.aliases)]
+        self._known = _receipts(connection, keys)
         self._numbers = count((connection.scalar(select(func.max(tables.boards.c.number))) or 0) + 1)
         self._rows: dict[str, list[Row]] = {name: [] for name in ("boards", "results", "kinds", "pictures", "receipts")}
 
     def earlier(self, entry: Entry) -> Receipt | None:
         if entry.keys and all(key in self._known for key in entry.keys):
             return self._known[entry.keys[0]]
-        return None
+        found = [receipt for own in entry.aliases if (receipt := next(self._found(own), None))]
+        # A board that failed under its earlier name, and is inspected under this one, takes that record's place.
+        if not found or len(found) < len(entry.aliases) or (entry.board and any(each.problem for each in found)):
+            return None
+        self._keep_keys(entry, found[0])
+        return found[0]
 
     def add(self, entry: Entry, labels: Labels) -> Stored:
         document = document_of(entry.board) if entry.board else None
-        failure = next((each for key in entry.retries if (each := self._known.get(key)) and each.problem), None)
+        failure = next((each for each in self._found(chain(entry.retries, *entry.aliases)) if each.problem), None)
         number = failure.number if failure else next(self._numbers)
         time_ms = round(entry.scanned_at * 1000)
-        row = self._shared | vars(labels) | findings(document)
-        row |= {"number": number, "time_ms": time_ms, "day": local_time(time_ms).date().isoformat()}
+        row = self._shared | vars(labels) | findings(document, confirmed=False)
+        row |= {"number": number, "revision": 0, "time_ms": time_ms, "day": local_time(time_ms).date().isoformat()}
         row |= {"source": storable(entry.source), "problem": entry.problem and storable(entry.problem)}
-        row |= {"revision": 0, "confirmed": False, "status": None if document else FAILED}
         if failure:
             self.write()
             self._connection.execute(update(tables.boards).where(tables.boards.c.number == number).values(row))
@@ -122,10 +127,17 @@ class _Batch:
         self._rows["pictures"] += [
             {"number": number, "face": face, "jpeg": jpeg} for face, jpeg in enumerate(entry.pictures)
         ]
-        receipt, new_keys = Receipt(number, entry.problem), [key for key in entry.keys if key not in self._known]
-        self._rows["receipts"] += [{"key": key, "number": number} for key in new_keys]
-        self._known |= dict.fromkeys(new_keys, receipt)
+        receipt = Receipt(number, entry.problem)
+        self._keep_keys(entry, receipt)
         return Stored(receipt, Record(summary_of(row), document), entry.board)
+
+    def _found(self, keys: Iterable[str]) -> Iterator[Receipt]:
+        return (self._known[key] for key in keys if key in self._known)
+
+    def _keep_keys(self, entry: Entry, receipt: Receipt) -> None:
+        new = {key: receipt for key in chain(entry.keys, *entry.aliases) if key not in self._known}
+        self._rows["receipts"] += [{"key": key, "number": receipt.number} for key in new]
+        self._known |= new
 
     def write(self) -> None:
         for name, rows in self._rows.items():

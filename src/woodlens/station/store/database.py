@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic_core import to_json
+from pydantic_core import from_json, to_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url, text
 
 from woodlens.core.errors import UsageError, WoodlensError, needs_extra
@@ -22,7 +22,7 @@ _POSTGRES_TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user
 
 
 class StoreUnavailableError(WoodlensError, OSError):
-    """The database is away, busy or full. The same work may succeed later."""
+    """The database is away, busy, full or damaged. The same work may succeed later."""
 
 
 class Store:
@@ -61,6 +61,10 @@ class Store:
                 yield connection
         except (exc.OperationalError, exc.InterfaceError, exc.InternalError, exc.TimeoutError) as error:
             raise StoreUnavailableError(f"{self.name}: the history is unavailable ({_cause(error)})") from error
+        except exc.DatabaseError as error:
+            if getattr(error.orig, "sqlite_errorname", "").startswith("SQLITE_CORRUPT"):
+                raise StoreUnavailableError(f"{self.name}: the history is damaged: restore a backup") from error
+            raise
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
@@ -119,11 +123,14 @@ def as_json(value: object) -> str:
     return to_json(value).decode()
 
 
+_JSON: dict[str, Any] = {"json_serializer": as_json, "json_deserializer": from_json}
+
+
 def _sqlite(url: URL) -> Engine:
     Path(str(url.database)).parent.mkdir(parents=True, exist_ok=True)
     # The driver begins no transaction by itself: `Store.writing` does.
     options = {"timeout": _WAIT_S, "isolation_level": None}
-    engine = create_engine(url, connect_args=options, max_overflow=-1, json_serializer=as_json)
+    engine = create_engine(url, connect_args=options, max_overflow=-1, **_JSON)
 
     @event.listens_for(engine, "connect")
     def configure(connection: Any, _: object) -> None:
@@ -135,7 +142,7 @@ def _sqlite(url: URL) -> Engine:
 
 def _postgres(url: URL) -> Engine:
     with needs_extra("postgres"):
-        return create_engine(url, pool_pre_ping=True, json_serializer=as_json)
+        return create_engine(url, pool_pre_ping=True, **_JSON)
 
 
 def _cause(error: Exception) -> str:

@@ -11,7 +11,7 @@ from woodlens.core.errors import WoodlensError
 from woodlens.station.labels import storable
 from woodlens.station.records import Document, Record, local_time
 from woodlens.station.store.database import Store
-from woodlens.station.store.rows import CONFIRMED, findings, kind_rows, summary_of
+from woodlens.station.store.rows import findings, kind_rows, summary_of
 from woodlens.station.store.search import Search, matching
 from woodlens.station.store.tables import boards, kinds, pictures, results, setups
 
@@ -72,10 +72,9 @@ def add_revision(
     store: Store, number: int, document: Document, *, based_on: int, confirmed: bool, author: str, note: str
 ) -> None:
     revision = based_on + 1
-    changes = findings(document) | {"revision": revision, "confirmed": confirmed}
-    change = update(boards).where(boards.c.number == number, boards.c.revision == based_on)
+    changes = findings(document, confirmed=confirmed) | {"revision": revision}
+    change = update(boards).where(boards.c.number == number, boards.c.revision == based_on).values(changes)
     with store.writing() as connection:
-        change = change.values(**changes, status=CONFIRMED if confirmed else None)
         row = connection.execute(change.returning(boards)).mappings().first()
         if row is None:
             raise ConflictError(f"someone else has just reviewed board {number}: reload it, and see their changes")

@@ -7,7 +7,7 @@ from typing import Any
 from woodlens.station.records import BY_HAND, Document, Summary, faces_of, local_time
 
 Row = dict[str, Any]
-FAILED, CONFIRMED = "not_inspected", "confirmed"
+FAILED, NEEDS_REVIEW, CONFIRMED = "not_inspected", "needs_review", "confirmed"
 
 _RULE_WORDS = {
     "size": "too large", "not_allowed": "not allowed", "count": "too many", "summed_size": "total size",
@@ -21,11 +21,15 @@ def summary_of(row: Mapping[Any, Any]) -> Summary:
     return Summary(time=local_time(row["time_ms"]), **{name: row[name] for name in _SUMMARY_COLUMNS})
 
 
-def findings(document: Document | None) -> Row:
+def findings(document: Document | None, *, confirmed: bool) -> Row:
     """The columns of `boards` that follow from a result."""
     result = document or {}
     grade, cuts = result.get("grade") or {}, result.get("cuts") or {}
+    review = None if confirmed else "; ".join(grade.get("review", ())) or None
     return {
+        "confirmed": confirmed,
+        "status": FAILED if document is None else CONFIRMED if confirmed else review and NEEDS_REVIEW,
+        "review": review,
         "length_mm": result.get("length_mm"),
         "width_mm": result.get("width_mm"),
         "defect_count": document and sum(len(face["defects"]) for face in faces_of(document)),

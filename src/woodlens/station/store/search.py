@@ -16,10 +16,11 @@ from woodlens.station.store.tables import SEARCH_INDEXES, boards, kinds, results
 
 PAGE = 50
 LARGEST_NUMBER = 2**31 - 1
-Status = Literal["not_inspected", "confirmed"]
+Status = Literal["not_inspected", "needs_review", "confirmed"]
 
 _PROBE = 200
 _RECENT = 500
+_RECORDS_AT_ONCE = 20
 _FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(2999, 1, 1)
 
 
@@ -73,16 +74,18 @@ def with_documents(store: Store, summaries: Sequence[Summary]) -> list[Record]:
     return [Record(summary, documents.get((summary.number, summary.revision))) for summary in summaries]
 
 
-def find_pages(store: Store, search: Search) -> Iterator[list[Summary]]:
+def find_pages(store: Store, search: Search, *, size: int = 10 * PAGE) -> Iterator[list[Summary]]:
     """All that matches, holding no connection between pages."""
     after = None
-    while page := find_page(store, search, after=after, limit=10 * PAGE):
+    while page := find_page(store, search, after=after, limit=size):
         yield page
         after = page[-1].number
 
 
 def find_records(store: Store, search: Search) -> Iterator[Record]:
-    return (record for page in find_pages(store, search) for record in with_documents(store, page))
+    # A long board's outlines take half a megabyte in memory.
+    for page in find_pages(store, search, size=_RECORDS_AT_ONCE):
+        yield from with_documents(store, page)
 
 
 def last_stored(store: Store, count: int) -> list[Summary]:

@@ -49,11 +49,12 @@ boards = Table(
     Column("grade", Text),
     Column("provisional", Boolean, nullable=False),
     Column("downgrade", Text),
+    Column("review", Text),
     Column("value", Double),
     Column("waste_mm", Double),
     Column("revision", Integer, nullable=False),
     Column("confirmed", Boolean, nullable=False),
-    # Set only where a board is not inspected, or confirmed.
+    # Set only where a board is not inspected, needs review, or is confirmed.
     Column("status", Text),
 )
 

@@ -17,7 +17,7 @@ from woodlens.station.store.lines import line_statuses
 from woodlens.station.store.revisions import open_dossier
 from woodlens.station.store.search import Search, find_page, last_stored, recent_values, with_documents
 from woodlens.station.web import api
-from woodlens.station.web.context import After, Selection, This
+from woodlens.station.web.context import After, Selection, Station, This
 from woodlens.station.web.identifying import list_models
 from woodlens.station.web.rendering import render
 
@@ -29,6 +29,15 @@ _LIVE_BOARDS = 6
 
 def _query(search: Search) -> str:
     return urlencode({name: value for name, value in vars(search).items() if value is not None})
+
+
+def _review_link(station: Station, search: Search, after: int | None) -> str | None:
+    number = next_to_review(station.store, search, after=after)
+    return f"/review/{number}?{_query(search)}".rstrip("?") if number else None
+
+
+def _has_confirmed(station: Station) -> bool:
+    return bool(find_page(station.store, Search(status="confirmed"), limit=1))
 
 
 @router.get("/")
@@ -60,10 +69,13 @@ def board_page(request: Request, station: This, number: api.Number) -> Response:
 
 @router.get("/review")
 def review_queue(request: Request, station: This, search: Selection, after: After = None) -> Response:
-    if number := next_to_review(station.store, search, after=after):
-        return RedirectResponse(f"/review/{number}?{_query(search)}".rstrip("?"), 303)
-    has_confirmed = bool(find_page(station.store, Search(status="confirmed"), limit=1))
-    return render(request, "review_done.html", has_confirmed=has_confirmed)
+    """The boards that need review come first, as a queue of their own."""
+    urgent = [replace(search, status="needs_review")] if search.status is None and after is None else []
+    for queue in (*urgent, search):
+        if link := _review_link(station, queue, after):
+            return RedirectResponse(link, 303)
+    others = _review_link(station, replace(search, status=None), None) if search.status == "needs_review" else None
+    return render(request, "review_done.html", others=others, has_confirmed=_has_confirmed(station))
 
 
 @router.get("/review/{board}")
@@ -73,8 +85,7 @@ def review_page(request: Request, station: This, board: api.Number, search: Sele
         return RedirectResponse(f"/boards/{board}", 303)
     return render(
         request, "review.html", dossier=dossier, kinds=known_kinds(dossier), query=_query(search),
-        grades=rules_of(dossier.account).grade_names,
-        has_confirmed=bool(find_page(station.store, Search(status="confirmed"), limit=1)),
+        grades=rules_of(dossier.account).grade_names, has_confirmed=_has_confirmed(station),
     )  # fmt: skip
 
 

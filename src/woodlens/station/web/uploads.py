@@ -1,5 +1,6 @@
 """Uploaded files on disk for the readers. Of an upload's name, only its digits and a known suffix reach the path."""
 
+import os
 import re
 import shutil
 from collections.abc import Collection, Iterator
@@ -25,6 +26,7 @@ class Uploads:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._names: dict[str, str] = {}
+        self._saved = re.compile(rf"(?:{re.escape(f'{folder}{os.sep}')})?(upload-[a-j]+-[0-9_]*\.\w+)")
 
     def save(self, upload: UploadFile, suffixes: Collection[str] = ()) -> Path:
         name = PurePosixPath(shown_name(upload))
@@ -34,15 +36,12 @@ class Uploads:
         path = self._folder / f"upload-{str(len(self._names)).translate(_AS_LETTERS)}-{digits}{suffix}"
         with path.open("wb") as file:
             shutil.copyfileobj(upload.file, file)
-        self._names[str(path)] = shown_name(upload)
+        self._names[path.name] = shown_name(upload)
         return path
 
     def named(self, text: object) -> str:
         """A message with the user's own names in place of the paths."""
-        message = str(text)
-        for path, name in self._names.items():
-            message = message.replace(path, name).replace(Path(path).name, name)
-        return message
+        return self._saved.sub(lambda found: self._names.get(found[1], found[0]), str(text))
 
     def rules(self, name: str | None, upload: UploadFile | None, model_kinds: Collection[str]) -> Rules | None:
         """An uploaded rule file, or a shipped one. A name is never taken as a path."""

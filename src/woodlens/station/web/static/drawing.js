@@ -115,7 +115,7 @@ export class Drawing {
     const reach = { class: "reach", x: box.x + (box.width - width) / 2, y: box.y + (box.height - height) / 2, width, height };
     const group = svg("g", { class: "defect", "data-defect": id }, svg("title", {}, words(defect.kind)), svg("rect", reach), shape);
     if (defect.size_mm !== null && (place.height >= THIN || labels.length < LABELS_WHEN_THIN)) {
-      const label = figure(defect.size_mm);
+      const label = (defect.kind === "unknown" ? "? " : "") + figure(defect.size_mm);
       const half = 4 * label.length + 4;
       const x = Math.min(Math.max(box.x + box.width / 2, half), place.width - half);
       const isFree = (y) => y >= place.top && y + LABEL <= place.top + place.height

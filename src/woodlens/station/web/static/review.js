@@ -30,6 +30,7 @@ function showState() {
     ? `Selected: ${words(defect.kind)} of ${figure(defect.size_mm)} mm, ${span("along_mm")} along, ${span("across_mm")} across.`
     : `Drag on the wood to add: ${words(editor.brush.kind)}.`;
   for (const button of kinds) button.setAttribute("aria-pressed", button.value === (defect ?? editor.brush).kind);
+  byId("unnamed").hidden = !editor.board?.faces.some((face) => face.defects.some(({ kind }) => kind === "unknown"));
   byId("delete").disabled = !defect;
   byId("undo").disabled = !editor.undoable.length;
   byId("save").disabled = byId("unsaved").hidden = !isChanged();

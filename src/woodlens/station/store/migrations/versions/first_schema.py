@@ -32,7 +32,7 @@ def upgrade() -> None:
         *_required(time_ms=big, day=text, line=text, source=text, lot=text, species=text, size=text),
         sa.Column("setup", text, sa.ForeignKey("setups.id"), nullable=False),
         *_optional(problem=text, length_mm=double, width_mm=double, defect_count=integer, grade=text),
-        *_optional(downgrade=text, value=double, waste_mm=double, status=text),
+        *_optional(downgrade=text, review=text, value=double, waste_mm=double, status=text),
         *_required(provisional=sa.Boolean, revision=integer, confirmed=sa.Boolean),
     )
     op.create_table(
