@@ -6,28 +6,20 @@ With no argument it runs the first two.
 """
 
 import os
-import random
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import psutil
 from fastapi.testclient import TestClient
-from sqlalchemy import insert, literal, select
+from station_history import A_DAY, FIRST_DAY, repeat_the_day, store_a_day
 from station_rig import Broker, query, running_postgres, wait_for, woodlens
 
-from woodlens.boards.judge import judge
-from woodlens.core.board import Board, Defect
-from woodlens.station.labels import Labels
-from woodlens.station.records import Entry
 from woodlens.station.setup import Setup
-from woodlens.station.store import tables
-from woodlens.station.store.adding import add_entries
 from woodlens.station.store.database import Store
 from woodlens.station.web.app import create_app
 from woodlens.station.web.context import Station
@@ -37,7 +29,7 @@ FRAMES = Path(__file__).resolve().parents[2] / "shared/data/boards/vsb-camera-jp
 BOARDS, ROUNDS = int(os.environ.get("BOARDS", 700)), int(os.environ.get("ROUNDS", 2))
 # On a busy machine, CLOCK=cpu counts processor time instead.
 BY_CPU = os.environ.get("CLOCK") == "cpu"
-A_DAY, DAYS, FIRST_DAY = 5000, 100, date(2026, 4, 1)
+DAYS = 100
 
 
 def boards_a_second(arguments, broker=None, arrive=lambda: None):
@@ -96,45 +88,12 @@ def time_line(folder, broker):
         print(f"| {name} | {statistics.mean(own):.0f} | {sum(own) / sum(rates['inspect']):.0%} |")
 
 
-def store_a_day(store, setup):
-    """In ten lots, with defects drawn at random and really graded."""
-    rng, morning = random.Random(0), datetime.fromisoformat(f"{FIRST_DAY} 08:00").timestamp()
-    kinds = {"live_knot": 50, "dead_knot": 35, "resin": 8, "crack": 5, "pith": 2, "blue_stain": 0.1}
-    for lot in range(10):
-        entries = []
-        for number in range(lot * A_DAY // 10, (lot + 1) * A_DAY // 10):
-            defects = []
-            for kind in rng.choices(list(kinds), list(kinds.values()), k=rng.randrange(4)):
-                along, size = rng.uniform(0, 3800), rng.uniform(8, 45)
-                defects.append(Defect(kind, (along, along + (size if "knot" in kind else 4 * size)), (20, 20 + size)))
-            board = judge(Board(f"{number}.jpg", 4000, 150, tuple(defects)), setup.inspector.rules, None)
-            entries.append(Entry.of(board, scanned_at=morning + 5 * number))
-        labels = Labels(f"0-{lot}", ["spruce", "pine", "larch"][lot % 3], ["150x25", "100x50"][lot % 2])
-        add_entries(store, entries, setup, labels=labels)
-
-
-def repeat_the_day(store):
-    """Only in the tables that searches and reports read."""
-    with store.writing() as connection:
-        # A server's own housekeeping would have gathered statistics by the hundredth day.
-        connection.exec_driver_sql("PRAGMA cache_size = -300000" if store.is_sqlite else "ANALYZE")
-        for day in range(1, DAYS):
-            for table in (tables.boards, tables.kinds):
-                own = {"number": table.c.number + day * A_DAY, "time_ms": table.c.time_ms + day * 86_400_000}
-                own |= {"day": literal(str(FIRST_DAY + timedelta(day))), "lot": f"{day}-" + tables.boards.c.lot}
-                rows = select(*(own.get(column.name, column) for column in table.c)).where(table.c.number <= A_DAY)
-                connection.execute(insert(table).from_select(table.c.keys(), rows))
-        if not store.is_sqlite:
-            connection.exec_driver_sql("ANALYZE")
-    store.close()
-
-
 def time_history(folder, *urls):
     setup, day = Setup(), f"since={FIRST_DAY}&until={FIRST_DAY}"
     with Store(urls[0]) as small, Store(urls[1]) as large:
         store_a_day(small, setup)
         store_a_day(large, setup)
-        repeat_the_day(large)
+        repeat_the_day(large, DAYS)
         assert query(large, "SELECT count(*) FROM boards") == [(A_DAY * DAYS,)]
         pages = {
             "the newest boards": "/history",
