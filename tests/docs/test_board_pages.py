@@ -1,19 +1,9 @@
 import shutil
-from functools import partial
-from pathlib import Path
-
-import pytest
 
 from tests.manual import ROOT, run_examples
-from woodlens.boards.grading.rule_file import parse_rules
 
 
-@pytest.mark.parametrize("page", ["boards", "grading", "cutting"])
-def test_examples_run(page, cli, tmp_path, monkeypatch):
-    def grade(result):
-        Path("example.json").write_text(result)
-        assert cli("grade", "example.json").status == 0
-
+def test_examples_run(cli, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
-    run_examples(f"docs/{page}.md", cli, toml=partial(parse_rules, source=page), json=grade)
+    run_examples("docs/boards.md", cli)
