@@ -117,6 +117,7 @@ def test_the_vote_routes_by_porosity_and_survives_saving(vote, tmp_path):
         (specimen("iroko", "iroko"), {"declared": " IROKO"}, "consistent", "most like iroko"),
         (specimen("iroko", "iroko"), {"declared": "ash"}, "inconsistent", "more like iroko"),
         (specimen("iroko", "iroko"), {"declared": "oak"}, "cannot tell", "not taught"),
+        (specimen("iroko", "iroko"), {"declared": "irokko"}, "cannot tell", "(it knows iroko)"),
         (specimen("iroko", "iroko"), {"declared": "iroko", "scale": 0.005}, "cannot tell", "another magnification"),
         (specimen("ash", "iroko"), {"declared": "ash"}, "cannot tell", "conflicts"),
         (specimen("wenge", "wenge"), {"declared": "ash"}, "cannot tell", "unlike anything"),

@@ -1,9 +1,10 @@
 """A page to print for each identified specimen: the answer, what it rests on, and how often the model errs."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from woodlens.core.resample import resize
 from woodlens.core.sample import Sample
 from woodlens.evaluation.page import picture_address, plot_address, write_page
 from woodlens.io.files import PathLike
-from woodlens.io.images import read_photo, source_name
+from woodlens.io.images import PictureSource, read_photo, source_name
 from woodlens.species.identifier import Identifier
 
 _PICTURE_SIDE = 640
@@ -24,18 +25,22 @@ def write_specimen_report(
     path: PathLike, answers: Sequence[tuple[Identification, Sequence[Sample]]], model: Identifier, model_path: Path
 ) -> None:
     """Each answer comes with the samples that it was asked about."""
+    # Every row of a wide table comes from one file.
+    sha256 = cache(_sha256)
     write_page(
         path,
         "specimen.html",
         title="Wood identification",
         made=datetime.now(UTC).strftime("%Y-%m-%d %H:%M UTC"),
-        pages=[_page(answer, samples, model) for answer, samples in answers],
+        pages=[_page(answer, samples, model, sha256) for answer, samples in answers],
         model=model,
         model_file=(model_path.name, _sha256(model_path)),
     )
 
 
-def _page(answer: Identification, samples: Sequence[Sample], model: Identifier) -> dict[str, Any]:
+def _page(
+    answer: Identification, samples: Sequence[Sample], model: Identifier, sha256: Callable[[Path], str]
+) -> dict[str, Any]:
     photos = [each.photo for each in samples if each.photo is not None and source_name(each.photo) in answer.photos]
     spectra = [spectrum for each in samples for spectrum in each.spectra if spectrum.source in answer.spectra]
     files = dict.fromkeys([*(photo for photo in photos if isinstance(photo, Path)), *(each.path for each in spectra)])
@@ -48,12 +53,12 @@ def _page(answer: Identification, samples: Sequence[Sample], model: Identifier) 
     return {
         "answer": answer,
         "pictures": pictures,
-        "files": [(str(file), _sha256(file)) for file in files if file],
+        "files": [(str(file), sha256(file)) for file in files if file],
         "own_scores": next((row for row in model.scores["classes"] if row["label"] == species and row["photos"]), None),
     }
 
 
-def _pictures(photo: Any, model: Identifier, *, with_pores: bool) -> list[tuple[str, str]]:
+def _pictures(photo: PictureSource, model: Identifier, *, with_pores: bool) -> list[tuple[str, str]]:
     pixels = read_photo(photo, least_side=_PICTURE_SIDE).pixels
     shrink = min(_PICTURE_SIDE / max(pixels.shape[:2]), 1)
     small = resize(pixels, max(round(pixels.shape[1] * shrink), 1), max(round(pixels.shape[0] * shrink), 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -44,7 +45,7 @@ class SpectrumFeature(Feature):
     def of(cls, grid: Grid, spectra: list[Spectrum], *, snv: bool, derivative: int, window: int) -> "SpectrumFeature":
         values = np.array([grid.resample(spectrum) for spectrum in spectra])
         usual = np.median(values, axis=0)
-        alike = bool(_correlation(values, usual).min() > 0)
+        alike = bool(_correlation(values, _unit(usual)).min() > 0)
         steps = {"snv": snv, "derivative": derivative, "window": window}
         return cls(x=grid.x, x_unit=grid.x_unit, y_unit=grid.y_unit, usual=usual, alike=alike, **steps)  # type: ignore[arg-type]
 
@@ -71,11 +72,15 @@ class SpectrumFeature(Feature):
     def column_names(self, count: int) -> list[str]:
         return [f"at_{x:g}" for x in self.x]
 
+    @cached_property
+    def _usual_shape(self) -> Array:
+        return _unit(self.usual)
+
     def _on_grid(self, spectrum: Spectrum) -> Array:
         values = Grid(self.x, self.x_unit, self.y_unit).resample(spectrum)
         if UNKNOWN not in (spectrum.y_unit, self.y_unit):
             return values
-        if self.alike and _correlation(values, self.usual) < _MIRRORED:
+        if self.alike and _correlation(values, self._usual_shape) < _MIRRORED:
             raise InputError(
                 spectrum.source,
                 "it is the mirror image of the model's spectra, as reflectance is of absorbance, and a unit of y is "
@@ -90,8 +95,14 @@ def _residual(values: Array, shapes: Array) -> Array:
     return np.linalg.norm(values - values @ shapes.T @ shapes, axis=-1)
 
 
-def _correlation(values: Array, usual: Array) -> Array:
-    return spectrum_steps.snv(values) @ spectrum_steps.snv(usual) / (len(usual) - 1)
+def _unit(values: Array) -> Array:
+    """Centred, and of length 1."""
+    centred = values - values.mean(axis=-1, keepdims=True)
+    return centred / (np.sqrt(np.vecdot(centred, centred))[..., None] + 1e-12)
+
+
+def _correlation(values: Array, unit: Array) -> Array:
+    return _unit(values) @ unit
 
 
 FEATURE = SpectrumFeature

@@ -1,6 +1,7 @@
 """Checking a declared species. Whatever puts the answer in doubt gives "cannot tell"."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 from woodlens.core.identification import Declaration, Identification, Verdict
 from woodlens.core.sample import Sample
@@ -12,6 +13,8 @@ from woodlens.species.identifier import Identifier
 CONSISTENT, INCONSISTENT = 0.9, 0.05
 # A kind of evidence conflicts with the answer when it favours another species this firmly, and by these odds.
 _FIRM, _CONFLICTING_ODDS = 0.5, 4
+# A taught name this like the declared one is pointed out, in case of a slip of the pen.
+_NEAR_SPELLING = 0.85
 
 
 def check_declared(
@@ -20,9 +23,10 @@ def check_declared(
     """`answer` must have every class among its candidates."""
     match = next((each for each in answer.candidates if _spelling(each.label) == _spelling(declared)), None)
     if match is None:
-        return Declaration(
-            species=declared, verdict="cannot tell", probability=None, reasons=["the model was not taught this species"]
-        )
+        names = {_spelling(label): label for label in model.classes}
+        near = get_close_matches(_spelling(declared), names, n=1, cutoff=_NEAR_SPELLING)
+        reason = "the model was not taught this species" + (f" (it knows {names[near[0]]})" if near else "")
+        return Declaration(species=declared, verdict="cannot tell", probability=None, reasons=[reason])
     best = answer.candidates[0]
     reasons = [*_doubts(answer), *_magnification_doubts(samples, model, best.label, scale_mm)]
     if any(row["label"] == match.label and not row["photos"] for row in model.scores.get("classes", [])):
