@@ -39,7 +39,7 @@ def find_wood(small: Array) -> Array:
     is_surround &= stats[:, cv2.CC_STAT_AREA] > _LEAST_SURROUND * grey.size
     is_surround[0] = False
     # Grain was measured over a window, which left that much of the surround out.
-    return cv2.dilate(is_surround[areas].view(np.uint8), np.ones((11, 11), np.uint8)) == 0
+    return cv2.dilate(is_surround[np.asarray(areas, int)].view(np.uint8), np.ones((11, 11), np.uint8)) == 0
 
 
 def fitted(mask: Array, shape: tuple[int, ...]) -> Array:
