@@ -8,7 +8,7 @@ from pathlib import Path
 from woodlens.core.errors import InputError
 from woodlens.core.spectrum import Spectrum
 from woodlens.io.images import IMAGE_SUFFIXES
-from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_wide_table
+from woodlens.io.spectra import SPECTRUM_SUFFIXES
 from woodlens.io.spectra.numbers import is_number
 from woodlens.io.tables import Row, Table, column_key, read_table
 
@@ -40,10 +40,8 @@ class Columns:
 USUAL_COLUMNS = Columns()
 
 
-def is_sample_table(path: Path, columns: Columns) -> bool:
-    """Whether a table lists samples, rather than the points of one spectrum."""
-    if columns != USUAL_COLUMNS or read_wide_table(path):
-        return True
+def names_files(path: Path) -> bool:
+    """Whether a table lists photos or spectrum files, rather than the points of one spectrum."""
     try:
         table = read_table(path, needs=[FILE_COLUMNS + SPECTRUM_COLUMNS])
     except InputError:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from woodlens.core.errors import InputError, UsageError
 from woodlens.core.sample import Sample
+from woodlens.core.spectrum import Spectrum
 from woodlens.io.files import PathLike, files_under, is_clutter, natural_key
 from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.sample_columns import USUAL_COLUMNS, Columns, numbered_columns, open_table, place_columns
@@ -67,17 +68,19 @@ def read_samples(data: PathLike, columns: Columns = USUAL_COLUMNS) -> SampleSet:
     if path.suffix.lower() not in TABLE_SUFFIXES:
         raise UsageError(f"{path}: give a folder with one subfolder a class, or a CSV or spreadsheet table")
     try:
-        return read_sample_table(path, columns)
+        return read_sample_table(path, columns, read_wide_table(path))
     except InputError as error:
         raise UsageError(str(error)) from error
 
 
-def read_sample_table(path: Path, columns: Columns, *, needs_labels: bool = True) -> SampleSet:
-    """A table that names photos and spectrum files, or that holds a spectrum a row.
+def read_sample_table(
+    path: Path, columns: Columns, wide: Sequence[Spectrum], *, needs_labels: bool = True
+) -> SampleSet:
+    """A table that names photos and spectrum files, or that holds a spectrum a row: `wide`, from `read_wide_table`.
 
     Without `needs_labels`, a sample's label may be empty.
     """
-    in_rows = {spectrum.row: spectrum for spectrum in read_wide_table(path)}
+    in_rows = {spectrum.row: spectrum for spectrum in wide}
     table, chosen = open_table(path, columns, list(in_rows.values()), needs_labels=needs_labels)
     file_columns = [chosen["file"]] if columns.file else numbered_columns(table, chosen["file"])
     told = chosen | {"file": '", "'.join(file_columns)}

@@ -1,8 +1,10 @@
 """Fitting a classifier method, and answering every photo with a model that never saw its group."""
 
 import time
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -26,6 +28,7 @@ from woodlens.species.steps import softmax
 # "Unknown" is said for this share of the held-out photos. The final model has seen more, and says it less often.
 UNKNOWN_SHARE = 0.1
 _TIMED_PHOTOS = 7
+_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -82,13 +85,12 @@ class Trial:
                 started = time.perf_counter() - self.store.seconds
                 predictor, gallery = self.fit(np.flatnonzero(folds != fold))
                 fit_seconds.append(time.perf_counter() - self.store.seconds - started)
-                extracted = self.store.extracted(predictor.features, [data.samples[at] for at in held_out])
-                for at, features in zip(held_out, extracted, strict=True):
-                    # No other sample in the folds had its kind of input: it is a guess, and counts as one.
-                    if not predictor.can_answer(data.samples[at].inputs):
-                        scores[at, taught], familiarity[at], for_threshold[at] = 0, 0, 0
-                        continue
-                    scores[at, taught], familiarity[at], for_threshold[at] = _answer(predictor, gallery, features)
+                # No other sample in the folds had its kind of input: it is a guess, and counts as one.
+                scores[np.ix_(held_out, taught)] = familiarity[held_out] = for_threshold[held_out] = 0
+                answerable = [at for at in held_out if predictor.can_answer(data.samples[at].inputs)]
+                extracted = self.store.extracted(predictor.features, [data.samples[at] for at in answerable])
+                for at, answer in zip(answerable, _answers(predictor, gallery, extracted), strict=True):
+                    scores[at, taught], familiarity[at], for_threshold[at] = answer
                 # The first fold extracts the features, under a bar of its own.
                 if len(fit_seconds) == 1:
                     advance = bars.enter_context(self.job.progress(f"Cross-validating {self.method.name}"))
@@ -129,16 +131,18 @@ class Trial:
         return 1000 * float(np.median(seconds))
 
 
-def _answer(
-    predictor: Predictor | Fusion, gallery: Gallery | FusedGallery, extracted: Extracted
-) -> tuple[Array, float, float]:
-    """A held-out sample's scores, its familiarity, and the familiarity that the threshold is taken from."""
-    prediction, penalty = predictor.predict(extracted), 1.0
+def _answers(
+    predictor: Predictor | Fusion, gallery: Gallery | FusedGallery, extracted: Iterable[Extracted]
+) -> Iterator[tuple[Array, float, float]]:
+    """Each held-out sample's scores, its familiarity, and the familiarity that the threshold is taken from."""
     # A few odd photos, marked down for being so, would lower the threshold and let other species through.
-    if all(feature.reads == "photo" for feature in predictor.features):
-        prediction, penalty = prediction._replace(typicality=1.0), prediction.typicality
-    familiarity = gallery.familiarity([gallery.evidence(prediction)])
-    return prediction.scores, familiarity * penalty, familiarity
+    are_photos = all(feature.reads == "photo" for feature in predictor.features)
+    predictions = map(predictor.predict, extracted)
+    while batch := list(islice(predictions, _BATCH)):
+        usual = [each._replace(typicality=1.0) for each in batch] if are_photos else batch
+        for prediction, evidence in zip(batch, gallery.evidences(usual), strict=True):
+            familiarity = gallery.familiarity([evidence])
+            yield prediction.scores, familiarity * (prediction.typicality if are_photos else 1), familiarity
 
 
 def least_familiarity(held_out: Array) -> float:

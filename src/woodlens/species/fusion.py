@@ -68,6 +68,9 @@ class FusedGallery:
         each = np.ma.masked_invalid([opinion.similarities for opinion in prediction.opinions if opinion])
         return Evidence(prediction.scores, each.mean(axis=0).filled(-1), prediction.opinions, prediction.porous)
 
+    def evidences(self, predictions: Sequence[Prediction]) -> list[Evidence]:
+        return [self.evidence(prediction) for prediction in predictions]
+
     def familiarity(self, samples: Sequence[Evidence]) -> float:
         """From 0 to 1, and 0.5 for a usual sample. Stouffer's sum has the same spread for any number of witnesses."""
         each = [opinion.familiarity for opinion in joint_opinions(samples) if opinion]

@@ -43,11 +43,16 @@ class Gallery:
         return cls(np.array([_folded(point).astype(np.float16) for point in points]), np.array(labels), tuple(names))
 
     def evidence(self, prediction: Prediction) -> Evidence:
+        return self.evidences([prediction])[0]
+
+    def evidences(self, predictions: Sequence[Prediction]) -> list[Evidence]:
+        """Many at once take one pass over the points, which is most of the cost."""
         points, squared_lengths = self._working_points
-        point = _folded(prediction.point)
+        new = np.array([_folded(prediction.point) for prediction in predictions])
         # The cosine for points equally far out, and less for one that is more extreme than the other.
-        similarities = 2 * (points @ point) / (squared_lengths + point @ point + 1e-9)
-        return Evidence(prediction.scores, similarities * self.typicality(prediction))
+        similarities = 2 * (new @ points.T) / (squared_lengths + (new**2).sum(axis=1, keepdims=True) + 1e-9)
+        rows = zip(predictions, similarities, strict=True)
+        return [Evidence(prediction.scores, own * self.typicality(prediction)) for prediction, own in rows]
 
     def typicality(self, prediction: Prediction) -> float:
         """Near 0 outside the training data. In few dimensions, a picture of anything has some photo near it."""

@@ -14,9 +14,9 @@ from woodlens.core.sample import Sample
 from woodlens.core.spectrum import Spectrum
 from woodlens.io.files import expand_paths
 from woodlens.io.images import IMAGE_SUFFIXES, PictureSource, source_name
-from woodlens.io.sample_columns import Columns, is_sample_table
-from woodlens.io.samples import read_sample_table
-from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings
+from woodlens.io.sample_columns import USUAL_COLUMNS, Columns, names_files
+from woodlens.io.samples import SampleSet, read_sample_table
+from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings, read_wide_table
 from woodlens.io.spectra.text import NoSpectrumError
 from woodlens.io.tables import TABLE_SUFFIXES
 
@@ -98,10 +98,11 @@ class _Plan:
 
     def add_path(self, path: Path, columns: Columns) -> None:
         reads_spectra = "spectrum" in self.inputs
-        is_table = path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir()
-        if is_table and (not reads_spectra or is_sample_table(path, columns)):
-            self._add_table(path, columns)
-            return
+        if path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir():
+            wide = read_wide_table(path)
+            if wide or not reads_spectra or columns != USUAL_COLUMNS or names_files(path):
+                self._add_table(path, read_sample_table(path, columns, wide, needs_labels=False))
+                return
         suffixes = (IMAGE_SUFFIXES if "photo" in self.inputs else set()) | (
             SPECTRUM_SUFFIXES if reads_spectra else set()
         )
@@ -117,12 +118,7 @@ class _Plan:
                     self.refused[self._tie(file)].append(str(file))
 
     def _add_file(self, file: Path) -> None:
-        suffix = file.suffix.lower()
-        if suffix in IMAGE_SUFFIXES or ("spectrum" not in self.inputs and suffix not in SPECTRUM_SUFFIXES):
-            samples = [Sample(file, "")]
-        else:
-            samples = [Sample(None, "", spectra=(reading,)) for reading in read_readings(file)]
-        stem = self._tie(file)
+        samples, stem = samples_in(file, self.inputs), self._tie(file)
         partner = self.unpaired.pop(stem, None)
         if self.by == "auto" and len(self.inputs) > 1 and partner and partner[0].inputs != samples[0].inputs:
             partner += samples
@@ -132,8 +128,7 @@ class _Plan:
             for sample in samples:
                 self.add(sample)
 
-    def _add_table(self, path: Path, columns: Columns) -> None:
-        table = read_sample_table(path, columns, needs_labels=False)
+    def _add_table(self, path: Path, table: SampleSet) -> None:
         self.tell("\n".join(table.notes))
         self.failures += table.failures or ([] if table.samples else [InputError(path, "the table has no rows")])
         # Trees are often numbered afresh for each species.
@@ -149,3 +144,11 @@ class _Plan:
                 self.add(sample)
         for name, label, group, rest in table.refused:
             self.refused[key(group, label) if self.by == "auto" and group else rest].append(name)
+
+
+def samples_in(file: Path, inputs: Collection[str]) -> list[Sample]:
+    """A photo, or the readings of a spectrum file, for a model that takes these inputs."""
+    suffix = file.suffix.lower()
+    if suffix in IMAGE_SUFFIXES or ("spectrum" not in inputs and suffix not in SPECTRUM_SUFFIXES):
+        return [Sample(file, "")]
+    return [Sample(None, "", spectra=(reading,)) for reading in read_readings(file)]

@@ -10,12 +10,12 @@ from pydantic import BaseModel
 
 from woodlens.core.errors import InputError, UsageError
 from woodlens.core.identification import Identification
-from woodlens.core.sample import Sample
 from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.model_file import load_model
-from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings
+from woodlens.io.spectra import SPECTRUM_SUFFIXES
 from woodlens.species.identifier import Identifier
 from woodlens.species.identify import identify
+from woodlens.species.questions import samples_in
 from woodlens.station.store.revisions import NotFoundError
 from woodlens.station.web.context import This
 from woodlens.station.web.uploads import Uploads, receiving
@@ -62,7 +62,8 @@ def identify_uploads(
         samples = []
         for file in files:
             try:
-                samples += _samples(uploads.save(file, IMAGE_SUFFIXES | SPECTRUM_SUFFIXES), identifier)
+                # Not the path itself: `identify` would take a table for a list of the station's own files.
+                samples += samples_in(uploads.save(file, IMAGE_SUFFIXES | SPECTRUM_SUFFIXES), identifier.inputs)
             except InputError as error:
                 errors.append(error)
         answers = identify(
@@ -72,13 +73,6 @@ def identify_uploads(
             answers=[_renamed(answer.model_dump(), uploads) for answer in answers],
             errors=list(map(uploads.named, errors)),
         )
-
-
-def _samples(path: Path, identifier: Identifier) -> list[Sample]:
-    """Not the path itself: `identify` would take a table for a list of the station's own files."""
-    if path.suffix in IMAGE_SUFFIXES or ("spectrum" not in identifier.inputs and path.suffix not in SPECTRUM_SUFFIXES):
-        return [Sample(path, "")]
-    return [Sample(None, "", spectra=(reading,)) for reading in read_readings(path)]
 
 
 def _renamed(value: Any, uploads: Uploads) -> Any:
