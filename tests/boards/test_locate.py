@@ -154,3 +154,10 @@ def test_glare_is_not_clear_wood():
     )
     assert board.grade.provisional
     assert [piece.part for piece in board.cuts.pieces] == ["short", "short"]
+
+
+def test_a_brownish_black_belt_beside_one_edge_is_not_board():
+    picture = belt_picture(flaws=())[300:700, :290].copy()
+    picture[:, :30] = (16, 12, 9)
+    board = woodlens.inspect(picture, scale=PIXEL_MM)
+    assert (board.width_mm, board.edges_seen) == (pytest.approx(130, abs=1), (True, False))

@@ -75,9 +75,11 @@ def test_a_missing_frame_leaves_positions_true_and_gives_no_plan(tmp_path, frame
     assert board.length_mm == pytest.approx(1320, abs=3)
 
 
-def test_empty_belt_before_and_after_is_passed_over(frames):
+@pytest.mark.parametrize("gain", [np.uint8(1), np.uint16(16), np.uint16(257)])
+def test_empty_belt_before_and_after_is_passed_over(frames, gain):
     empty = np.full_like(frames[0], BELT)
-    assert_has_the_knots(woodlens.inspect([empty, *frames, empty], frames=True, scale=PIXEL_MM))
+    stored = [frame * gain for frame in (empty, *frames, empty)]
+    assert_has_the_knots(woodlens.inspect(stored, frames=True, scale=PIXEL_MM))
 
 
 @pytest.mark.parametrize("failed", [[4], [7, 8]])

@@ -35,7 +35,7 @@ def board_sources(paths: Sequence[Path], *, frames: bool) -> tuple[list[Path], l
 
 
 def frames_in(folder: Path) -> list[Path]:
-    return [file for file in files_in(folder, IMAGE_SUFFIXES) if not is_annotated(file)]
+    return [file for file in files_in(folder, IMAGE_SUFFIXES | UNREAD_SUFFIXES) if not is_annotated(file)]
 
 
 def is_annotated(path: Path) -> bool:

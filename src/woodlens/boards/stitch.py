@@ -12,11 +12,10 @@ from woodlens.boards.refusals import TOO_DARK, RefusedError
 from woodlens.boards.straighten import Face, translation
 from woodlens.boards.surface import survey
 from woodlens.boards.view import Camera, View, view_board
-from woodlens.core.arrays import Array
 from woodlens.core.errors import InputError
 from woodlens.core.parallel import ordered_map
 from woodlens.core.scale import Scale
-from woodlens.io.images import PictureSource, read_photo, source_name
+from woodlens.io.images import Photo, PictureSource, read_photo, source_name
 
 # Grey levels by which a frame of empty belt may differ from the belt beside the board.
 _BELT_TOLERANCE = 10
@@ -51,7 +50,7 @@ def view_frames(frames: Sequence[PictureSource], camera: Camera, working_scale: 
             sizes.append(result.size_px)
             continue
         photo = read_photo(frame, least_side=64)
-        if first <= index <= last or not _is_empty(photo.pixels, str(result), model):
+        if first <= index <= last or not _is_empty(photo, str(result), model):
             raise InputError(source_name(frame), str(result))
         sizes.append(photo.size)
 
@@ -77,17 +76,18 @@ def view_frames(frames: Sequence[PictureSource], camera: Camera, working_scale: 
     return View(face, survey(face), outline, (size[0], size[1]), model.scale, tuple(notes), sum(gaps))
 
 
-def _is_empty(pixels: Array, cause: str, model: View) -> bool:
+def _is_empty(photo: Photo, cause: str, model: View) -> bool:
     """Whether a refused frame shows only the belt, and not a board under a failed lamp."""
     belt = model.outline.background
     if belt is None:
         return False
     tolerance = _BELT_TOLERANCE if cause == TOO_DARK else 2 * _BELT_TOLERANCE
-    colour, wood = np.median(pixels.reshape(-1, 3), axis=0), model.surface.colours.mean(axis=(0, 1))
+    colour, wood = np.median(photo.pixels.reshape(-1, 3), axis=0), model.surface.colours.mean(axis=(0, 1))
     if is_same_wood(colour, wood) and not is_same_wood(belt, wood):
         return False
-    offsets = colour - belt
-    return bool(np.abs(offsets).max() <= tolerance and np.ptp(offsets) <= tolerance / 2)
+    # Without wood in it, a deep frame is taken to have 2, 4 or 6 bits fewer than it has.
+    offsets = colour / np.array([[1], [4], [16], [64]] if photo.is_deep else [[1]]) - belt
+    return bool(((np.abs(offsets).max(axis=1) <= tolerance) & (np.ptp(offsets, axis=1) <= tolerance / 2)).any())
 
 
 def _runs_backwards(views: Sequence[View]) -> bool:

@@ -39,6 +39,8 @@ class Photo(NamedTuple):
     size: tuple[int, int]
     # The lens, as on 35 mm film, where the camera recorded it.
     focal_length_mm: float | None = None
+    # Whether the source has more than 8 bits, so that its white was guessed from its brightest pixels.
+    is_deep: bool = False
 
 
 class Layout(NamedTuple):
@@ -64,7 +66,7 @@ def read_photo(source: PictureSource, *, shrink: tuple[float, float] = (1, 1), l
     """
     if isinstance(source, np.ndarray):
         pixels = _as_rgb(source, "array")
-        return Photo(pixels, (pixels.shape[1], pixels.shape[0]))
+        return Photo(pixels, (pixels.shape[1], pixels.shape[0]), is_deep=source.dtype != np.uint8)
     with _opened(Path(source)) as image:
         return _decode(image, str(source), shrink, least_side)
 
@@ -137,14 +139,16 @@ def _decode(image: ImageFile.ImageFile, name: str, shrink: tuple[float, float], 
     shrink_x, shrink_y = shrink[::-1] if swap else shrink
 
     if deep:
-        pixels = _as_rgb(_read_16_bit_colour(name), name)
+        stored = _read_16_bit_colour(name)
     else:
-        pixels = _as_rgb(_read_reduced(image, (int(width / shrink_x) or 1, int(height / shrink_y) or 1)), name)
+        stored = _read_reduced(image, (int(width / shrink_x) or 1, int(height / shrink_y) or 1))
+    pixels = _as_rgb(stored, name)
     if swap:
         pixels, width, height = cv2.transpose(pixels), height, width
     if flip_rows or flip_columns:
         pixels = cv2.flip(pixels, -1 if flip_rows and flip_columns else flip_columns)
-    return Photo(pixels, (width, height), float(focal_length) if isinstance(focal_length, int) else None)
+    focal_length_mm = float(focal_length) if isinstance(focal_length, int) else None
+    return Photo(pixels, (width, height), focal_length_mm, stored.dtype != np.uint8)
 
 
 def _read_reduced(opened: ImageFile.ImageFile, least_size: tuple[int, int]) -> Array:

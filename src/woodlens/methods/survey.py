@@ -112,7 +112,7 @@ def _fingerprint(store: FeatureStore, sample: Sample) -> Array | InputError:
         return fingerprint.blank_fingerprint()
 
     def compute() -> Array:
-        picture, size, _ = read_photo(photo, least_side=fingerprint.SIDE)
+        picture, size, *_ = read_photo(photo, least_side=fingerprint.SIDE)
         taken = capture_seconds(photo) if isinstance(photo, Path) else math.nan
         sharp = sharpness(judged_part(picture))
         return fingerprint.fingerprint(picture, sharpness=sharp, taken_seconds=taken, side=min(size))

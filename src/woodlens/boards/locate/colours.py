@@ -9,6 +9,8 @@ _DARK = 20.0
 _TO_TONES = np.array([[1 / 3, 1, 0.5], [1 / 3, 0, -1], [1 / 3, -1, 0.5]], np.float32)
 _LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + _DARK)
 BRIGHTNESS, WARMTH, PURPLE = range(3)
+# A belt has at most this share of the wood's brightness.
+BELT_SHARE = 0.36
 
 
 def tones(colours: Array) -> Array:

@@ -10,7 +10,7 @@ from woodlens.boards.locate.colours import difference, is_grey, is_same_wood, is
 from woodlens.boards.locate.regions import largest_region, on_any_background, on_dark_belt
 from woodlens.boards.locate.sides import Side, fit_sides, in_picture, join_corners, trace
 from woodlens.boards.refusals import DARKEST_WOOD, NO_CONTRAST, SEVERAL_BOARDS, TOO_DARK, UNEVEN_LIGHT, RefusedError
-from woodlens.core.arrays import Array, Picture
+from woodlens.core.arrays import Array, Picture, median
 from woodlens.core.scale import Axis, Scale
 from woodlens.io.images import Photo
 
@@ -61,7 +61,8 @@ class _Find:
 
     @property
     def merit(self) -> float:
-        return sum(
+        # A strip of bark has edges as good as its board's, so breadth counts a little.
+        return min(side.length for side in self.sides) ** 0.25 * sum(
             side.length * side.support**2 * min(difference(side.inside, side.outside), 0.6) for side in self.seen
         )
 
@@ -74,7 +75,7 @@ def find_outline(photo: Photo, scale: Scale | None, along: Axis | None) -> Outli
         raise RefusedError(TOO_DARK)
     find = _on_belt(photo.pixels, thumbnail)
     # What is bright among dark lines but has no wood colour may be a floor tile, or a board under a tinted lamp.
-    if find is None or not (is_warm(find.longest.inside) or is_grey(thumbnail)):
+    if find is None or not (is_warm(find.longest.inside) or is_grey(thumbnail) or is_warm(_face(find, thumbnail))):
         find = _on_anything(photo.pixels, thumbnail) or find
     if find and find.others:
         raise RefusedError(SEVERAL_BOARDS)
@@ -92,6 +93,16 @@ def find_outline(photo: Photo, scale: Scale | None, along: Axis | None) -> Outli
         _sway(near_edge, far_edge) / lead.length,
         find.longest.outside if find else None,
     )
+
+
+def _face(find: _Find, thumbnail: Picture) -> Array:
+    """The median colour within the sides. That just inside an edge may be bark's."""
+    return median(thumbnail[_within(find.sides, thumbnail) > 0][::7])
+
+
+def _within(sides: list[Side], thumbnail: Picture) -> Array:
+    corners = np.array([(side.start.real, side.start.imag) for side in sides], np.int32)
+    return cv2.fillConvexPoly(np.zeros(thumbnail.shape[:2], np.uint8), corners, (1,))
 
 
 def _thumbnail(photo: Photo, scale: Scale | None) -> Picture:
@@ -172,7 +183,12 @@ def _is_convincing(find: _Find, thumbnail: Picture) -> bool:
     """Whether the sides are a board's, and not a knot, heartwood, pith or a shadow on one that fills the picture."""
     longest, span = find.longest, min(thumbnail.shape[:2])
     inside, outside = longest.inside, longest.outside
-    if not is_same_wood(outside, inside) and (outside.max() < 0.5 * inside.max() or not is_grey(thumbnail)):
+    # A black belt may be brownish, like unlit wood. That would be neither so crisp nor so narrow.
+    fill = longest.length * min(side.length for side in find.sides) / math.prod(thumbnail.shape[:2])
+    is_belt = outside.max() < DARKEST_WOOD and longest.support > 0.9 and fill > 0.7
+    if (is_belt or not is_same_wood(outside, inside)) and (
+        outside.max() < 0.5 * inside.max() or not is_grey(thumbnail)
+    ):
         return longest.length > 0.2 * span and longest.support >= 0.55 and difference(inside, outside) > 0.15
     # Wood on wood needs long edges further apart than a streak's, and both of them crisp, or one and an end.
     index = find.sides.index(longest)
@@ -205,9 +221,7 @@ def _leading_end(sides: list[Side], thumbnail: Picture, along: Axis | None) -> t
 
 def _grain_down(thumbnail: Picture, sides: list[Side], across: complex) -> float:
     """Above zero if the grain runs at right angles to `across`, and below if with it."""
-    board = np.zeros(thumbnail.shape[:2], np.uint8)
-    cv2.fillConvexPoly(board, np.array([(side.start.real, side.start.imag) for side in sides], np.int32), (1,))
-    inner = cv2.erode(board, None, iterations=3) > 0  # type: ignore[call-overload]
+    inner = cv2.erode(_within(sides, thumbnail), None, iterations=3) > 0  # type: ignore[call-overload]
     grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
     slopes = (cv2.Sobel(grey, cv2.CV_32F, 1, 0)[inner] + 1j * cv2.Sobel(grey, cv2.CV_32F, 0, 1)[inner]) / across
     return 3 * math.log((np.abs(slopes.real).sum() + 1) / (np.abs(slopes.imag).sum() + 1))

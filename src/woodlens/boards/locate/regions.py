@@ -6,11 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from woodlens.boards.locate.colours import BRIGHTNESS, PURPLE, WARMTH, difference, is_same_wood, tones
+from woodlens.boards.locate.colours import BELT_SHARE, BRIGHTNESS, PURPLE, WARMTH, difference, is_same_wood, tones
 from woodlens.core.arrays import Array, Picture
 
-# A belt has at most this share of the wood's brightness.
-_BELT = 0.36
 _LEAST_AREA = 0.002
 _LEAST_SOLIDITY = 0.78
 # Of the board's width. A narrower gap is a crack.
@@ -30,9 +28,9 @@ def on_dark_belt(thumbnail: Picture) -> Array:
     grey = cv2.cvtColor(thumbnail, cv2.COLOR_RGB2GRAY)
     below = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel().cumsum()
     brightest = below.searchsorted(0.995 * grey.size)
-    wood = below.searchsorted((below[int(_BELT * brightest)] + grey.size) / 2)
-    belt = below.searchsorted(below[int(_BELT * wood)] / 2)
-    return cv2.threshold(grey, float(belt + 0.22 * (wood - belt)), 1, cv2.THRESH_BINARY)[1]
+    wood = below.searchsorted((below[int(BELT_SHARE * brightest)] + grey.size) / 2)
+    belt = below.searchsorted(below[int(BELT_SHARE * wood)] / 2)
+    return cv2.threshold(grey, float(belt + 0.15 * (wood - belt)), 1, cv2.THRESH_BINARY)[1]
 
 
 def on_any_background(thumbnail: Picture) -> Iterator[Array]:

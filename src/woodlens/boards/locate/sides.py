@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from woodlens.boards.locate.colours import tones
+from woodlens.boards.locate.colours import BELT_SHARE, tones
 from woodlens.core.arrays import Array, Picture, median
 
 # Points are complex numbers, x + iy, in the thumbnail's square pixels. Sides go clockwise on the screen, so the
@@ -17,6 +17,8 @@ _PARALLEL = math.radians(7)
 _SAMPLE_STEP = 0.25
 # Of the three tones, brightness says least about an edge: grain, knots and shadows all change it.
 _TRUST = np.array([0.15, 1, 1], np.float32)
+# Against a dark belt, though, whatever is lit belongs to the board, grey bark too.
+_TRUST_ON_BELT = np.array([1, 0.1, 0.1], np.float32)
 
 
 @dataclass(eq=False)
@@ -109,7 +111,7 @@ def trace(side: Side, pixels: Picture, pixels_per_unit: tuple[float, float], *, 
     both = median(colours[:, (2, -3)])
     side.outside, side.inside = both.astype(np.float32)
     outside, inside = tones(both)
-    towards = (inside - outside) * _TRUST
+    towards = (inside - outside) * (_TRUST_ON_BELT if side.outside.max() < BELT_SHARE * side.inside.max() else _TRUST)
     woodiness = (tones(colours) - outside) @ (towards / (towards @ (inside - outside) + 1e-6))
     woodiness = np.minimum(np.maximum(woodiness, 0), 1)
     steps = (woodiness - 0.55).cumsum(axis=1).argmin(axis=1)
