@@ -87,7 +87,7 @@ def teach(work: Path, _split: str) -> None:
             folder, work / "taught.woodlens", start=work / "base.woodlens", scale=FRAME_SCALE, minutes=4.6, tell=print
         )
     print(
-        f"{time.perf_counter() - started:.0f} s in all, {training.manifest.training['crops']} crops",
+        f"{time.perf_counter() - started:.0f} s in all, {training.manifest.training['steps']} steps",
         *training.report.notes,
     )
 
@@ -105,7 +105,7 @@ def lesson(work: Path, split: str) -> None:
 def same_as_torch(path: Path, split: str) -> None:
     model = load_model(path)
     network = DefectNet(len(model.manifest.classes), pretrained=False).eval()
-    load_weights(network, model.arrays)
+    load_weights(network, {name: model.arrays[name] for name in network.state_dict()})
 
     def in_torch(packed: np.ndarray) -> np.ndarray:
         with torch.no_grad():

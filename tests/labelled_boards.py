@@ -54,5 +54,10 @@ def count_steps(monkeypatch):
     monkeypatch.setattr("woodlens.training.loop.time", SimpleNamespace(monotonic=lambda: next(ticks) * STEP_SECONDS))
 
 
+def small_batches(monkeypatch, count):
+    monkeypatch.setattr("woodlens.training.detector.lesson.BATCH_SHAPES", [(count, 192, 256)])
+    monkeypatch.setattr("woodlens.training.detector.close_ups._BATCH", 4 * count)
+
+
 def minutes_for(steps):
     return (steps - 0.5) * STEP_SECONDS / 60

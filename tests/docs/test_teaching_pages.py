@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from tests.labelled_boards import count_steps, write_boards
+from tests.labelled_boards import count_steps, small_batches, write_boards
 from tests.manual import run_examples
 
 QUICK_NETWORK = ("--set", "restarts=1", "--set", "iterations=30")
@@ -22,7 +22,7 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
     count_steps(monkeypatch)
     monkeypatch.setattr("tests.labelled_boards.STEP_SECONDS", 1000 if "rcnn" in page else 200)
     monkeypatch.setattr("woodlens.methods.detector_fit._MOST_PAINTED", 2)
-    monkeypatch.setattr("woodlens.training.detector.lesson.BATCH", 2)
+    small_batches(monkeypatch, 2)
     monkeypatch.chdir(tmp_path)
     write_boards(tmp_path / "my-boards", range(8))
     write_boards(tmp_path / "other-boards", [60])

@@ -7,7 +7,7 @@ import timm
 import torch
 
 import woodlens
-from tests.labelled_boards import PIXEL_MM, count_steps, marked_board, minutes_for, write_boards
+from tests.labelled_boards import PIXEL_MM, count_steps, marked_board, minutes_for, small_batches, write_boards
 from woodlens.boards.detect import Detector
 from woodlens.io.labels.convert import write_labels
 from woodlens.io.labels.folder import read_labels
@@ -25,8 +25,8 @@ def taught(tmp_path_factory):
     data = write_boards(folder / "data", range(12), ("paint",))
     with pytest.MonkeyPatch.context() as patch:
         count_steps(patch)
-        patch.setattr("woodlens.training.detector.lesson.BATCH", 4)
-        training = train_detector(data, folder / "model", scale=PIXEL_MM, minutes=minutes_for(120))
+        small_batches(patch, 4)
+        training = train_detector(data, folder / "model", scale=PIXEL_MM, minutes=minutes_for(160))
     return folder / "model", training
 
 
@@ -43,7 +43,7 @@ def test_a_new_kind_is_learnt_and_unlabelled_knots_survive(taught):
 def test_inspect_finds_what_torch_finds(taught):
     model = load_model(taught[0])
     network = DefectNet(len(model.manifest.classes), pretrained=False).eval()
-    load_weights(network, model.arrays)
+    load_weights(network, {name: model.arrays[name] for name in network.state_dict()})
     in_torch = Detector(model, network=lambda packed: network(network_input(torch.from_numpy(packed))).detach().numpy())
     ours, theirs = (
         sorted(
@@ -76,10 +76,16 @@ def test_evaluate_scores_new_boards_and_warns_of_seen_ones(taught, cli, tmp_path
     )
 
 
+def test_a_label_may_not_be_called_unknown(tmp_path):
+    data = write_boards(tmp_path / "data", range(4))
+    with pytest.raises(woodlens.UsageError, match="--rename"):
+        train_detector(data, tmp_path / "model", scale=PIXEL_MM, rename={"paint": "unknown"})
+
+
 def test_an_interrupted_run_on_masks_resumes(tmp_path, monkeypatch):
     count_steps(monkeypatch)
     monkeypatch.setattr("woodlens.training.loop.CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr("woodlens.training.detector.lesson.BATCH", 2)
+    small_batches(monkeypatch, 2)
     monkeypatch.setattr(
         "woodlens.training.detector.network.timm_network", lambda name, pretrained: timm.create_model(name)
     )
@@ -100,7 +106,7 @@ def test_an_interrupted_run_on_masks_resumes(tmp_path, monkeypatch):
         run()
     assert not (tmp_path / "model").exists()
     manifest = run().manifest
-    assert (len(shares), shares[3]) == (5, pytest.approx(shares[2]))
+    assert (len(shares), shares[3]) == (6, pytest.approx(shares[2]))
     assert any(line.startswith("resuming") for line in told)
     assert (manifest.classes, manifest.settings["kinds_assessed"], manifest.training["credit"]) == (
         ["dead_knot", "paint"],

@@ -1,5 +1,6 @@
 """From the network's cells to one box and one kind a defect, in the pixels of the straightened board."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,14 +22,15 @@ JOIN_SCORE = 0.7
 KIND_WEIGHT = 0.5
 # Grain mimics cracks and resin more often than it mimics knots, so the same heat means less for those.
 STREAK_TRUST = 0.8
-# On held-out frames the network makes knots of 4 to 8 mm about 0.4 mm too wide, which counts at clear wood's 5 mm.
-_SMALL_KNOT_COLUMNS, _SMALL_KNOT_EXCESS = (6, 12, 22, 32), 1.2
+# Training shows the network little more of a board than this at a time.
+LONGEST_SEEN_ROWS = 240
 
 _NEIGHBOURS = np.mgrid[-1:2, -1:2].reshape(2, 1, 9)
+_SQUARE = np.ones((3, 3), np.uint8)
 _CELL = np.array([CELL_COLUMNS, CELL_ROWS] * 2, np.float32)
 _TOWARDS = np.array([-1, -1, 1, 1], np.float32)
 _BAND_ROWS = 256
-_FOLLOW_FROM_ROWS, _FOLLOW_LOGIT = 150, -0.5
+_FOLLOW_FROM_ROWS = 150
 
 
 @dataclass
@@ -36,6 +38,8 @@ class Detection:
     kind: str
     score: float
     box: Box
+    # One a kind, where the network gives them.
+    logits: Array | None = None
 
 
 def find_peaks(cells: Array, kinds: Sequence[str], *, min_score: float, first_row: int, rows: range) -> list[Detection]:
@@ -44,8 +48,8 @@ def find_peaks(cells: Array, kinds: Sequence[str], *, min_score: float, first_ro
     Each peak's box and kind are voted on by the cells around it.
     """
     logits = np.ascontiguousarray(cells[..., HEAT])
-    floor = max(min_score * JOIN_SCORE, 0.01)
-    y, x = np.nonzero(logits >= np.maximum(cv2.dilate(logits, None), np.log(floor / (1 - floor))))  # type: ignore[call-overload]
+    floor = min(max(min_score, 0.01), 0.99)
+    y, x = np.nonzero((logits >= math.log(floor / (1 - floor))) & (logits >= cv2.dilate(logits, _SQUARE)))
     if not len(y):
         return []
     near_y = np.minimum(np.maximum(y[:, None] + _NEIGHBOURS[0], 0), cells.shape[0] - 1)
@@ -58,22 +62,17 @@ def find_peaks(cells: Array, kinds: Sequence[str], *, min_score: float, first_ro
     centres = np.stack([near_x, near_y, near_x, near_y], axis=-1) + 0.5
     boxes = (votes @ (centres + np.expm1(np.minimum(near[..., BOX], 6)) * _TOWARDS))[:, 0] * _CELL
     boxes[:, 1::2] += first_row
-    odds = np.exp((votes @ near[..., FIRST_KIND:])[:, 0])
+    kind_logits = (votes @ near[..., FIRST_KIND:])[:, 0]
+    odds = np.exp(kind_logits)
     scores = heat[:, 4] * (odds.max(axis=1) / odds.sum(axis=1)) ** KIND_WEIGHT
-    found = zip(odds.argmax(axis=1).tolist(), scores.tolist(), boxes.tolist(), y.tolist(), strict=True)
+    found = zip(odds.argmax(axis=1).tolist(), scores.tolist(), boxes.tolist(), y.tolist(), kind_logits, strict=True)
     return [
-        Detection(kinds[kind], score, _trimmed(tuple(box)))
+        Detection(kinds[kind], score, tuple(box), own)
         if is_knot(kinds[kind])
-        else Detection(kinds[kind], score * STREAK_TRUST, _followed(cells, tuple(box), first_row))
-        for kind, score, box, cell_row in found
+        else Detection(kinds[kind], score * STREAK_TRUST, _followed(cells, tuple(box), first_row), own)
+        for kind, score, box, cell_row, own in found
         if first_row + cell_row * CELL_ROWS in rows and box[2] > box[0] and box[3] > box[1]
     ]
-
-
-def _trimmed(box: Box) -> Box:
-    x0, y0, x1, y1 = box
-    trim = float(np.interp(x1 - x0, _SMALL_KNOT_COLUMNS, (0, _SMALL_KNOT_EXCESS / 2, _SMALL_KNOT_EXCESS / 2, 0)))
-    return x0 + trim, y0, x1 - trim, y1
 
 
 def _followed(cells: Array, box: Box, first_row: int) -> Box:
@@ -82,7 +81,7 @@ def _followed(cells: Array, box: Box, first_row: int) -> Box:
     if y1 - y0 < _FOLLOW_FROM_ROWS:
         return box
     columns = slice(max(int(x0 / CELL_COLUMNS), 0), max(int(x1 / CELL_COLUMNS), 0) + 1)
-    gaps = np.flatnonzero(cells[:, columns, MASK].max(axis=(1, 2), initial=-1) < _FOLLOW_LOGIT)
+    gaps = np.flatnonzero(cells[:, columns, MASK].max(axis=(1, 2), initial=-1) < 0)
     gap_rows = first_row + CELL_ROWS * np.concatenate([[-1], gaps, [len(cells)]])
     top = gap_rows[gap_rows < y0].max(initial=gap_rows[0]) + CELL_ROWS
     bottom = gap_rows[gap_rows > y1 - CELL_ROWS].min(initial=gap_rows[-1])
@@ -117,9 +116,6 @@ def _bands(box: Box) -> range:
 
 
 def _joined(first: Box, second: Box) -> Box:
-    """Round both boxes, unless the second is mostly another guess at the first."""
-    if _shared(first, second)[1] > 0.8 * _size(second)[1] and _size(first)[1] < _FOLLOW_FROM_ROWS:
-        return first
     return min(first[0], second[0]), min(first[1], second[1]), max(first[2], second[2]), max(first[3], second[3])
 
 
@@ -147,4 +143,7 @@ def _is_same_streak(strong: Detection, weak: Detection) -> bool:
     if strong.kind != weak.kind or is_knot(weak.kind) or not strong.score or weak.score < JOIN_SCORE * strong.score:
         return False
     columns, rows = _shared(strong.box, weak.box)
+    # A shorter streak would have been seen whole, so these are two.
+    if _size(strong.box)[1] + _size(weak.box)[1] - rows <= LONGEST_SEEN_ROWS:
+        return False
     return rows > 0 and columns > 0.4 * min(_size(strong.box)[0], _size(weak.box)[0])

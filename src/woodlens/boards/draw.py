@@ -22,9 +22,9 @@ KIND_COLOURS: dict[str, Rgb] = {
     "live_knot": (0, 135, 68), "dead_knot": (208, 24, 32), "cracked_knot": (0, 92, 220), "missing_knot": (30, 30, 30),
     "crack": (200, 0, 170), "resin": (0, 140, 160), "pith": (110, 50, 200), "quartzity": (105, 115, 130),
     "blue_stain": (20, 40, 130), "overgrown": (95, 95, 20), "wane": (120, 70, 30), "insect_hole": (230, 60, 110),
-    "bark_pocket": (70, 45, 90), "rot": (125, 0, 0),
+    "bark_pocket": (70, 45, 90), "rot": (125, 0, 0), "unknown": (225, 95, 0),
 }  # fmt: skip
-_OTHER_COLOURS: tuple[Rgb, ...] = ((190, 80, 0), (90, 120, 0), (150, 0, 70), (0, 90, 90))
+_OTHER_COLOURS: tuple[Rgb, ...] = ((0, 110, 110), (90, 120, 0), (150, 0, 70), (80, 80, 160))
 _PAPER, _INK, _FAINT, _PLAIN_WOOD = (255, 255, 255), (25, 28, 32), (105, 110, 118), (226, 200, 152)
 _PIECE, _WASTE = (205, 234, 212), (232, 232, 232)
 
@@ -75,6 +75,7 @@ def _heading(board: Board, width: int) -> Image.Image:
     facts += [] if board.complete else ["incomplete"]
     facts += [f"cut value {board.cuts.value:,.2f}, yield {board.cuts.yield_share:.0%}"] if board.cuts else []
     details = [f"not {reason.grade}: {reason.text}" for reason in (board.grade.reasons if board.grade else ())]
+    details += [f"review: {reason}" for reason in (board.grade.review if board.grade else ())]
     if board.grade and board.grade.not_assessed:
         details.append(f"not assessed: {', '.join(board.grade.not_assessed)}")
     letters = (width - 2 * _MARGIN) // 8

@@ -10,7 +10,7 @@ import numpy as np
 from woodlens.core.arrays import Picture
 from woodlens.core.scale import Scale
 
-ARCHITECTURE = "woodlens-resnet-1"
+ARCHITECTURE = "woodlens-resnet-2"
 # Finer across the board (x) than along it (y), because cracks are thin that way.
 WORKING_SCALE = Scale(0.343, 0.686)
 CELL_COLUMNS, CELL_ROWS = 8, 4
@@ -26,13 +26,17 @@ BOX = slice(1, 5)
 # Logits that each of the cell's 2 x 2 quarters lies on a defect, row by row.
 MASK = slice(5, 9)
 MASK_SPLIT = 2
+# The logit that the cell shows something other than sawn wood and the defects that were taught.
+FOREIGN = 9
 # One logit a kind from here on.
-FIRST_KIND = 9
+FIRST_KIND = 10
 
 _SAMPLES_A_SIDE = 32
 
+Colour = tuple[float, float, float]
 
-def wood_colour(picture: Picture) -> tuple[float, float, float]:
+
+def wood_colour(picture: Picture) -> Colour:
     """The median colour of a straightened board, leaving out the black around it."""
     rows, columns = picture.shape[:2]
     samples = picture[:: max(rows // _SAMPLES_A_SIDE, 1), :: max(columns // _SAMPLES_A_SIDE, 1)].reshape(-1, 3)
@@ -42,7 +46,7 @@ def wood_colour(picture: Picture) -> tuple[float, float, float]:
     return red, green, blue
 
 
-def level(picture: Picture, colour: tuple[float, float, float]) -> Picture:
+def level(picture: Picture, colour: Colour) -> Picture:
     """Divide by the wood's colour, which takes out the lamp's strength and tint."""
     gains = [NEUTRAL / max(channel, 8.0) for channel in colour]
     return cv2.transform(picture, np.diag(gains).astype(np.float32))

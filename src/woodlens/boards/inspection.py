@@ -19,6 +19,7 @@ from woodlens.boards.stitch import view_frames
 from woodlens.boards.view import View, describe_camera, view_board
 from woodlens.core.board import Board
 from woodlens.core.errors import InputError, UsageError
+from woodlens.core.kinds import UNKNOWN
 from woodlens.core.parallel import in_turn, ordered_map
 from woodlens.core.saw_defaults import KERF_MM, MARGIN_MM, TRIM_MM
 from woodlens.core.scale import Axis, ScaleLike
@@ -93,6 +94,8 @@ class Inspector:
         face, outline, in_mm = view.face, view.outline, self.camera.gives_mm
         clear = untouched(view.surface, face, [each.box for each in found])
         colour, grain = appearance(view.surface, clear)
+        # Glare may well be reported as unknown, which does not explain it.
+        unexplained = untouched(view.surface, face, [each.box for each in found if each.kind != UNKNOWN])
         return Board(
             source=name,
             length_mm=round(face.length_mm, 1) if in_mm else None,
@@ -102,7 +105,7 @@ class Inspector:
             ends_seen=outline.ends_seen,
             edges_seen=outline.edges_seen,
             missing_frames=view.missing_frames,
-            hidden_mm=hidden_stretches(view.surface, face, clear) if in_mm else (),
+            hidden_mm=hidden_stretches(view.surface, face, unexplained) if in_mm else (),
             kinds_assessed=self.detector.kinds_assessed,
             colour=colour,
             grain=grain,

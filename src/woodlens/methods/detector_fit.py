@@ -10,7 +10,7 @@ from typing import Any
 
 from woodlens.boards.detect import Detector
 from woodlens.core.errors import InputError, UsageError
-from woodlens.core.kinds import VOCABULARY
+from woodlens.core.kinds import UNKNOWN, VOCABULARY
 from woodlens.core.labels import LabelledPicture
 from woodlens.core.sample import Sample
 from woodlens.evaluation.detection import Scored
@@ -54,6 +54,8 @@ class Trial:
         job, counts = self.job, Counter(region.kind for example in self.examples for region in example.regions)
         if not counts:
             raise UsageError("no usable picture has a labelled defect: see the pictures named above")
+        if UNKNOWN in counts:
+            raise UsageError(f'"{UNKNOWN}" is what a detector calls all that it was not taught: --rename those labels')
         old = start.manifest.classes if start and keep_kinds else []
         kinds = list(dict.fromkeys([*old, *filter(counts.__contains__, VOCABULARY), *sorted(counts)]))
         kept = [kind for kind in old if kind not in counts]
@@ -105,10 +107,14 @@ class Trial:
         after = self.job.detect(pictures, pupil, self.failures)
         before = self.job.detect(pictures, teacher, self.failures) if teacher else [Scored((), ())] * len(after)
 
-        min_score = trust.choose_threshold(after[scored], before[scored], teacher, kept)
+        # Nobody labels what is foreign, so its finds say nothing about the threshold.
+        min_score = trust.choose_threshold(
+            [each.only(pupil.kinds) for each in after[scored]], before[scored], teacher, kept
+        )
         remembered = trust.count_kept(after, before, kept, min_score)
         inherited = teacher.kinds_assessed if teacher else ()
         doubts = trust.doubts(pupil.kinds, counts, trust.count_finds(after[scored], min_score), remembered, inherited)
+        doubts |= trust.doubt_unknown(pupil, min_score, self.examples)
 
         def outcomes(name: str, answers: Sequence[Scored], threshold: float, **extras: Any) -> DetectionOutcomes:
             labelled = set(counts) | {region.kind for picture in held_out for region in picture.regions}
@@ -119,7 +125,8 @@ class Trial:
         old = outcomes("before", before, teacher.min_score) if teacher else None
         scores = {name: value for name, value in new.record.items() if name != "method"}
         scores |= {"before": {name: old.record[name] for name in ("map50", "ap50")}} if old else {}
-        settings = {"kinds_assessed": [kind for kind in pupil.kinds if kind not in doubts], "min_score": min_score}
+        assessed = [kind for kind in dict.fromkeys([*pupil.kinds, UNKNOWN]) if kind not in doubts]
+        settings = {"kinds_assessed": assessed, "min_score": min_score}
         return Fit(amended(model, settings=settings, scores=scores), old, new, doubts)
 
 

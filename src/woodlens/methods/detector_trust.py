@@ -5,18 +5,22 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from woodlens.boards.detect import Detector
-from woodlens.core.kinds import is_knot
+from woodlens.boards.grid import WORKING_SCALE, wood_colour
+from woodlens.core.kinds import UNKNOWN, is_knot
 from woodlens.core.labels import Region
 from woodlens.evaluation.detection import LEAST_LABELS, Scored, best_min_score, label_counts, pair
+from woodlens.training.detector.examples import LEAST_TO_ASSESS, Example
+from woodlens.training.detector.foreign import draw_foreign, well_taught
 
-USUAL_SCORE = 0.3
-# Fewer labels cannot show a network what a kind looks like on other boards.
-LEAST_TO_ASSESS = 20
+USUAL_SCORE = 0.5
 # A new kind must be shown to be found more often than the first share, and an old one less often than the second.
 _SHOWN_FOUND, _SHOWN_LOST = 0.25, 0.5
 # The starting model's guesses at a kind that it never met score lower, and losing those is the point of teaching.
 _SURE = 0.5
+_FOREIGN_TRIES, _FOREIGN_ROWS, _LEAST_FOREIGN_MM2 = 60, 224, 400
 
 
 class Finds(NamedTuple):
@@ -87,3 +91,18 @@ def doubts(
         elif lowest < _SHOWN_FOUND:
             reasons[kind] = f"{evidence}, too few to rely on: label more, or train for longer"
     return reasons
+
+
+def doubt_unknown(detector: Detector, min_score: float, examples: Sequence[Example]) -> dict[str, str]:
+    """No label shows what is foreign, so the model is tried on drawn wane, rot and paint."""
+    rng, finds, taught = np.random.default_rng(0), Finds(Counter(), Counter()), well_taught(examples)
+    for index in rng.integers(len(examples), size=_FOREIGN_TRIES):
+        picture = examples[index].board_at(WORKING_SCALE)[0][:_FOREIGN_ROWS].copy()
+        wood, colour = np.ones(picture.shape[:2], np.uint8), np.array(wood_colour(picture))
+        mark = draw_foreign(rng, picture, wood, colour, taught)
+        if mark.extent.sum() * math.prod(WORKING_SCALE) > _LEAST_FOREIGN_MM2:
+            finds.labels[UNKNOWN] += 1
+            finds.found[UNKNOWN] += any(find.kind == UNKNOWN for find in detector.detect(picture, min_score=min_score))
+    if finds.bounds(UNKNOWN)[0] > _SHOWN_LOST:
+        return {}
+    return {UNKNOWN: f"only {finds.found[UNKNOWN]} of {finds.labels[UNKNOWN]} drawn foreign patches were found"}

@@ -28,7 +28,7 @@ def train(folder, out, kinds=("paint", "dead_knot"), start=None, **settings):
 def test_each_backbone_takes_a_step_and_exports(backbone, tmp_path, monkeypatch):
     count_steps(monkeypatch)
     model = train(tmp_path, "first", backbone=backbone, optimiser="sgd")
-    assert model.manifest.training["crops"] == 1
+    assert model.manifest.training["steps"] == 1
     network = RegionNet(backbone, 2, pretrained=False).eval()
     load_weights(network, model.arrays)
     window = np.zeros((1, WINDOW, WINDOW, 3), np.float32)

@@ -3,13 +3,15 @@
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from woodlens.boards import grid
-from woodlens.boards.architectures.base import Finder, Found, Network
+from woodlens.boards import grid, second_look
+from woodlens.boards.architectures.base import Finder, Found, Network, OnnxNetwork
 from woodlens.boards.decode import Box, Detection, find_peaks, merge
+from woodlens.boards.unknown import unknown_regions
 from woodlens.core.arrays import Array, Picture
 from woodlens.core.labels import box_corners
 from woodlens.core.parallel import ordered_map
@@ -20,35 +22,54 @@ STRIP_ROWS, CONTEXT_ROWS = 896, 64
 _MASK_COLUMNS, _MASK_ROWS = grid.CELL_COLUMNS // grid.MASK_SPLIT, grid.CELL_ROWS // grid.MASK_SPLIT
 
 
+class _Strip(NamedTuple):
+    peaks: list[Detection]
+    mask: Array
+    foreign: Array
+    colour: grid.Colour
+
+
 def finder(model: ModelFile, network: Network) -> Finder:
-    return partial(_find, network, model.manifest.classes)
+    # Only a model that is still being trained lacks it.
+    second = model.graphs.get(second_look.GRAPH)
+    return partial(_find, network, OnnxNetwork(second) if second else None, model.manifest.classes)
 
 
-def _find(network: Network, kinds: Sequence[str], picture: Picture, min_score: float) -> list[Found]:
+def _find(
+    network: Network, second: Network | None, kinds: Sequence[str], picture: Picture, min_score: float
+) -> list[Found]:
+    # The second look can raise a score.
+    least = min(second_look.LEAST_SCORE, min_score)
     count = max(round(len(picture) / STRIP_ROWS), 1)
     bounds = [index * STRIP_ROWS for index in range(count)] + [len(picture)]
-    strips = [range(first, last) for first, last in itertools.pairwise(bounds)]
-    each: Callable[..., Iterable[tuple[list[Detection], Array]]] = map if count == 1 else ordered_map
-    peaks, masks = zip(*each(partial(_read_strip, network, kinds, picture, min_score), strips), strict=True)
-    mask = np.concatenate(masks)
-    detections = merge((peak for strip in peaks for peak in strip), min_score=min_score)
-    return [Found(found.kind, found.score, found.box, _outline(mask, found.box)) for found in detections]
+    each: Callable[..., Iterable[_Strip]] = map if count == 1 else ordered_map
+    read = partial(_read_strip, network, kinds, picture, least)
+    strips = list(each(read, itertools.starmap(range, itertools.pairwise(bounds))))
+    finds = merge((peak for strip in strips for peak in strip.peaks), min_score=least)
+    if second:
+        colours = [strips[min(max(int(find.box[1] / STRIP_ROWS), 0), count - 1)].colour for find in finds]
+        second_look.look_again(second, kinds, picture, zip(finds, colours, strict=True), min_score)
+    # Again, since two finds may now have one kind.
+    finds = merge(finds, min_score=min_score)
+    mask = np.concatenate([strip.mask for strip in strips])
+    known = [Found(find.kind, find.score, find.box, _outline(mask, find.box)) for find in finds]
+    return known + unknown_regions(np.concatenate([strip.foreign for strip in strips]), min_score)
 
 
-def _read_strip(
-    network: Network, kinds: Sequence[str], picture: Picture, min_score: float, rows: range
-) -> tuple[list[Detection], Array]:
+def _read_strip(network: Network, kinds: Sequence[str], picture: Picture, min_score: float, rows: range) -> _Strip:
     first = max(rows.start - CONTEXT_ROWS, 0)
     strip = picture[first : rows.stop + CONTEXT_ROWS]
-    strip = grid.level(strip, grid.wood_colour(strip))
+    colour = grid.wood_colour(strip)
+    strip = grid.level(strip, colour)
     padding = (0, -len(strip) % grid.ROW_STEP, 0, -strip.shape[1] % grid.COLUMN_STEP)
     strip = cv2.copyMakeBorder(strip, *padding, cv2.BORDER_CONSTANT)
     cells = network(strip.reshape(1, len(strip), -1, 3 * grid.PACKED_COLUMNS))[0]
 
-    own = cells[(rows.start - first) // grid.CELL_ROWS : -((first - rows.stop) // grid.CELL_ROWS), :, grid.MASK]
-    quarters = own.reshape(*own.shape[:2], grid.MASK_SPLIT, grid.MASK_SPLIT).swapaxes(1, 2)
+    own = cells[(rows.start - first) // grid.CELL_ROWS : -((first - rows.stop) // grid.CELL_ROWS)]
+    quarters = own[..., grid.MASK].reshape(*own.shape[:2], grid.MASK_SPLIT, grid.MASK_SPLIT).swapaxes(1, 2)
     mask = quarters.reshape(len(own) * grid.MASK_SPLIT, -1)
-    return find_peaks(cells, kinds, min_score=min_score, first_row=first, rows=rows), mask
+    peaks = find_peaks(cells, kinds, min_score=min_score, first_row=first, rows=rows)
+    return _Strip(peaks, mask, own[..., grid.FOREIGN].copy(), colour)
 
 
 def _outline(mask: Array, box: Box) -> Array:

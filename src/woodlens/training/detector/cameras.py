@@ -5,6 +5,7 @@ import numpy as np
 
 from woodlens.boards.grid import NEUTRAL
 from woodlens.core.arrays import Array, Picture
+from woodlens.io.labels.masks import fill_outline
 
 _TEXTURE_SIDE = 512
 _TEXTURE_COUNT = 48
@@ -30,13 +31,15 @@ class CameraEffects:
         return picture
 
     def paint_background(self, rng: np.random.Generator, picture: Picture, visible: Array) -> None:
-        """Fill all but the `visible` polygon with a belt, a bench or a floor."""
-        outside = np.ones(picture.shape[:2], np.uint8)
-        if len(visible):
-            cv2.fillConvexPoly(outside, np.round((visible - 0.5) * 16).astype(np.int32), (0,), shift=4)
-        if not cv2.countNonZero(outside):
+        """Put a belt, a bench or a floor round the `visible` polygon. `inspect` shows only a rim of that, on black."""
+        inside = polygon_mask(visible, *picture.shape[:2])
+        if inside.all():
             return
-        grey = 0.0 if rng.random() < 0.6 else rng.uniform(10, 230)
+        cv2.copyTo(np.zeros_like(picture), 1 - inside, picture)
+        if rng.random() < 0.4:
+            return
+        grey, reach = rng.uniform(10, 230), rng.integers(2, 6)
+        outside = cv2.dilate(inside, np.ones((2 * reach + 1, 4 * reach + 1), np.uint8)) - inside
         tint = (grey * np.exp(rng.normal(0, 0.2, (3, 1)))).astype(np.float32)
         shade = 1 + self._texture(rng, picture) * np.float32(rng.uniform(0, 0.15))
         cv2.copyTo(cv2.convertScaleAbs(cv2.merge([shade * channel for channel in tint])), outside, picture)
@@ -48,6 +51,10 @@ class CameraEffects:
         gain: Array = cv2.resize(knots, (columns, rows))
         if rng.random() < 0.15:
             gain[: rng.integers(rows)] *= rng.uniform(0.75, 1.2)
+        if rng.random() < 0.12 * strength:
+            # A hand's shadow or a window's reflection, which is not dirt or paint.
+            blot = cv2.resize(rng.standard_normal(rng.integers(2, 4, 2), np.float32), (columns, rows))
+            gain *= 1 + np.clip(blot * np.float32(rng.uniform(2, 12)), 0, 1) * np.float32(rng.uniform(-0.45, 0.35))
         if rng.random() < 0.65:
             gain *= 1 + self._texture(rng, picture) * np.float32(rng.uniform(0.015, 0.09) * strength)
         return cv2.multiply(picture, cv2.cvtColor(gain, cv2.COLOR_GRAY2RGB), dtype=cv2.CV_8U)
@@ -56,6 +63,13 @@ class CameraEffects:
         rows, columns = picture.shape[:2]
         top, left = rng.integers(_TEXTURE_SIDE - rows), rng.integers(_TEXTURE_SIDE - columns)
         return self._textures[rng.integers(_TEXTURE_COUNT)][top : top + rows, left : left + columns]
+
+
+def polygon_mask(corners: Array, rows: int, columns: int) -> Array:
+    mask = np.zeros((rows, columns), np.uint8)
+    if len(corners):
+        fill_outline(mask, corners, 1)
+    return mask
 
 
 def _surface_texture(rng: np.random.Generator) -> Array:
@@ -92,7 +106,7 @@ def _recolour(rng: np.random.Generator, picture: Picture, strength: float) -> Pi
 
 def _refocus(rng: np.random.Generator, picture: Picture) -> Picture:
     """Blur, as by a coarse camera or a moving belt, or sharpen, as phones do."""
-    blurred = cv2.GaussianBlur(picture, (0, 0), sigmaX=rng.uniform(0.5, 2.0), sigmaY=rng.uniform(0.3, 1.3))
+    blurred = cv2.GaussianBlur(picture, (0, 0), sigmaX=rng.uniform(0.5, 2.8), sigmaY=rng.uniform(0.3, 1.6))
     if rng.random() < 0.65:
         return blurred
     amount = rng.uniform(0.3, 1.2)

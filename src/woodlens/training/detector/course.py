@@ -1,7 +1,7 @@
 """What a detector method is given to fit."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +26,15 @@ class Course:
     checkpoint: Path
     on_progress: Callable[[float], None]
     tell: Callable[[str], None]
+
+    def part(self, begin: float, end: float) -> "Course":
+        """The stretch between two shares of the time, with a checkpoint of its own."""
+        return replace(
+            self,
+            seconds=self.seconds * (end - begin),
+            checkpoint=self.checkpoint.with_stem(f"{self.checkpoint.stem}-{begin}") if begin else self.checkpoint,
+            on_progress=lambda share: self.on_progress(begin + share * (end - begin)),
+        )
 
     def start_of(self, architecture: str) -> ModelFile | None:
         if self.start and (self.start.manifest.settings["architecture"] != architecture or not self.start.arrays):

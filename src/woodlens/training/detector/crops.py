@@ -11,8 +11,9 @@ from woodlens.boards.grid import WORKING_SCALE, level, wood_colour
 from woodlens.core.arrays import Array, Picture
 from woodlens.core.labels import Region, box_corners
 from woodlens.core.scale import Scale
-from woodlens.training.detector.cameras import CameraEffects
+from woodlens.training.detector.cameras import CameraEffects, polygon_mask
 from woodlens.training.detector.examples import Example
+from woodlens.training.detector.foreign import Mark
 
 # The rest are cut anywhere, so that the network also sees clear wood.
 SHARE_ON_DEFECTS = 0.75
@@ -26,6 +27,15 @@ class Framing(NamedTuple):
 
 
 UPRIGHT = Framing(WORKING_SCALE, lambda rng: np.pi / 2 if rng.random() < 0.015 else 0)
+# Draws on a picture, given a mask of its wood and the wood's colour.
+DrawForeign = Callable[[np.random.Generator, Picture, Array, Array], Mark]
+
+
+class Crop(NamedTuple):
+    picture: Picture
+    regions: list[Region]
+    # 0 to 1 for each pixel: where something foreign was drawn.
+    foreign: Array
 
 
 class CropSampler:
@@ -42,35 +52,47 @@ class CropSampler:
         self._cumulative_weights = np.concatenate(weights).cumsum()
         self._effects = CameraEffects(np.random.default_rng(seed))
 
-    def crop(self, rng: np.random.Generator, rows: int, columns: int) -> tuple[Picture, list[Region]]:
+    def crop(self, rng: np.random.Generator, rows: int, columns: int, foreign: DrawForeign | None = None) -> Crop:
         index, focus = self._choose(rng)
         example = self._examples[index]
         matrix = _placement(rng, example, focus, self._framing, rows, columns)
         # OpenCV counts from pixel centres, and outlines from pixel corners.
         centred = np.column_stack([matrix[:, :2], matrix[:, 2] + matrix[:, :2].sum(axis=1) / 2 - 0.5])
         picture = cv2.warpAffine(example.picture, centred, (columns, rows))
-        picture = self._effects.apply(rng, level(picture, self._colours[index]))
 
-        height, width = example.picture.shape[:2]
-        visible = _intersection(
-            box_corners(0, 0, width, height) @ matrix[:, :2].T + matrix[:, 2], _window(rng, rows, columns)
-        )
+        def moved(points: Array) -> Array:
+            return points @ matrix[:, :2].T + matrix[:, 2]
+
+        size = example.picture.shape[1::-1]
+        visible = _intersection(moved(box_corners(0, 0, *size)), _window(rng, rows, columns))
+        outlines = ((region.kind, _clipped(moved(region.outline), visible)) for region in example.regions)
+        regions = [Region(kind, outline) for kind, outline in outlines if outline is not None]
+        extent = np.zeros((rows, columns), np.float32)
+        if foreign:
+            # A little past the edges, or wane would always have a bright line outside it.
+            board = box_corners(*np.add(np.clip(example.board_box, 0, size * 2), (-3, 0, 3, 0)))
+            wood = polygon_mask(moved(board), rows, columns) & polygon_mask(visible, rows, columns)
+            mark = foreign(rng, picture, wood, np.array(self._colours[index]))
+            extent, hiding = mark.extent, mark.extent * mark.opacity
+            regions = [region for region in regions if not _is_hidden(region, hiding)]
+        picture = self._effects.apply(rng, level(picture, self._colours[index]))
         self._effects.paint_background(rng, picture, visible)
-        regions = []
-        for region in example.regions:
-            outline = _clipped(region.outline @ matrix[:, :2].T + matrix[:, 2], visible)
-            if outline is not None:
-                regions.append(Region(region.kind, outline))
-        return picture, regions
+        return Crop(picture, regions, extent)
 
     def _choose(self, rng: np.random.Generator) -> tuple[int, Array]:
-        """An example, and a point in it that the crop should hold."""
+        """An example, and a box in it (2 x 2) that the crop should hold."""
         if rng.random() < SHARE_ON_DEFECTS:
             drawn = np.searchsorted(self._cumulative_weights, rng.random() * self._cumulative_weights[-1])
             index, region = self._defects[drawn]
-            return index, np.reshape(region.box, (2, 2)).mean(axis=0)
+            return index, np.reshape(region.box, (2, 2))
         index = int(rng.integers(len(self._examples)))
-        return index, rng.random(2) * self._examples[index].picture.shape[1::-1]
+        return index, np.tile(rng.random(2) * self._examples[index].picture.shape[1::-1], (2, 1))
+
+
+def _is_hidden(region: Region, opacity: Array) -> bool:
+    x0, y0, x1, y1 = (max(int(side), 0) for side in region.box)
+    under = opacity[y0 : y1 + 1, x0 : x1 + 1]
+    return bool(under.sum() > 0.6 * under.size)
 
 
 def _weights(defects: Sequence[tuple[int, Region]]) -> Array:
@@ -92,7 +114,10 @@ def _placement(
     size = np.array([columns, rows])
     height, width = example.picture.shape[:2]
     extent = box_corners(0, 0, width, height) @ linear.T
-    origin = linear @ focus - rng.uniform(0.12, 0.88, 2) * size
+    # Most crops hold their defect whole, since its kind and size cannot be learnt from a part.
+    reach = np.abs(linear) @ (focus[1] - focus[0]) / 2 + (6, 3) if rng.random() < 0.85 else 0
+    inset = np.clip(reach / size, 0.1, 0.45)
+    origin = linear @ focus.mean(axis=0) - rng.uniform(inset, 1 - inset) * size
     # Stay on the picture where it is large enough, since a crop of background teaches little.
     first, last = extent.min(axis=0), extent.max(axis=0) - size
     origin = np.clip(origin, np.minimum(first, last), np.maximum(first, last))

@@ -19,6 +19,8 @@ from woodlens.io.images import read_photo
 
 # Crops are enlarged by up to 1.3, so pictures are kept that much finer than the working scale.
 TRAINING_SCALE = Scale(WORKING_SCALE.x_mm / 1.3, WORKING_SCALE.y_mm / 1.3)
+# Fewer labels cannot show a network what a kind looks like on other boards.
+LEAST_TO_ASSESS = 20
 _CIRCLE = np.column_stack([np.cos(turn := np.linspace(0, 2 * np.pi, 24, endpoint=False)), np.sin(turn)])
 # A picture is taken as it is if its board leans less than this (a slope), and fills this much of it.
 _MOST_LEAN, _LEAST_FILL = 0.07, 0.6
@@ -40,6 +42,12 @@ class Example(NamedTuple):
         low, high = np.reshape(self.board_box, (2, 2))
         (x0, y0), (x1, y1) = np.clip([low - margin, high + margin], 0, self.picture.shape[1::-1]).round().astype(int)
         return self.picture[y0:y1, x0:x1], np.array([x0, y0])
+
+    def board_at(self, scale: Scale) -> tuple[Picture, Array, Array]:
+        """The same at a detector's scale, and the zoom (x, y) that took it there."""
+        board, corner = self.board()
+        size = np.maximum(np.multiply(board.shape[1::-1], self.scale) / scale, 1).round().astype(int)
+        return resize(board, *size.tolist()), corner, size / board.shape[1::-1]
 
 
 def load_example(labelled: LabelledPicture, camera: Camera, finest: Scale = TRAINING_SCALE) -> Example:

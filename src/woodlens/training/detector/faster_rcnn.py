@@ -119,14 +119,14 @@ def train_faster_rcnn(course: Course, *, backbone: str, pretrained: bool, optimi
     sampler = CropSampler(examples, course.seed, framing)
 
     def make_batch(rng: np.random.Generator) -> Batch:
-        windows, regions = zip(*(sampler.crop(rng, WINDOW, WINDOW) for _ in range(batch)), strict=True)
+        windows, regions, _ = zip(*(sampler.crop(rng, WINDOW, WINDOW) for _ in range(batch)), strict=True)
         return torch.from_numpy(np.stack(windows)).float(), [_targets(marked, course.kinds) for marked in regions]
 
     lesson = Lesson(make_batch, network.loss, lambda name: body_rate if ".body." in name else head_rate, make_optimiser)
     steps = fit_course(network, lesson, course)
     graph = export_graph(network, make_batch(np.random.default_rng(course.seed))[0][:1], free_axes=())
     settings = {"architecture": ARCHITECTURE, "backbone": backbone}
-    return course.model(settings, {"crops": steps * batch}, graph, half_weights(network))
+    return course.model(settings, {"steps": steps}, graph, half_weights(network))
 
 
 def _targets(regions: Sequence[Region], kinds: Sequence[str]) -> dict[str, Tensor]:

@@ -10,10 +10,10 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
-from woodlens.boards.grid import BOX, CELL_COLUMNS, CELL_ROWS, FIRST_KIND, HEAT, MASK, MASK_SPLIT
+from woodlens.boards.grid import BOX, CELL_COLUMNS, CELL_ROWS, FIRST_KIND, FOREIGN, HEAT, MASK, MASK_SPLIT
 from woodlens.core.arrays import Array
-from woodlens.core.labels import Region
 from woodlens.io.labels.masks import fill_outline
+from woodlens.training.detector.crops import Crop
 
 # A defect's heat falls off from its centre with a deviation of this share of its size.
 _SPREAD = 1 / 5.5
@@ -30,15 +30,17 @@ class Targets(NamedTuple):
     # Cells from the centre to the left, top, right and bottom of the box.
     sides: Array
     mask: Array
+    foreign: Array
 
 
-def make_targets(regions: Sequence[Region], kinds: Sequence[str], rows: int, columns: int) -> Targets:
+def make_targets(crop: Crop, kinds: Sequence[str]) -> Targets:
+    rows, columns = crop.picture.shape[:2]
     shape = (rows // CELL_ROWS, columns // CELL_COLUMNS)
     heat, share = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
     kind, sides = np.zeros(shape, np.int64), np.zeros((*shape, 4), np.float32)
     covered = np.zeros((rows, columns), np.uint8)
     y, x = np.indices(shape, np.float32) + 0.5
-    for region in regions:
+    for region in crop.regions:
         fill_outline(covered, region.outline, 255)
         x0, y0, x1, y1 = np.divide(region.box, (CELL_COLUMNS, CELL_ROWS) * 2).tolist()
         bell = _bell(y[:, :1], y0, y1) * _bell(x[:1], x0, x1)
@@ -49,7 +51,9 @@ def make_targets(regions: Sequence[Region], kinds: Sequence[str], rows: int, col
         sides[owned] = np.column_stack([x[owned] - x0, y[owned] - y0, x1 - x[owned], y1 - y[owned]])
     quarters = cv2.resize(covered, (shape[1] * MASK_SPLIT, shape[0] * MASK_SPLIT), interpolation=cv2.INTER_AREA)
     mask = quarters.reshape(shape[0], MASK_SPLIT, shape[1], MASK_SPLIT).swapaxes(1, 2).reshape(*shape, -1)
-    return Targets(heat, share, kind, sides, mask / np.float32(255))
+    # Half a cell counts as all of it, or narrow wane would never be sure.
+    foreign = np.minimum(2 * cv2.resize(crop.foreign, shape[::-1], interpolation=cv2.INTER_AREA), 1)
+    return Targets(heat, share, kind, sides, mask / np.float32(255), foreign)
 
 
 def _bell(positions: Array, start: float, end: float) -> Array:
@@ -59,7 +63,7 @@ def _bell(positions: Array, start: float, end: float) -> Array:
 
 def detection_loss(cells: Tensor, targets: Iterable[Array | Tensor]) -> Tensor:
     """The loss of a batch. `targets` holds the crops' `Targets`, stacked."""
-    heat, share, kind, sides, mask = (torch.as_tensor(target, device=cells.device) for target in targets)
+    heat, share, kind, sides, mask, foreign = (torch.as_tensor(target, device=cells.device) for target in targets)
     on_defect = share > 0
     weights, owned, sides = share[on_defect], cells[on_defect], sides[on_defect]
     defects = weights.sum().clamp(min=len(cells))
@@ -69,7 +73,7 @@ def detection_loss(cells: Tensor, targets: Iterable[Array | Tensor]) -> Tensor:
     overlap_loss = generalized_box_iou_loss(log_sides.expm1().clamp(min=-0.45) * towards, sides * towards)
     side_loss = (log_sides - sides.clamp(min=-0.8).log1p()).abs().mean(dim=1)
     kind_loss = functional.cross_entropy(owned[:, FIRST_KIND:], kind[on_defect], reduction="none", label_smoothing=0.02)
-    defect_loss = (weights * (1.5 * overlap_loss + 1.5 * side_loss + kind_loss)).sum() / defects
+    defect_loss = (weights * (1.5 * overlap_loss + 1.5 * side_loss + 1.3 * kind_loss)).sum() / defects
 
     # Heat is lowered where the box fits badly, so that a score also says how far to trust the box.
     wanted, emphasis = heat.clone(), torch.ones_like(heat)
@@ -81,4 +85,12 @@ def detection_loss(cells: Tensor, targets: Iterable[Array | Tensor]) -> Tensor:
     heat_loss = (emphasis * focus * functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")).sum()
 
     mask_loss = functional.binary_cross_entropy_with_logits(cells[..., MASK], mask)
-    return defect_loss + 0.8 * heat_loss / defects + 10 * mask_loss
+    foreign_loss = _foreign_loss(cells[..., FOREIGN], foreign)
+    return defect_loss + 0.8 * heat_loss / defects + 10 * mask_loss + 12 * foreign_loss
+
+
+def _foreign_loss(logits: Tensor, drawn: Tensor) -> Tensor:
+    """Real wane and dirt go unlabelled, so a batch's worst plain crop counts little."""
+    losses = functional.binary_cross_entropy_with_logits(logits, drawn, reduction="none").mean(dim=(1, 2))
+    plain = torch.where(drawn.amax(dim=(1, 2)) > 0, 0, losses.detach())
+    return torch.where(plain < plain.max(), losses, 0.1 * losses).mean()

@@ -1,20 +1,25 @@
-"""The default detector's network: a shortened ResNet-18 under a small feature pyramid.
+"""The default detector's two networks, each on a shortened and narrowed ResNet-18.
 
-It has only dense convolutions, which 8-bit CPU kernels run several times faster per operation than depthwise ones.
+They have only dense convolutions, which 8-bit CPU kernels run several times faster per operation than depthwise ones.
 """
 
 import math
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from woodlens.boards.grid import BOX, FIRST_KIND, HEAT, NEUTRAL, PACKED_COLUMNS
+from woodlens.boards import second_look
+from woodlens.boards.grid import BOX, FIRST_KIND, FOREIGN, HEAT, NEUTRAL, PACKED_COLUMNS
 from woodlens.training.detector.imagenet import timm_network
 
 PRETRAINED = "resnet18.a1_in1k"
 # Grey levels a unit of network input; wood varies less than ImageNet's photos do.
 INPUT_SPREAD = 32.0
+# Quarters of ResNet's channels that are kept, after its first layer and inside its blocks. Wood leaves many idle.
+_FIRST_QUARTERS, _SECOND_QUARTERS = 2, 3
+_FINE_WIDTH = 48
 
 
 def _convolution(inputs: int, outputs: int, kernel: tuple[int, int], *, dilation_along: int = 1) -> nn.Sequential:
@@ -37,30 +42,53 @@ def _packed_stem(original: nn.Conv2d) -> nn.Conv2d:
     return stem
 
 
+def _sized_stem(stem: nn.Conv2d) -> nn.Conv2d:
+    """ResNet's first layer, with a fourth channel for a close-up's size."""
+    stem.weight.data = torch.cat([stem.weight.data, 0.01 * torch.randn_like(stem.weight[:, :1])], dim=1)
+    return stem
+
+
+def _narrow(width: int, makers: Sequence[tuple[nn.Conv2d, nn.BatchNorm2d]], users: Sequence[nn.Conv2d]) -> None:
+    """Keep the strongest channels of a tensor, in the layers that make it and in those that use it."""
+    kept = torch.stack([norm.weight.abs() for _, norm in makers]).sum(dim=0).topk(width).indices
+    for convolution, norm in makers:
+        for values in (convolution.weight, norm.weight, norm.bias, norm.running_mean, norm.running_var):
+            values.data = values.data[kept]  # type: ignore[union-attr]
+    for convolution in users:
+        convolution.weight.data = convolution.weight.data[:, kept]
+
+
+def _encoder(make_stem: Callable[[nn.Conv2d], nn.Conv2d], quarters: int, *, pretrained: bool) -> nn.Sequential:
+    """Three stages, each at half the resolution of the one before."""
+    parts = dict(timm_network(PRETRAINED, pretrained=pretrained).named_modules())
+    for name in ("layer1.0", "layer2.0", "layer2.1", "layer3.0", "layer3.1"):
+        width = 32 if name == "layer1.0" else parts[name].conv1.out_channels * quarters // 4
+        _narrow(width, [(parts[name].conv1, parts[name].bn1)], [parts[name].conv2])
+    stem, first, second = make_stem(parts["conv1"]), parts["layer1.0"], parts["layer2.0"]
+    _narrow(
+        16 * quarters, [(stem, parts["bn1"]), (first.conv2, first.bn2)], [first.conv1, second.conv1, second.downsample[0]]
+    )
+    first_stage = nn.Sequential(stem, parts["bn1"], nn.ReLU(inplace=True), nn.MaxPool2d(2), first)
+    return nn.Sequential(first_stage, parts["layer2"], parts["layer3"])
+
+
 class DefectNet(nn.Module):
     """From packed pixels (batch x rows x columns/4 x 12) to the cells that `woodlens.boards.grid` describes."""
 
     def __init__(self, kind_count: int, *, pretrained: bool) -> None:
         super().__init__()
-        resnet = timm_network(PRETRAINED, pretrained=pretrained)
-        parts = dict(resnet.named_modules())
-        stem = _packed_stem(parts["conv1"])
-        self.encoder = nn.ModuleList([
-            nn.Sequential(stem, parts["bn1"], nn.ReLU(inplace=True), nn.MaxPool2d(2), parts["layer1.0"]),
-            parts["layer2"],
-            parts["layer3"],
-        ])  # fmt: skip
+        self.encoder = _encoder(_packed_stem, _FIRST_QUARTERS, pretrained=pretrained)
         self.from_coarse = _convolution(256, 128, (1, 1))
         # Cracks and pith run far along the board, so the coarsest level looks further that way.
         self.context = _convolution(128, 128, (5, 3), dilation_along=2)
         self.from_middle = _convolution(128, 128, (1, 1))
-        self.middle = _convolution(128, 64, (3, 3))
-        self.from_fine = _convolution(64, 64, (1, 1))
-        self.fine = _convolution(64, 64, (3, 3))
-        self.head = nn.Conv2d(64, FIRST_KIND + kind_count, 1)
+        self.middle = _convolution(128, _FINE_WIDTH, (3, 3))
+        self.from_fine = _convolution(16 * _FIRST_QUARTERS, _FINE_WIDTH, (1, 1))
+        self.fine = _convolution(_FINE_WIDTH, _FINE_WIDTH, (3, 3))
+        self.head = nn.Conv2d(_FINE_WIDTH, FIRST_KIND + kind_count, 1)
         nn.init.normal_(self.head.weight, std=0.01)
         bias = torch.zeros(FIRST_KIND + kind_count)
-        bias[HEAT], bias[BOX] = -4.0, math.log(3.0)
+        bias[HEAT], bias[FOREIGN], bias[BOX] = -4.0, -4.0, math.log(3.0)
         self.head.bias = nn.Parameter(bias)
 
     def forward(self, packed: Tensor) -> Tensor:
@@ -80,7 +108,25 @@ class DefectNet(nn.Module):
             return self.head(fine.float()).permute(0, 2, 3, 1)
 
 
+class SecondLookNet(nn.Module):
+    """From close-ups (batch x side x side x 4) to the answers that `woodlens.boards.second_look` describes."""
+
+    def __init__(self, kind_count: int, *, pretrained: bool) -> None:
+        super().__init__()
+        self.encoder = _encoder(_sized_stem, _SECOND_QUARTERS, pretrained=pretrained)
+        self.head = nn.Conv2d(256, second_look.FIRST_KIND + kind_count, second_look.SIDE // 16)
+        nn.init.normal_(self.head.weight, std=0.003)
+
+    def forward(self, close_ups: Tensor) -> Tensor:
+        features = functional.dropout(self.encoder(close_ups.permute(0, 3, 1, 2)), 0.15, self.training)
+        return self.head(features).float().flatten(1)
+
+
+def centred(pixels: Tensor) -> Tensor:
+    return (pixels.float() - NEUTRAL) / INPUT_SPREAD
+
+
 def network_input(pictures: Tensor) -> Tensor:
     """Pack a batch of levelled uint8 pictures (batch x rows x columns x 3) and centre it on zero."""
     batch, rows = pictures.shape[:2]
-    return (pictures.reshape(batch, rows, -1, 3 * PACKED_COLUMNS).float() - NEUTRAL) / INPUT_SPREAD
+    return centred(pictures.reshape(batch, rows, -1, 3 * PACKED_COLUMNS))

@@ -15,7 +15,6 @@ import numpy as np
 from woodlens.boards.detect import Detector
 from woodlens.core.arrays import Array, Picture
 from woodlens.core.labels import Region
-from woodlens.core.resample import resize
 from woodlens.evaluation.detection import LOOSE_OVERLAP, overlaps
 from woodlens.training.detector.examples import Example
 
@@ -33,11 +32,10 @@ class _Mark(NamedTuple):
 
 def old_finds(teacher: Detector, kept: Sequence[str], example: Example) -> tuple[Region, ...]:
     """What the starting model finds of the kept kinds, where there is no label."""
-    board, corner = example.board()
-    size = np.maximum(np.multiply(board.shape[1::-1], example.scale) / teacher.scale, 1).round().astype(int)
+    board, corner, zoom = example.board_at(teacher.scale)
     regions = [
-        Region.from_box(found.kind, *(np.reshape(found.box, (2, 2)) * board.shape[1::-1] / size + corner).ravel())
-        for found in teacher.detect(resize(board, *size.tolist()), min_score=teacher.min_score)
+        Region.from_box(found.kind, *(np.reshape(found.box, (2, 2)) / zoom + corner).ravel())
+        for found in teacher.detect(board, min_score=teacher.min_score)
         if found.kind in kept
     ]
     labelled = _boxes(example.regions)

@@ -5,7 +5,7 @@ pupil must agree with the starting model (Shmelkov et al. 2017, arXiv 1708.06977
 """
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,12 +13,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from woodlens.boards import second_look
 from woodlens.boards.grid import BOX, FIRST_KIND, HEAT, MASK
+from woodlens.core.arrays import Array
 from woodlens.io.model_file import ModelFile
 from woodlens.training.detector.course import Course
 from woodlens.training.detector.lesson import detector_lesson
 from woodlens.training.detector.loss import Targets, detection_loss
-from woodlens.training.detector.network import DefectNet
+from woodlens.training.detector.network import DefectNet, SecondLookNet
 from woodlens.training.export import load_weights
 from woodlens.training.loop import Lesson
 
@@ -46,22 +48,39 @@ class Classroom(nn.Module):
 
     def __init__(self, start: ModelFile, kinds: Sequence[str], *, with_teacher: bool) -> None:
         super().__init__()
-        known = start.manifest.classes
-        self.pupil = DefectNet(len(known), pretrained=False)
-        load_weights(self.pupil, start.arrays)
-        for name, module in list(self.pupil.named_modules()):
-            if isinstance(module, nn.BatchNorm2d):
-                self.pupil.set_submodule(name, _FixedNorm(module))
-        self.pupil.encoder[0].requires_grad_(requires_grad=False)
+        weights = {name: values for name, values in start.arrays.items() if not name.startswith(second_look.GRAPH)}
+        self.pupil = DefectNet(len(start.manifest.classes), pretrained=False)
+        _resume(self.pupil, weights)
         self.teacher = copy.deepcopy(self.pupil).requires_grad_(requires_grad=False) if with_teacher else None
-        head = self.pupil.head
-        for name, values in list(head.named_parameters()):
-            own = rows_by_name(values[FIRST_KIND:], known, kinds)
-            setattr(head, name, nn.Parameter(torch.cat([values[:FIRST_KIND], own])))
+        _rename_rows(self.pupil.head, FIRST_KIND, start.manifest.classes, kinds)
 
     def forward(self, packed: Tensor) -> tuple[Tensor, Tensor | None]:
         fine = self.pupil.first_stage(packed)
         return self.pupil.later_stages(fine), self.teacher.later_stages(fine) if self.teacher else None
+
+
+def second_pupil(start: ModelFile, kinds: Sequence[str]) -> SecondLookNet:
+    """The starting model's second look, with only its last stage free: a few hundred finds cannot teach more."""
+    prefix = f"{second_look.GRAPH}."
+    pupil = SecondLookNet(len(start.manifest.classes), pretrained=False)
+    _resume(pupil, {name.removeprefix(prefix): own for name, own in start.arrays.items() if name.startswith(prefix)})
+    pupil.encoder[1].requires_grad_(requires_grad=False)
+    _rename_rows(pupil.head, second_look.FIRST_KIND, start.manifest.classes, kinds)
+    return pupil
+
+
+def _resume(network: DefectNet | SecondLookNet, weights: Mapping[str, Array]) -> None:
+    load_weights(network, weights)
+    for name, module in list(network.named_modules()):
+        if isinstance(module, nn.BatchNorm2d):
+            network.set_submodule(name, _FixedNorm(module))
+    network.encoder[0].requires_grad_(requires_grad=False)
+
+
+def _rename_rows(head: nn.Conv2d, first_kind: int, known: Sequence[str], kinds: Sequence[str]) -> None:
+    for name, values in list(head.named_parameters()):
+        own = rows_by_name(values[first_kind:], known, kinds)
+        setattr(head, name, nn.Parameter(torch.cat([values[:first_kind], own])))
 
 
 def rows_by_name(rows: Tensor, known: Sequence[str], kinds: Sequence[str]) -> Tensor:
@@ -84,13 +103,14 @@ def _teaching_loss(
     cells, taught = outputs
     if taught is None:
         return detection_loss(cells, targets)
-    heat, share, kind, sides, mask = (torch.as_tensor(target, device=cells.device) for target in targets)
+    heat, share, kind, sides, mask, foreign = (torch.as_tensor(target, device=cells.device) for target in targets)
     free = share == 0
     chances = taught[..., FIRST_KIND:].softmax(dim=-1)[..., teachers_kept]
     # A kind that has labels is labelled everywhere, so the teacher's unlabelled finds of it are false alarms.
     old_heat = taught[..., HEAT].sigmoid() * (2 * chances.sum(dim=-1)).clamp(max=1)
     old_mask = taught[..., MASK].sigmoid()
-    loss = detection_loss(cells, (torch.where(free, old_heat, heat), share, kind, sides, torch.maximum(mask, old_mask)))
+    heat, mask = torch.where(free, old_heat, heat), torch.maximum(mask, old_mask)
+    loss = detection_loss(cells, (heat, share, kind, sides, mask, foreign))
 
     cells, taught, old_heat, chances = cells[free], taught[free], old_heat[free], chances[free]
     # The focal loss hardly pulls at small differences, and small differences reorder the scores.

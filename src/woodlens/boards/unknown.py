@@ -1,0 +1,37 @@
+"""From the network's map of what is not sawn wood to defects of kind `unknown`."""
+
+import cv2
+import numpy as np
+
+from woodlens.boards.architectures.base import Found
+from woodlens.boards.grid import CELL_COLUMNS, CELL_ROWS
+from woodlens.core.arrays import Array
+from woodlens.core.kinds import UNKNOWN
+from woodlens.io.labels.masks import trace_patch
+
+# The network is less sure of real marks than of drawn ones, so a region reaches as far as it gives odds of 1 to 7.
+_EDGE_LOGIT = -2.0
+# Its score is what this many of its cells reach, about 1 cm². A few sure cells are a speck, or a knot's dark rim.
+_SURE_CELLS = 12
+# The highest score: no region is as certain as a plain knot.
+_TRUST = 0.6
+# No threshold hides a region this sure, or raising it for knots' sake would let rot pass as clear wood.
+_ALWAYS_REPORTED = 0.43
+
+
+def unknown_regions(logits: Array, min_score: float) -> list[Found]:
+    """`logits` has one value a cell."""
+    inside = (logits > _EDGE_LOGIT).view(np.uint8)
+    if cv2.countNonZero(inside) < _SURE_CELLS:
+        return []
+    _, numbers, patches, _ = cv2.connectedComponentsWithStats(inside)
+    found = []
+    for number in np.flatnonzero(patches[1:, cv2.CC_STAT_AREA] >= _SURE_CELLS) + 1:
+        x, y, columns, rows, _ = patches[number].tolist()
+        window = np.s_[y : y + rows, x : x + columns]
+        own = numbers[window] == number
+        score = _TRUST / (1 + float(np.exp(_EDGE_LOGIT - np.sort(logits[window][own])[-_SURE_CELLS])))
+        if score >= min(min_score, _ALWAYS_REPORTED):
+            outline = (trace_patch(own) + np.array([x, y])) * (CELL_COLUMNS, CELL_ROWS)
+            found.append(Found(UNKNOWN, score, (*outline.min(axis=0).tolist(), *outline.max(axis=0).tolist()), outline))
+    return found
