@@ -30,6 +30,8 @@ def serving(app: ASGIApp, host: str, port: int, certificate: Path | None = None)
     except OSError as error:
         cause = describe_os_error(error).partition(" (")[0]
         raise UsageError(f"{host}, port {port}: {cause}: choose another --port or --host") from error
+    # asyncio does this only for sockets of its own. Without it, each answer on a kept connection waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     server = uvicorn.Server(config)
     thread = Thread(target=server.run, args=([listener],), name="woodlens-web")
     with listener:
