@@ -1,15 +1,19 @@
 import csv
 import json
+import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.drawn_bark import bark, write_forest
 from tests.labelled_boards import write_boards
-from tests.manual import run_examples
+from tests.manual import ROOT, run_examples
+from tests.scenes import belt_picture
 from tests.tiny_backbone import write_backbone
 from woodlens.io.images import write_picture
 from woodlens.training import backbone_weights
+from woodlens.training.pores.drawing import draw_end_grain
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +49,19 @@ def test_the_foresters_job(cli):
         ("plot C, tree 2", "Betula pendula"),
         ("plot D, tree 1", ""),
     ]
+
+
+def test_the_readme(cli):
+    shutil.copytree(ROOT / "examples", "examples")
+    write_picture("board.jpg", belt_picture())
+    for number, frame in enumerate(np.array_split(np.repeat(np.repeat(belt_picture(), 3, 0), 8, 1), 4)):
+        write_picture(f"scans/{number}.jpg", frame)
+    write_forest(Path("bark-photos"), trees=2, photos=2)
+    write_forest(Path("new-photos"), trees=1, photos=1, first_seed=50)
+    write_picture("end-grain.jpg", draw_end_grain(100_002, side=384, porous=True)[0])
+    # The station's own tests start it.
+    runs = run_examples("README.md", cli, adapt=lambda arguments: None if arguments == ["serve"] else arguments)
+    assert (len(runs), len(runs[1].records[0]["defects"])) == (5, 3)
 
 
 def test_the_reference(cli):
