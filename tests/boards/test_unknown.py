@@ -6,7 +6,7 @@ import pytest
 
 import woodlens
 from tests.scenes import BACKGROUNDS, PIXEL_MM, background, lay, turned, wood
-from woodlens.boards.drawn import on_belt
+from woodlens.boards.drawn import Flaw, draw_wood, on_belt
 from woodlens.boards.sources import frames_in
 from woodlens.io.files import files_under
 from woodlens.io.images import IMAGE_SUFFIXES, read_picture
@@ -45,6 +45,12 @@ def test_the_background_is_not_foreign(ground):
     board, size = wood(flaws=()), (900, 1700)
     result = woodlens.inspect(lay(board, background(ground, *size), turned(board, size, 12)), scale=PIXEL_MM)
     assert (result.defects, result.grade.name) == ((), "A")
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_dark_knot_is_one_defect(seed):
+    board = draw_wood(200, 100, [Flaw("dead_knot", 90, 40, 20, 22)], pixel_mm=PIXEL_MM, seed=seed)
+    assert [defect.kind for defect in woodlens.inspect(on_belt(board, 24), scale=PIXEL_MM).defects] == ["dead_knot"]
 
 
 def test_photos_of_real_bark_on_a_real_board(shared):

@@ -53,7 +53,7 @@ def _find(
     finds = merge(finds, min_score=min_score)
     mask = np.concatenate([strip.mask for strip in strips])
     known = [Found(find.kind, find.score, find.box, _outline(mask, find.box)) for find in finds]
-    return known + unknown_regions(np.concatenate([strip.foreign for strip in strips]), min_score)
+    return known + unknown_regions(np.concatenate([strip.foreign for strip in strips]), known, min_score)
 
 
 def _read_strip(network: Network, kinds: Sequence[str], picture: Picture, min_score: float, rows: range) -> _Strip:

@@ -66,7 +66,9 @@ def _encoder(make_stem: Callable[[nn.Conv2d], nn.Conv2d], quarters: int, *, pret
         _narrow(width, [(parts[name].conv1, parts[name].bn1)], [parts[name].conv2])
     stem, first, second = make_stem(parts["conv1"]), parts["layer1.0"], parts["layer2.0"]
     _narrow(
-        16 * quarters, [(stem, parts["bn1"]), (first.conv2, first.bn2)], [first.conv1, second.conv1, second.downsample[0]]
+        16 * quarters,
+        [(stem, parts["bn1"]), (first.conv2, first.bn2)],
+        [first.conv1, second.conv1, second.downsample[0]],
     )
     first_stage = nn.Sequential(stem, parts["bn1"], nn.ReLU(inplace=True), nn.MaxPool2d(2), first)
     return nn.Sequential(first_stage, parts["layer2"], parts["layer3"])
