@@ -19,14 +19,16 @@ _SURE_CELLS = 12
 _TRUST = 0.6
 # No threshold hides a region this sure, or raising it for knots' sake would let rot pass as clear wood.
 _ALWAYS_REPORTED = 0.43
-_SURE_FIND = 0.7
+_DARK_KNOTS, _SURE_FIND = ("dead_knot", "missing_knot"), 0.8
 
 
 def unknown_regions(logits: Array, known: Iterable[Found], min_score: float) -> list[Found]:
     """`logits` has one value a cell, and is changed."""
-    # A dark knot looks a little foreign, so within a sure find it takes even odds.
-    for x0, y0, x1, y1 in (np.maximum(find.box, 0).astype(int) for find in known if find.score >= _SURE_FIND):
-        logits[y0 // CELL_ROWS : y1 // CELL_ROWS + 1, x0 // CELL_COLUMNS : x1 // CELL_COLUMNS + 1] += _EDGE_LOGIT
+    for find in known:
+        # These look foreign, and already count against the board as what they are.
+        if find.kind in _DARK_KNOTS and find.score >= _SURE_FIND:
+            x0, y0, x1, y1 = (max(int(side), 0) for side in find.box)
+            logits[y0 // CELL_ROWS : y1 // CELL_ROWS + 1, x0 // CELL_COLUMNS : x1 // CELL_COLUMNS + 1] = -np.inf
     inside = (logits > _EDGE_LOGIT).view(np.uint8)
     if cv2.countNonZero(inside) < _SURE_CELLS:
         return []
