@@ -63,9 +63,9 @@ def find_peaks(cells: Array, kinds: Sequence[str], *, min_score: float, first_ro
     boxes = (votes @ (centres + np.expm1(np.minimum(near[..., BOX], 6)) * _TOWARDS))[:, 0] * _CELL
     boxes[:, 1::2] += first_row
     kind_logits = (votes @ near[..., FIRST_KIND:])[:, 0]
-    odds = np.exp(kind_logits)
-    scores = heat[:, 4] * (odds.max(axis=1) / odds.sum(axis=1)) ** KIND_WEIGHT
-    found = zip(odds.argmax(axis=1).tolist(), scores.tolist(), boxes.tolist(), y.tolist(), kind_logits, strict=True)
+    likeliest, trust = choose_kinds(kind_logits)
+    scores = heat[:, 4] * trust
+    found = zip(likeliest.tolist(), scores.tolist(), boxes.tolist(), y.tolist(), kind_logits, strict=True)
     return [
         Detection(kinds[kind], score, tuple(box), own)
         if is_knot(kinds[kind])
@@ -73,6 +73,12 @@ def find_peaks(cells: Array, kinds: Sequence[str], *, min_score: float, first_ro
         for kind, score, box, cell_row, own in found
         if first_row + cell_row * CELL_ROWS in rows and box[2] > box[0] and box[3] > box[1]
     ]
+
+
+def choose_kinds(logits: Array) -> tuple[Array, Array]:
+    """Each row's likeliest kind, and what the doubt about it leaves of a score."""
+    odds = np.exp(logits)
+    return odds.argmax(axis=1), (odds.max(axis=1) / odds.sum(axis=1)) ** KIND_WEIGHT
 
 
 def _followed(cells: Array, box: Box, first_row: int) -> Box:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from woodlens.boards.architectures.base import Network
-from woodlens.boards.decode import KIND_WEIGHT, LONGEST_SEEN_ROWS, Detection
+from woodlens.boards.decode import LONGEST_SEEN_ROWS, Detection, choose_kinds
 from woodlens.boards.grid import NEUTRAL, Colour, level
 from woodlens.core.arrays import Array, Picture
 from woodlens.core.kinds import is_knot
@@ -74,13 +74,11 @@ def look_again(
         boxes = np.array([find.box for find in batch])
         views = [with_size(close_up(picture, box, colour), box) for box, colour in zip(boxes, colours, strict=True)]
         answers = network(np.stack(views))
-        odds = np.exp(
+        likeliest, trust = choose_kinds(
             (1 - _FIRST_SAY) * answers[:, FIRST_KIND:] + _FIRST_SAY * np.array([find.logits for find in batch])
         )
-        trust = (odds.max(axis=1) / odds.sum(axis=1)) ** KIND_WEIGHT / (1 + np.exp(-answers[:, REAL]))
-        for find, box, answer, kind, own in zip(
-            batch, boxes, answers, odds.argmax(axis=1), trust.tolist(), strict=True
-        ):
+        trust = trust / (1 + np.exp(-answers[:, REAL]))
+        for find, box, answer, kind, own in zip(batch, boxes, answers, likeliest, trust.tolist(), strict=True):
             find.kind = kinds[kind]
             find.box = tuple((box + (answer[SHIFTS].reshape(2, 2) * reach(box) * SHIFT_UNIT).ravel()).tolist())
             find.score = (find.score * own) ** _power(find)

@@ -12,8 +12,8 @@ from woodlens.io.images import IMAGE_SUFFIXES, encode_picture
 from woodlens.io.outputs import output_paths
 
 ANNOTATED = ".woodlens.jpg"
-# Pictures that woodlens cannot read. They are listed so that they are reported, not passed over.
-UNREAD_SUFFIXES = {".gif", ".ppm", ".pgm", ".avif", ".jxl", ".jp2"}
+# With pictures that woodlens cannot read, so that they are reported, not passed over.
+SCAN_SUFFIXES = IMAGE_SUFFIXES | {".gif", ".ppm", ".pgm", ".avif", ".jxl", ".jp2"}
 
 
 def board_sources(paths: Sequence[Path], *, frames: bool) -> tuple[list[Path], list[Path]]:
@@ -25,7 +25,7 @@ def board_sources(paths: Sequence[Path], *, frames: bool) -> tuple[list[Path], l
     sources: dict[Path, Path] = {}
     files = []
     for path in paths:
-        found = [file for file in files_under(path, IMAGE_SUFFIXES | UNREAD_SUFFIXES) if not is_annotated(file)]
+        found = [file for file in files_under(path, SCAN_SUFFIXES) if not is_annotated(file)]
         for source in dict.fromkeys([file.parent if frames else file for file in found] or [path]):
             sources.setdefault(source.absolute(), source)
         files += found or [path]
@@ -35,7 +35,7 @@ def board_sources(paths: Sequence[Path], *, frames: bool) -> tuple[list[Path], l
 
 
 def frames_in(folder: Path) -> list[Path]:
-    return [file for file in files_in(folder, IMAGE_SUFFIXES | UNREAD_SUFFIXES) if not is_annotated(file)]
+    return [file for file in files_in(folder, SCAN_SUFFIXES) if not is_annotated(file)]
 
 
 def is_annotated(path: Path) -> bool:

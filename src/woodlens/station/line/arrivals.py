@@ -7,13 +7,8 @@ from pathlib import Path
 from stat import S_ISDIR
 from typing import NamedTuple
 
-from woodlens.boards.sources import UNREAD_SUFFIXES, is_annotated
+from woodlens.boards.sources import frames_in
 from woodlens.core.arrays import Picture
-from woodlens.io.files import files_in
-from woodlens.io.images import IMAGE_SUFFIXES
-
-# A picture that cannot be read is still a board that passed.
-SCAN_SUFFIXES = IMAGE_SUFFIXES | UNREAD_SUFFIXES
 
 
 class Stamp(NamedTuple):
@@ -27,9 +22,7 @@ def stamp_of(path: Path) -> Stamp | None:
     """None if there is nothing there."""
     try:
         status = path.stat()
-        parts = [status]
-        if S_ISDIR(status.st_mode):
-            parts = [frame.stat() for frame in files_in(path, SCAN_SUFFIXES) if not is_annotated(frame)]
+        parts = [frame.stat() for frame in frames_in(path)] if S_ISDIR(status.st_mode) else [status]
     except OSError:
         return None
     return Stamp(sum(part.st_size for part in parts), max(part.st_mtime_ns for part in parts)) if parts else None
