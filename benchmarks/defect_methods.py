@@ -12,16 +12,15 @@ from boards import BOARDS, FRAME_SCALE
 from steps import run_step
 
 import woodlens
-from woodlens.boards.detect import SHIPPED_MODEL
+from woodlens.boards.detector.model import SHIPPED_MODEL
+from woodlens.boards.training.crop_export import CLEAR, write_crops
+from woodlens.boards.training.workflow import train_detector
 from woodlens.core.kinds import KNOTS
 from woodlens.io.images import read_picture
 from woodlens.io.samples import read_samples
-from woodlens.methods.crops import CLEAR, write_crops
-from woodlens.methods.detector import train_detector
-from woodlens.methods.job import Job
-from woodlens.methods.lesson import Lesson
-from woodlens.methods.scoring import compare, evaluate
-from woodlens.methods.table import find_method
+from woodlens.methods import compare, evaluate, find_method
+from woodlens.species.training.options import ClassifierOptions
+from woodlens.species.training.training_set import TrainingSet
 
 FRAMES = BOARDS / "vsb-frames"
 BLOCKS, MOST_CLEAR = 1200, 0.4
@@ -30,7 +29,7 @@ KNOTS_TAUGHT, KNOTS_SCORED, SEEDS = 1200, 600, range(5)
 
 def crops(folder: Path, split: str, **options) -> list:
     if not folder.exists():
-        write_crops(FRAMES / split, folder, scale=FRAME_SCALE, tell=lambda _: None, **options)
+        write_crops(FRAMES / split, folder, scale=FRAME_SCALE, log=lambda _: None, **options)
     return read_samples(folder).samples
 
 
@@ -70,20 +69,20 @@ def error_of(method: str, settings: dict, seed: int, taught: list, scored: list)
     """One fit, without the cross-validation that `train classifier` calibrates by."""
     classes, labels = np.unique([each.label for each in taught], return_inverse=True)
     groups = np.unique([each.group for each in taught], return_inverse=True)[1]
-    store = Job().open_store()
-    lesson = Lesson(taught, tuple(classes), labels, groups, store, seed, print)
-    predictor = find_method(method, "classifier").fit(lesson, **settings)
+    store = ClassifierOptions().open_store()
+    training_set = TrainingSet(taught, tuple(classes), labels, groups, store, seed, print)
+    predictor = find_method(method, "classifier").fit(training_set, **settings)
     said = [predictor.predict(each).scores.argmax() for each in store.extracted(predictor.features, scored)]
     return float(np.mean(classes[said] != [each.label for each in scored]))
 
 
 def rcnn(work: Path, _split: str, **options) -> None:
     out = work / "faster-rcnn.woodlens"
-    train_detector(FRAMES, out, method="faster-rcnn", scale=FRAME_SCALE, minutes=30, tell=print, **options)
+    train_detector(FRAMES, out, method="faster-rcnn", scale=FRAME_SCALE, minutes=30, log=print, **options)
 
 
 def percentiles(work: Path, _split: str) -> None:
-    train_detector(FRAMES, work / "percentile-mlp.woodlens", method="percentile-mlp", scale=FRAME_SCALE, tell=print)
+    train_detector(FRAMES, work / "percentile-mlp.woodlens", method="percentile-mlp", scale=FRAME_SCALE, log=print)
 
 
 def models(work: Path) -> dict[str, Path]:
@@ -93,7 +92,7 @@ def models(work: Path) -> dict[str, Path]:
 def detectors(work: Path, split: str) -> None:
     print("| method | map50 | knots found | holes found | false alarms |")
     for name, model in models(work).items():
-        record = evaluate(FRAMES / split, model, scale=FRAME_SCALE, tell=lambda _: None).records()[0]
+        record = evaluate(FRAMES / split, model, scale=FRAME_SCALE, log=lambda _: None).records()[0]
         found = f"{record['knots_found']:.1%} | {record['kinds']['missing_knot']['found']:.1%}"
         print(f"| {name} | {record['map50']:.3f} | {found} | {record['false_alarms']} |", record["ap50"], flush=True)
 

@@ -5,8 +5,8 @@ import time
 import numpy as np
 from boards import BOARDS
 
-from woodlens.core.percentiles import PERCENTILES, block_percentiles
 from woodlens.io.images import read_picture
+from woodlens.ml.percentiles import PERCENTILES, block_percentiles
 
 SIDE, ROUNDS = 64, 4
 

@@ -17,11 +17,11 @@ from sklearn.metrics import roc_auc_score
 from woodlens.core.errors import InputError
 from woodlens.io.files import files_under
 from woodlens.io.images import IMAGE_SUFFIXES, read_picture
+from woodlens.pores.measurement import measure_pores
 from woodlens.pores.model import load_pore_model
 from woodlens.pores.regions import number_pores
 from woodlens.pores.score import Hits, count_hits
-from woodlens.pores.survey import measure_pores
-from woodlens.training.pores.drawing import draw_end_grain
+from woodlens.pores.training.drawing import draw_end_grain
 
 AMAZON_SCALE_MM = 0.0054
 # Model-labelled: x and y, in each photo's pixels, of every pore that could be seen in one crop of it.

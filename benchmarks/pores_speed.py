@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 from skimage.feature import local_binary_pattern
 
-from woodlens.features.bigd import WINDOWS, bigd
-from woodlens.features.vlad import vlad
-from woodlens.pores.survey import measure_pores
-from woodlens.training.pores.drawing import draw_end_grain
+from woodlens.pores.measurement import measure_pores
+from woodlens.pores.training.drawing import draw_end_grain
+from woodlens.species.features.bigd import WINDOWS, bigd
+from woodlens.species.features.vlad import vlad
 
 REPEATS = 7
 

@@ -16,13 +16,13 @@ from PIL import Image
 from skimage.feature import graycomatrix, graycoprops
 
 from woodlens.core.parallel import core_count
-from woodlens.features import glcm
 from woodlens.io.images import read_picture
 from woodlens.io.samples import read_samples
-from woodlens.methods.backbones import DEFAULT_BACKBONE
-from woodlens.methods.train_classifier import train_classifier
-from woodlens.species.identify import identify
-from woodlens.training.backbone_weights import load_backbone
+from woodlens.species.features import glcm
+from woodlens.species.identification import identify
+from woodlens.species.training.backbone_weights import load_backbone
+from woodlens.species.training.backbones import DEFAULT_BACKBONE
+from woodlens.species.training.workflow import train_classifier
 
 PHOTOS, BATCH = 32, 8
 

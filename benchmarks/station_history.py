@@ -5,7 +5,7 @@ from datetime import date, datetime, timedelta
 
 from sqlalchemy import insert, literal, select
 
-from woodlens.boards.judge import judge
+from woodlens.boards.grade_and_cut import judge
 from woodlens.core.board import Board, Defect
 from woodlens.station.labels import Labels
 from woodlens.station.records import Entry

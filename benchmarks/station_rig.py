@@ -20,7 +20,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from sqlalchemy import text
 
-from woodlens.boards.drawn import Flaw, draw_wood, on_belt
+from woodlens.boards.demo_board import Flaw, draw_wood, on_belt
 from woodlens.io.images import encode_picture
 from woodlens.station.store.database import Store
 

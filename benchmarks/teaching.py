@@ -17,18 +17,17 @@ from scipy.optimize import linear_sum_assignment
 from steps import run_step
 
 import woodlens
-from woodlens.boards.detect import SHIPPED_MODEL, Detector
+from woodlens.boards.detector.model import SHIPPED_MODEL, detector_of
+from woodlens.boards.training.metrics import AP_OVERLAP, ScoredPicture, pair
+from woodlens.boards.training.networks import DefectNet, network_input
+from woodlens.boards.training.options import LOWEST_SCORE, DetectorOptions
+from woodlens.boards.training.validation import as_labels
 from woodlens.core.labels import Region, count_kinds
-from woodlens.evaluation.detection import AP_OVERLAP, Scored, pair
 from woodlens.io.labels.convert import write_labels
 from woodlens.io.labels.folder import FORMATS, read_labels
 from woodlens.io.model_file import load_model
-from woodlens.methods.detector import train_detector
-from woodlens.methods.detector_job import LOWEST_SCORE, DetectorJob
-from woodlens.methods.detector_trust import as_labels
-from woodlens.methods.scoring import evaluate
-from woodlens.training.detector.network import DefectNet, network_input
-from woodlens.training.export import load_weights
+from woodlens.methods import evaluate, train_detector
+from woodlens.ml.training.export import load_weights
 
 FRAMES = BOARDS / "vsb-frames"
 NEW_KIND, LESSON_FRAMES = "resin", 100
@@ -111,13 +110,13 @@ def same_as_torch(path: Path, split: str) -> None:
         with torch.no_grad():
             return network(network_input(torch.from_numpy(packed))).numpy()
 
-    pictures, job = read_labels(FRAMES / split).pictures[::4], DetectorJob(scale=FRAME_SCALE)
+    pictures, job = read_labels(FRAMES / split).pictures[::4], DetectorOptions(scale=FRAME_SCALE)
     detector = woodlens.Inspector(model=path).detector
-    exported, trained = (job.detect(pictures, each, []) for each in (detector, Detector(model, network=in_torch)))
+    exported, trained = (job.detect(pictures, each, []) for each in (detector, detector_of(model, network=in_torch)))
     pairs = [
         each
         for ours, theirs in zip(exported, trained, strict=True)
-        for each in pair(Scored(as_labels(theirs, detector.kinds, detector.min_score), ours.defects), AP_OVERLAP)
+        for each in pair(ScoredPicture(as_labels(theirs, detector.kinds, detector.min_score), ours.defects), AP_OVERLAP)
         if each.region
     ]
     same = sum(bool(defect) and defect.kind == region.kind for defect, region in pairs)

@@ -4,7 +4,7 @@ import numpy as np
 
 from woodlens.core.spectrum import Spectrum
 from woodlens.io.images import write_picture
-from woodlens.training.pores.drawing import draw_end_grain
+from woodlens.pores.training.drawing import draw_end_grain
 
 X = np.arange(340.0, 1100, 4)
 # Each species' drawing, and the wavelength of its absorption band. Teak looks like iroko, and has the band of ash.

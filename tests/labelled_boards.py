@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
-from woodlens.boards.drawn import Flaw, draw_wood, on_belt
+from woodlens.boards.demo_board import Flaw, draw_wood, on_belt
 from woodlens.io.images import write_picture
 
 PIXEL_MM, MARGIN_PX = 0.5, 12
@@ -51,12 +51,12 @@ def write_boards(folder, seeds, kinds=("paint", "dead_knot")):
 
 def count_steps(monkeypatch):
     ticks = itertools.count()
-    monkeypatch.setattr("woodlens.training.loop.time", SimpleNamespace(monotonic=lambda: next(ticks) * STEP_SECONDS))
+    monkeypatch.setattr("woodlens.ml.training.loop.time", SimpleNamespace(monotonic=lambda: next(ticks) * STEP_SECONDS))
 
 
 def small_batches(monkeypatch, count):
-    monkeypatch.setattr("woodlens.training.detector.lesson.BATCH_SHAPES", [(count, 192, 256)])
-    monkeypatch.setattr("woodlens.training.detector.close_ups._BATCH", 4 * count)
+    monkeypatch.setattr("woodlens.boards.training.loss.BATCH_SHAPES", [(count, 192, 256)])
+    monkeypatch.setattr("woodlens.boards.training.refiner._BATCH", 4 * count)
 
 
 def minutes_for(steps):

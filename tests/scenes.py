@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from woodlens.boards.drawn import BELT, Flaw, draw_wood, on_belt
+from woodlens.boards.demo_board import BELT, Flaw, draw_wood, on_belt
 
 PIXEL_MM = 0.5
 LENGTH_MM, WIDTH_MM = 700, 140

@@ -49,14 +49,14 @@ def workloads(scratch: Path) -> Iterator[Workload]:
     def table(count: float) -> Path:
         with (path := scratch / f"{count}.csv").open("w", encoding="utf-8") as file:
             for sample, specimen, y in readings(count):
-                if not file.tell():
+                if not file.log():
                     print("species", "specimen", *sample.spectra[0].x, sep=",", file=file)
                 print(f"{sample.label},{specimen}" + ",%.5f" * len(y) % tuple(y.tolist()), file=file)
         return path
 
     def taught() -> Path:
         if not model.exists():
-            woodlens.train_classifier(collection, model, tell=lambda _: None)
+            woodlens.train_classifier(collection, model, log=lambda _: None)
         return model
 
     yield Workload("pores in a phone's photo", "command", 12, "MP", lambda size: command("pores", photo(size)))

@@ -16,7 +16,7 @@ from PIL import Image
 from station_history import A_DAY, FIRST_DAY, repeat_the_day, store_a_day
 
 from woodlens import train_classifier
-from woodlens.boards.drawn import on_belt
+from woodlens.boards.demo_board import on_belt
 from woodlens.io.images import encode_picture
 from woodlens.station.labels import Labels
 from woodlens.station.records import Entry

@@ -1,51 +1,53 @@
+from .boards.annotate import draw as draw
 from .boards.cutting.bill import Part as Part
 from .boards.cutting.saw import Saw as Saw
-from .boards.draw import draw as draw
+from .boards.demo_board import demo_picture as demo_picture
+from .boards.detector.model import Detector as Detector
 from .boards.faces import join_faces as join_faces
-from .boards.grading.rule_file import load_rules as load_rules
-from .boards.inspection import Inspector as Inspector
-from .boards.inspection import inspect as inspect
-from .boards.inspection import inspect_many as inspect_many
-from .boards.judge import cut as cut
-from .boards.judge import grade as grade
-from .core.board import Board as Board
-from .core.board import Colour as Colour
-from .core.board import CutPlan as CutPlan
-from .core.board import Defect as Defect
-from .core.board import Grade as Grade
-from .core.board import Grain as Grain
-from .core.board import Piece as Piece
-from .core.board import Reason as Reason
-from .core.errors import InputError as InputError
-from .core.errors import UsageError as UsageError
-from .core.errors import WoodlensError as WoodlensError
-from .core.identification import Candidate as Candidate
-from .core.identification import Declaration as Declaration
-from .core.identification import Identification as Identification
-from .core.identification import Testimony as Testimony
-from .core.labels import LabelledPicture as LabelledPicture
-from .core.labels import LabelSet as LabelSet
-from .core.labels import Region as Region
-from .core.pores import Pore as Pore
-from .core.pores import PoreSurvey as PoreSurvey
+from .boards.grade_and_cut import cut as cut, grade as grade
+from .boards.grading.rule_file import Rules as Rules, load_rules as load_rules
+from .boards.inspection import Inspector as Inspector, inspect as inspect, inspect_many as inspect_many
+from .boards.training.crop_export import write_crops as write_crops
+from .core.board import (
+    Board as Board,
+    Colour as Colour,
+    CutPlan as CutPlan,
+    Defect as Defect,
+    Grade as Grade,
+    Grain as Grain,
+    Piece as Piece,
+    Reason as Reason,
+)
+from .core.errors import InputError as InputError, UsageError as UsageError, WoodlensError as WoodlensError
+from .core.identification import (
+    Candidate as Candidate,
+    Declaration as Declaration,
+    Identification as Identification,
+    ModalityResult as ModalityResult,
+)
+from .core.labels import LabelledPicture as LabelledPicture, LabelSet as LabelSet, Region as Region
+from .core.pores import Pore as Pore, PoreMeasurement as PoreMeasurement
 from .core.sample import Sample as Sample
 from .core.spectrum import Spectrum as Spectrum
-from .features.spectrum_preprocessing import average_spectra as average_spectra
-from .features.spectrum_preprocessing import preprocess_spectrum as preprocess_spectrum
 from .io.labels.convert import write_labels as write_labels
 from .io.labels.folder import read_labels as read_labels
 from .io.results import read_results as read_results
 from .io.samples import Columns as Columns
 from .io.spectra import read_spectra as read_spectra
-from .methods.crops import write_crops as write_crops
-from .methods.detector import train_detector as train_detector
-from .methods.pores import train_pores as train_pores
-from .methods.scoring import compare as compare
-from .methods.scoring import evaluate as evaluate
-from .methods.train_classifier import Training as Training
-from .methods.train_classifier import train_classifier as train_classifier
+from .methods import (
+    compare as compare,
+    evaluate as evaluate,
+    train_classifier as train_classifier,
+    train_detector as train_detector,
+    train_pores as train_pores,
+)
+from .pores.measurement import measure_pores as measure_pores
 from .pores.model import load_pore_model as load_pore_model
 from .pores.outputs import draw_pores as draw_pores
-from .pores.survey import measure_pores as measure_pores
+from .species.features.spectrum_preprocessing import (
+    average_spectra as average_spectra,
+    preprocess_spectrum as preprocess_spectrum,
+)
+from .species.identification import identify as identify
 from .species.identifier import Identifier as Identifier
-from .species.identify import identify as identify
+from .species.training.workflow import Training as Training

@@ -3,8 +3,7 @@ from dataclasses import replace
 from typing import get_args
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 import woodlens
 from tests.boards.strategies import WIDTH, boards, defects, end_for_end

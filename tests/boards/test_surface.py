@@ -4,7 +4,7 @@ import pytest
 
 import woodlens
 from tests.scenes import PIXEL_MM, belt_picture, wood
-from woodlens.boards.appearance import to_lab
+from woodlens.boards.surface import to_lab
 
 
 def test_lab_agrees_with_opencv():

@@ -6,7 +6,7 @@ import pytest
 
 import woodlens
 from tests.scenes import BACKGROUNDS, PIXEL_MM, background, lay, turned, wood
-from woodlens.boards.drawn import Flaw, draw_wood, on_belt
+from woodlens.boards.demo_board import Flaw, draw_wood, on_belt
 from woodlens.boards.sources import frames_in
 from woodlens.io.files import files_under
 from woodlens.io.images import IMAGE_SUFFIXES, read_picture

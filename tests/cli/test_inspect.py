@@ -120,10 +120,3 @@ def test_inspect_loads_nothing_heavy(picture):
     loaded = set(json.loads(printed.splitlines()[-1]))
     assert "onnxruntime" in loaded
     assert not loaded & {"torch", "sklearn", "scipy", "pandas", "numba", "matplotlib", "sqlalchemy"}
-
-
-def test_a_later_run_on_a_namesake_leaves_the_first_picture_alone(cli, picture, tmp_path):
-    write_picture(tmp_path / "b" / "1.jpg", belt_picture(flaws=()))
-    for source in (picture, tmp_path / "b" / "1.jpg") * 2:
-        cli("inspect", source, *SCALE, "--out", tmp_path / "out")
-    assert len([read_picture(path) for path in (tmp_path / "out").iterdir()]) == 2

@@ -166,8 +166,8 @@ def test_the_report(cli, model, tmp_path):
 
 
 def test_the_default_fuses_a_table_of_both(table, monkeypatch):
-    from woodlens.features.lbp import FEATURE as Lbp
-    from woodlens.methods import recipe
+    from woodlens.species.features.lbp import FEATURE as Lbp
+    from woodlens.species.training import recipe
 
     # In place of the pretrained network, which would have to be downloaded.
     monkeypatch.setitem(recipe._MAKERS, "embedding", lambda lesson: [Lbp()])

@@ -6,7 +6,7 @@ from PIL import Image, ImageFilter
 
 from woodlens.io.images import read_picture, write_picture
 from woodlens.io.model_file import load_model
-from woodlens.training.pores.drawing import draw_end_grain
+from woodlens.pores.training.drawing import draw_end_grain
 
 CLEAR_SPECIES = 100_002
 

@@ -10,8 +10,8 @@ from tests.labelled_boards import PIXEL_MM, marked_board, write_boards
 from woodlens.io.images import read_picture, write_picture
 from woodlens.io.samples import read_samples
 from woodlens.pores.model import SHIPPED_MODEL as PORE_MODEL
-from woodlens.training.cross_layer import CrossLayerNet
-from woodlens.training.pores.drawing import draw_end_grain
+from woodlens.pores.training.drawing import draw_end_grain
+from woodlens.species.training.cross_layer import CrossLayerNet
 
 SCALE = ("--scale", PIXEL_MM)
 QUICK = ("--set", "restarts=1", "--set", "iterations=150")

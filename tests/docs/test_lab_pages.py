@@ -9,7 +9,7 @@ import woodlens
 from tests.drawn_specimens import photo, spectrum, write_spectrum
 from tests.manual import run_examples
 from woodlens.io.images import write_picture
-from woodlens.training.pores.drawing import draw_end_grain
+from woodlens.pores.training.drawing import draw_end_grain
 
 DRAWN_AS = {"Tectona grandis": "teak", "Milicia excelsa": "iroko"}
 SIDE = 256

@@ -12,8 +12,8 @@ from tests.manual import ROOT, run_examples
 from tests.scenes import belt_picture
 from tests.tiny_backbone import write_backbone
 from woodlens.io.images import write_picture
-from woodlens.training import backbone_weights
-from woodlens.training.pores.drawing import draw_end_grain
+from woodlens.pores.training.drawing import draw_end_grain
+from woodlens.species.training import backbone_weights
 
 
 @pytest.fixture(scope="module")

@@ -21,7 +21,7 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
     # A clock that ends each training after two steps.
     count_steps(monkeypatch)
     monkeypatch.setattr("tests.labelled_boards.STEP_SECONDS", 1000 if "rcnn" in page else 200)
-    monkeypatch.setattr("woodlens.methods.detector_fit._MOST_PAINTED", 2)
+    monkeypatch.setattr("woodlens.boards.training.workflow._MOST_PAINTED", 2)
     small_batches(monkeypatch, 2)
     monkeypatch.chdir(tmp_path)
     write_boards(tmp_path / "my-boards", range(8))

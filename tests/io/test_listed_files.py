@@ -1,8 +1,7 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from woodlens.io.listed_files import FileFinder
 from woodlens.io.sample_rows import RowReader

@@ -1,7 +1,6 @@
 import openpyxl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from woodlens import InputError
 from woodlens.io.tables import csv_writer, parse_number, read_table

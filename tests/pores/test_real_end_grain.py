@@ -3,8 +3,8 @@
 import pytest
 
 from benchmarks import pores as benchmark
+from woodlens.pores.measurement import measure_pores
 from woodlens.pores.score import Hits, count_hits
-from woodlens.pores.survey import measure_pores
 
 
 @pytest.fixture

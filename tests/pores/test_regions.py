@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from woodlens.core.pores import PoreSurvey
+from woodlens.core.pores import PoreMeasurement
 from woodlens.pores.measure import describe_pores
 from woodlens.pores.regions import number_pores, pore_areas
 from woodlens.pores.score import Hits, count_hits
@@ -41,7 +41,7 @@ def test_measures_in_the_photos_own_pixels_and_millimetres():
     assert [(pore.group_size, pore.at_edge) for pore in pores] == [(2, False), (2, False), (1, True), (1, False)]
     assert (pores[0].x_px, pores[0].y_px, pores[0].diameter_px) == pytest.approx((81, 101, 40), abs=0.3)
     assert (pores[3].width_px, pores[3].length_px) == pytest.approx((34, 66), abs=1.5)
-    record = PoreSurvey("a", pores, 400 * 200, 90, 0.005, mask).to_record()
+    record = PoreMeasurement("a", pores, 400 * 200, 90, 0.005, mask).to_dict()
     assert (record["per_mm2"], record["solitary_share"], record["multiples"]) == (1.75, 0.5, 1)
     assert record["mean_diameter_um"] == pytest.approx(5 * (40.2 + 40.2 + 47.2) / 3, abs=2)
     assert record["open_per_mm2"] == pytest.approx(1.75 / 4, abs=0.01)

@@ -5,10 +5,10 @@ import pytest
 from woodlens.core.errors import InputError
 from woodlens.pores import model as pore_model
 from woodlens.pores.maps import levelled, resized
+from woodlens.pores.measurement import measure_pores
 from woodlens.pores.regions import pore_areas
 from woodlens.pores.score import Hits, centres_of, count_hits
-from woodlens.pores.survey import measure_pores
-from woodlens.training.pores.drawing import draw_end_grain
+from woodlens.pores.training.drawing import draw_end_grain
 
 # The shipped model learnt from species numbered below this.
 UNSEEN = 100_000
@@ -47,7 +47,7 @@ def test_the_same_millimetres_at_any_magnification(wood, zoom_x, zoom_y):
     areas = pore_areas(pores)
     assert survey.count == pytest.approx(np.count_nonzero(areas), rel=0.12)
     assert survey.mean_diameter_um == pytest.approx(10 * np.median(np.sqrt(4 / np.pi * areas)), rel=0.12)
-    assert survey.to_record()["wood_area_mm2"] == pytest.approx(3.2**2, abs=0.01)
+    assert survey.to_dict()["wood_area_mm2"] == pytest.approx(3.2**2, abs=0.01)
 
 
 @pytest.mark.parametrize("surround", [3, 250])

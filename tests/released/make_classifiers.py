@@ -18,8 +18,8 @@ from tests.drawn_specimens import spectrum
 from tests.released.test_classifiers import ANSWERS, FOLDER, answers_of
 from tests.tiny_backbone import write_backbone
 from woodlens.io.images import write_picture
-from woodlens.species.steps import Graph
-from woodlens.training.export import export_graph
+from woodlens.ml.steps import Graph
+from woodlens.ml.training.export import export_graph
 
 SIDE = 48
 SPECIES = dict(zip(KINDS, ("teak", "iroko", "ash"), strict=True))
@@ -70,7 +70,7 @@ def main():
         write_backbone(Path("network"), "test_vit", embed_dim=8, depth=1, num_heads=1, patch_size=4, num_classes=0)
         for name, (samples, method, settings) in MODELS.items():
             if not (file := FOLDER / f"classifier-{name}.woodlens").exists():
-                model = woodlens.train_classifier(samples, method=method, settings=settings, tell=lambda _: None).model
+                model = woodlens.train_classifier(samples, method=method, settings=settings, log=lambda _: None).model
                 (with_a_graph(model) if name == "graph" else model).save(file)
                 stored[file.name] = answers_of(file)
     lines = (f"{json.dumps(name)}: {json.dumps(answers)}" for name, answers in stored.items())

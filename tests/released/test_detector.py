@@ -1,4 +1,7 @@
-"""A detector of format version 1, taught drawn boards. Every release must run it, and teach such models further."""
+"""A detector of format version 1, taught drawn boards. Every release must run it, and teach such models further.
+
+The script that made it is in commit 452ac35, as tests/released/make_detector.py.
+"""
 
 import json
 from pathlib import Path
@@ -6,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import woodlens
+from woodlens.boards.training.networks import DefectNet, RefinerNet
 from woodlens.io.model_file import load_model
-from woodlens.training.detector.network import DefectNet, SecondLookNet
 
 FOLDER = Path(__file__).parent
 FILE, ANSWERS = FOLDER / "detector.woodlens", FOLDER / "detector-answers.json"
@@ -20,7 +23,7 @@ def defects_of(file):
 
 
 def weight_shapes():
-    networks = (network(2, pretrained=False) for network in (DefectNet, SecondLookNet))
+    networks = (network(2, pretrained=False) for network in (DefectNet, RefinerNet))
     return [{name: list(values.shape) for name, values in each.state_dict().items()} for each in networks]
 
 

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from woodlens.evaluation.confusion_calibration import fit_confusion
+from woodlens.ml.steps import softmax
 from woodlens.species.fusion_rules import Vote, WeightedSum
 from woodlens.species.predictor import Opinion
-from woodlens.species.steps import softmax
+from woodlens.species.training.confusion_calibration import fit_confusion
 from woodlens.species.witness import Witness
 
 EVERY_ROUTE = np.ones((2, 3), bool)

@@ -6,12 +6,12 @@ from onnx import TensorProto, helper
 import woodlens
 from tests.drawn_bark import KINDS, bark, write_forest
 from woodlens.core.errors import InputError
-from woodlens.features.embedding import Embedding
 from woodlens.io.model_file import Manifest, ModelFile
+from woodlens.ml.steps import Graph
+from woodlens.species.features.embedding import Embedding
 from woodlens.species.gallery import Gallery
 from woodlens.species.packing import pack, unpack
 from woodlens.species.predictor import Prediction
-from woodlens.species.steps import Graph
 
 
 @pytest.fixture(scope="module")

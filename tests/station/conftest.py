@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from benchmarks.station_rig import INITDB, MOSQUITTO, PIXEL_MM, Broker, running_postgres, wait_for
-from woodlens.boards.judge import judge
+from woodlens.boards.grade_and_cut import judge
 from woodlens.core.board import Board, Defect
 from woodlens.station.labels import Labels
 from woodlens.station.line.loop import Line

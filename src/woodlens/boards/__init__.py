@@ -1,1 +1,8 @@
-"""From a picture of a board to its defects, grade and cut plan."""
+"""From a picture of a board to its defects, grade and cut plan.
+
+Other packages use the names in `__init__.pyi`, which are imported on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

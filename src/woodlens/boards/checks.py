@@ -7,10 +7,10 @@ import numpy as np
 
 from woodlens.boards import refusals
 from woodlens.boards.locate.colours import is_warm, tones
+from woodlens.boards.locate.straighten import Face
 from woodlens.boards.refusals import DARKEST_WOOD, RefusedError
-from woodlens.boards.straighten import Face
 from woodlens.boards.surface import WHITE, Surface
-from woodlens.core.arrays import Array, median
+from woodlens.core import Array, median
 
 _BAND_BLOCKS = 14
 # Change in brightness from one pixel to the next, in percent. At 0.7 mm a pixel, sharp softwood has over 1.5 across

@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from woodlens.core.board import Board, Mirror
-from woodlens.core.errors import InputError, UsageError
+from woodlens.core import Board, InputError, Mirror, UsageError
 
 # Faces whose lengths differ by more are not of one piece, or one was not seen whole.
 _LENGTH_TOLERANCE = 0.03
 
 
 def join_faces(faces: Sequence[Board], *, mirror: Mirror = "across") -> Board:
-    """One piece from its faces. `mirror` says which coordinates of the later faces run opposite to the first's."""
+    """One piece from its faces. `mirror` says which coordinates of the later faces run opposite to the first's.
+
+    >>> len(join_faces([Board("17 top", 2400, 145), Board("17 bottom", 2400, 145)]).faces)
+    2
+    """
     first, *others = faces
     for other in others:
         if first.length_mm and other.length_mm and abs(other.length_mm / first.length_mm - 1) > _LENGTH_TOLERANCE:

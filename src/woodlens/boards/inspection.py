@@ -6,37 +6,47 @@ from typing import Any
 
 import numpy as np
 
-from woodlens.boards.appearance import appearance, hidden_stretches, untouched
+from woodlens.boards.camera import describe_camera
+from woodlens.boards.cutting.allowances import KERF_MM, MARGIN_MM, TRIM_MM
 from woodlens.boards.cutting.bill import Part
 from woodlens.boards.cutting.saw import Saw
-from woodlens.boards.detect import Detector, Found, load_detector
+from woodlens.boards.detector.model import Detector, load_detector
+from woodlens.boards.detector.proposals import Detection
+from woodlens.boards.frames import view_frames
+from woodlens.boards.grade_and_cut import judge
 from woodlens.boards.grading.rule_file import DEFAULT_RULES, Rules, load_rules
-from woodlens.boards.judge import judge
 from woodlens.boards.measure import measure
 from woodlens.boards.refusals import RefusedError
 from woodlens.boards.sources import frames_in
-from woodlens.boards.stitch import view_frames
-from woodlens.boards.view import View, describe_camera, view_board
-from woodlens.core.board import Board
-from woodlens.core.errors import InputError, UsageError
-from woodlens.core.kinds import UNKNOWN
-from woodlens.core.parallel import in_turn, ordered_map
-from woodlens.core.saw_defaults import KERF_MM, MARGIN_MM, TRIM_MM
-from woodlens.core.scale import Axis, ScaleLike
-from woodlens.io.files import PathLike
-from woodlens.io.images import PictureSource, source_name
+from woodlens.boards.surface import appearance, hidden_stretches, untouched
+from woodlens.boards.view import View, view_board
+from woodlens.core import UNKNOWN, Axis, Board, InputError, ScaleLike, UsageError, in_turn, ordered_map
+from woodlens.io import PathLike, PictureSource, source_name
 
 # One picture, or with `frames` a folder or a sequence of them.
 BoardSource = PictureSource | Sequence[PictureSource]
 
 
 class Inspector:
-    """One line's settings, checked once. With a cut bill it counts the quantities down from board to board.
+    """The settings of one line, checked once. With a cut bill, it counts the quantities down from board to board.
 
-    scale: millimetres a pixel, or (x, y). width_mm: the board's width, instead; pixels are then taken to be square.
-    along: the picture's axis that the board runs along; found when left out.
-    frames: each source is a folder, or a sequence, of consecutive frames of one board face.
-    min_score: the lowest score to report; by default the one that the model was tuned to.
+    >>> import woodlens
+    >>> inspector = woodlens.Inspector(scale=0.4, rules="clear")
+    >>> inspector.inspect(woodlens.demo_picture()).grade.name
+    'reject'
+
+    Args:
+        scale: Millimetres a pixel, or a pair for x and y.
+        width_mm: The board's width, in place of a scale. Pixels are then taken to be square.
+        along: The picture's axis that the board runs along. It is found when left out.
+        frames: Whether each source is a folder, or a sequence, of consecutive frames of one board face.
+        model: A detector's file, or a `Detector`. The shipped one is used when it is left out.
+        min_score: The lowest score to report. The model has its own.
+        rules: A shipped rule set's name, a rule file, or `Rules`.
+        cut_bill: A cut bill's file, or its parts. With one, each board gets a cut plan.
+        kerf_mm: The width of a cut.
+        trim_mm: What is cut off each end of the board.
+        margin_mm: What is left on each side of a defect.
     """
 
     def __init__(
@@ -90,11 +100,11 @@ class Inspector:
         with in_turn(brief=True):
             return self._board(name, view, found)
 
-    def _board(self, name: str, view: View, found: list[Found]) -> Board:
+    def _board(self, name: str, view: View, found: list[Detection]) -> Board:
         face, outline, in_mm = view.face, view.outline, self.camera.gives_mm
         clear = untouched(view.surface, face, [each.box for each in found])
         colour, grain = appearance(view.surface, clear)
-        # Glare may well be reported as unknown, which does not explain it.
+        # An unknown defect may itself be glare, so the area under it still counts as hidden.
         unexplained = untouched(view.surface, face, [each.box for each in found if each.kind != UNKNOWN])
         return Board(
             source=name,
@@ -137,11 +147,63 @@ class Inspector:
             raise InputError(name, str(refusal)) from None
 
 
-def inspect(source: BoardSource, **settings: Any) -> Board:
-    """Inspect one board from a file or an RGB array. The settings are those of `Inspector`."""
-    return Inspector(**settings).inspect(source)
+def inspect(
+    source: BoardSource,
+    *,
+    scale: ScaleLike | None = None,
+    width_mm: float | None = None,
+    along: Axis | None = None,
+    frames: bool = False,
+    model: PathLike | Detector | None = None,
+    min_score: float | None = None,
+    rules: PathLike | Rules = DEFAULT_RULES,
+    cut_bill: PathLike | Sequence[Part] | None = None,
+    kerf_mm: float = KERF_MM,
+    trim_mm: float = TRIM_MM,
+    margin_mm: float = MARGIN_MM,
+) -> Board:
+    """Inspect and grade one board, from a file or an RGB array. The keywords are those of `Inspector`.
+
+    Raises `InputError` if the picture cannot be read or shows no board that can be judged.
+
+    >>> import woodlens
+    >>> board = woodlens.inspect(woodlens.demo_picture(), scale=0.4)
+    >>> round(board.width_mm), board.grade.name
+    (145, 'C')
+    """
+    inspector = Inspector(
+        scale=scale, width_mm=width_mm, along=along, frames=frames, model=model, min_score=min_score, rules=rules,
+        cut_bill=cut_bill, kerf_mm=kerf_mm, trim_mm=trim_mm, margin_mm=margin_mm,
+    )  # fmt: skip
+    return inspector.inspect(source)
 
 
-def inspect_many(sources: Iterable[BoardSource], **settings: Any) -> Iterator[Board | InputError]:
-    """Inspect boards on every core, in order. A source that fails gives its error, and the rest go on."""
-    return Inspector(**settings).inspect_many(sources)
+def inspect_many(
+    sources: Iterable[BoardSource],
+    *,
+    scale: ScaleLike | None = None,
+    width_mm: float | None = None,
+    along: Axis | None = None,
+    frames: bool = False,
+    model: PathLike | Detector | None = None,
+    min_score: float | None = None,
+    rules: PathLike | Rules = DEFAULT_RULES,
+    cut_bill: PathLike | Sequence[Part] | None = None,
+    kerf_mm: float = KERF_MM,
+    trim_mm: float = TRIM_MM,
+    margin_mm: float = MARGIN_MM,
+) -> Iterator[Board | InputError]:
+    """Inspect boards on every core, in order. A source that fails gives its error, and the rest go on.
+
+    The keywords are those of `Inspector`.
+
+    >>> import woodlens
+    >>> results = woodlens.inspect_many([woodlens.demo_picture(), "missing.jpg"], scale=0.4)
+    >>> [type(result).__name__ for result in results]
+    ['Board', 'InputError']
+    """
+    inspector = Inspector(
+        scale=scale, width_mm=width_mm, along=along, frames=frames, model=model, min_score=min_score, rules=rules,
+        cut_bill=cut_bill, kerf_mm=kerf_mm, trim_mm=trim_mm, margin_mm=margin_mm,
+    )  # fmt: skip
+    return inspector.inspect_many(sources)

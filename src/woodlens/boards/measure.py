@@ -4,13 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from woodlens.boards.detect import Found
-from woodlens.boards.straighten import Face
-from woodlens.core.arrays import Array
-from woodlens.core.board import Defect
+from woodlens.boards.detector.proposals import Detection
+from woodlens.boards.locate.straighten import Face
+from woodlens.core import Array, Defect
 
 
-def measure(found: Iterable[Found], face: Face, size_px: tuple[int, int], *, in_mm: bool) -> tuple[Defect, ...]:
+def measure(found: Iterable[Detection], face: Face, size_px: tuple[int, int], *, in_mm: bool) -> tuple[Defect, ...]:
     """The defects that lie on the board, in order along it."""
     first, last = np.reshape(face.board_box, (2, 2))
     lowest, highest = first - face.slack, last + face.slack

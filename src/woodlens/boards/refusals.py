@@ -1,6 +1,6 @@
 """Why a picture cannot be judged. A refused picture is never reported as a clear board."""
 
-from woodlens.core.errors import WoodlensError
+from woodlens.core import WoodlensError
 
 # Of 255, in the brightest channel. Below this, grain and faint defects are lost in the sensor's noise.
 DARKEST_WOOD = 30

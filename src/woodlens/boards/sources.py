@@ -1,15 +1,10 @@
 """Which boards a user's paths hold, and where their annotated pictures go."""
 
-import hashlib
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from woodlens.core.arrays import Picture
-from woodlens.core.errors import UsageError
-from woodlens.io.files import files_in, files_under, replacing
-from woodlens.io.images import IMAGE_SUFFIXES, encode_picture
-from woodlens.io.outputs import output_paths
+from woodlens.core import UsageError
+from woodlens.io import IMAGE_SUFFIXES, files_in, files_under, output_paths
 
 ANNOTATED = ".woodlens.jpg"
 # With pictures that woodlens cannot read, so that they are reported, not passed over.
@@ -46,25 +41,4 @@ def annotated_paths(sources: Sequence[Path], folder: Path) -> dict[str, Path]:
     """Each source's annotated picture, by the source's name."""
     if folder.is_file():
         raise UsageError(f"{folder} is a file: name a folder for the pictures")
-    targets = {}
-    for source, target in zip(sources, output_paths(sources, folder, ANNOTATED), strict=True):
-        if target.is_file():
-            with target.open("rb") as file:
-                is_namesake = _tag(source) not in file.read(64)
-            if is_namesake:
-                target = target.with_name(target.name.replace(ANNOTATED, f"-{_tag(source)[-6:].decode()}{ANNOTATED}"))
-        targets[str(source)] = target
-    return targets
-
-
-def write_annotated(path: Path, picture: Picture, source: str) -> None:
-    """Write a JPEG that says in a comment which source it shows, so that a later run on a namesake leaves it alone."""
-    encoded, tag = encode_picture(picture, ".jpg"), _tag(Path(source))
-    # The comment goes after the JFIF header, which is 20 bytes long.
-    comment = b"\xff\xfe" + (len(tag) + 2).to_bytes(2, "big") + tag
-    with replacing(path) as partial:
-        partial.write_bytes(encoded[:20] + comment + encoded[20:])
-
-
-def _tag(source: Path) -> bytes:
-    return hashlib.sha256(os.fsencode(source.resolve())).hexdigest()[:16].encode()
+    return dict(zip(map(str, sources), output_paths(sources, folder, ANNOTATED), strict=True))

@@ -2,46 +2,18 @@
 
 from dataclasses import dataclass
 
+from woodlens.boards.camera import USUAL_WIDTH_MM, WIDTHS_MM, Camera
 from woodlens.boards.checks import check_judgeable, check_single
 from woodlens.boards.locate.outline import Outline, find_outline
 from woodlens.boards.locate.placement import place
+from woodlens.boards.locate.straighten import Face, straighten
 from woodlens.boards.refusals import RefusedError
-from woodlens.boards.straighten import Face, straighten
-from woodlens.boards.surface import Surface, survey
-from woodlens.core.board import LONGEST_MM, NO_SCALE, SCALE_FROM_WIDTH
-from woodlens.core.errors import UsageError
-from woodlens.core.parallel import in_turn
-from woodlens.core.scale import Axis, Scale, ScaleLike, parse_scale
-from woodlens.io.images import Photo, PictureSource, read_photo
+from woodlens.boards.surface import Surface, measure_surface
+from woodlens.core import LONGEST_MM, NO_SCALE, SCALE_FROM_WIDTH, Axis, Scale, in_turn
+from woodlens.io import Photo, PictureSource, read_photo
 
-# What a board's width is taken to be, so that defects can be found without a scale.
-USUAL_WIDTH_MM = 150.0
-WIDTHS_MM = (10, 2000)
 COARSEST_MM = 4.0
 _SMALL_PICTURE_BYTES = 12_000_000
-
-
-@dataclass(frozen=True)
-class Camera:
-    """What the user knows of the pictures. At most one of `scale` and `width_mm` is set."""
-
-    scale: Scale | None = None
-    width_mm: float | None = None
-    along: Axis | None = None
-
-    @property
-    def gives_mm(self) -> bool:
-        return self.scale is not None or self.width_mm is not None
-
-
-def describe_camera(scale: ScaleLike | None, width_mm: float | None, along: Axis | None) -> Camera:
-    if scale is not None and width_mm is not None:
-        raise UsageError("give the scale or the board's width, not both")
-    if width_mm is not None and not (WIDTHS_MM[0] <= width_mm <= WIDTHS_MM[1]):
-        raise UsageError(f"the board's width is {width_mm:g} mm: give {WIDTHS_MM[0]} to {WIDTHS_MM[1]:,}")
-    if along not in (None, "x", "y"):
-        raise UsageError(f'along is "{along}": give x or y')
-    return Camera(None if scale is None else parse_scale(scale), width_mm, along)
 
 
 @dataclass(frozen=True)
@@ -78,7 +50,7 @@ def _view(photo: Photo, outline: Outline, camera: Camera, working_scale: Scale) 
             f"a pixel is {max(placement.scale):.1f} mm, too coarse to judge: come closer, or check the scale"
         )
     face = straighten(photo, placement, working_scale)
-    surface = survey(face)
+    surface = measure_surface(face)
     check_judgeable(surface, face, edges_seen=all(outline.edges_seen))
     check_single(face, outline.background)
 

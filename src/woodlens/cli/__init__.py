@@ -9,14 +9,14 @@ from importlib import import_module
 
 import typer
 
-from woodlens.core.errors import InputError, UsageError
+from woodlens.core import InputError, UsageError
 
 _TRAIN = "train_"
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Exit status: 0 done, 1 some inputs failed, 2 wrong usage."""
-    from woodlens.cli._console import tell
+    from woodlens.cli._console import log
 
     arguments = sys.argv[1:] if arguments is None else arguments
     for stream in (sys.stdout, sys.stderr):
@@ -26,10 +26,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         _application(arguments[0] if arguments else "")(list(arguments), prog_name="woodlens")
     except (UsageError, InputError) as error:
-        tell(str(error))
+        log(str(error))
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except OSError as error:
-        tell(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        log(f"{error.filename}: {error.strerror}" if error.filename else str(error))
         sys.exit(1)
 
 

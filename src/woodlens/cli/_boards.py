@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from woodlens.cli._console import print_json, print_table, progress, tell
-from woodlens.core.errors import InputError
+from woodlens.cli._console import log, print_json, print_table, progress
+from woodlens.core import InputError
 
 if TYPE_CHECKING:
-    from woodlens.core.board import Board
+    from woodlens.core import Board
 
 
 class AxisChoice(StrEnum):
@@ -62,7 +62,7 @@ def report_run(
     writers: Sequence[Writer] = (),
 ) -> None:
     """Print and write each board as it comes, name each failure, and exit with 1 if there was any."""
-    from woodlens.core.board import NO_SCALE, SCALE_FROM_WIDTH
+    from woodlens.core import NO_SCALE, SCALE_FROM_WIDTH
 
     grades: Counter[str] = Counter()
     done = failures = to_review = 0
@@ -73,13 +73,13 @@ def report_run(
         advance = stack.enter_context(progress("Boards")) if count > 1 else lambda _: None
         for result in results:
             if isinstance(result, InputError):
-                tell(str(result))
+                log(str(result))
                 failures += 1
                 continue
             for note in (note for face in result.faces for note in face.notes):
                 if note not in told or note not in (NO_SCALE, SCALE_FROM_WIDTH):
                     told.add(note)
-                    tell(f"{result.source}: {note}")
+                    log(f"{result.source}: {note}")
             if as_json:
                 print_json(result.to_dict())
             else:

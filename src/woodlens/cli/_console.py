@@ -8,7 +8,7 @@ from contextlib import contextmanager
 _PROGRESS_LINES = 10
 
 
-def tell(message: str) -> None:
+def log(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
 
 
@@ -31,19 +31,19 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], *, inde
 
 
 @contextmanager
-def progress(description: str, *, log: bool = False) -> Iterator[Callable[[float], None]]:
+def progress(description: str, *, print_tenths: bool = False) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the share done, from 0 to 1.
 
-    A terminal gets a bar with the time left. Elsewhere `log` prints a line for each tenth.
+    A terminal gets a bar with the time left. Elsewhere `print_tenths` prints a line for each tenth.
     """
     if not sys.stderr.isatty():
         printed = 0
 
         def print_line(done: float) -> None:
             nonlocal printed
-            if log and int(done * _PROGRESS_LINES) > printed:
+            if print_tenths and int(done * _PROGRESS_LINES) > printed:
                 printed = int(done * _PROGRESS_LINES)
-                tell(f"{description}: {done:.0%}")
+                log(f"{description}: {done:.0%}")
 
         yield print_line
         return

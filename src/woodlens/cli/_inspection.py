@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
+from woodlens.boards import KERF_MM, MARGIN_MM, TRIM_MM
 from woodlens.cli import _boards as shared
-from woodlens.core.saw_defaults import KERF_MM, MARGIN_MM, TRIM_MM
 
 DbOption = Annotated[
     str | None,

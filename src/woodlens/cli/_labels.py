@@ -9,7 +9,7 @@ import typer
 
 from woodlens.cli._boards import AxisChoice
 from woodlens.cli._console import progress
-from woodlens.core.errors import UsageError
+from woodlens.core import UsageError
 
 _PANEL = "Labelled boards"
 FormatName = Literal["coco", "yolo", "voc", "labelme", "masks"]
@@ -49,7 +49,7 @@ def camera_options(scale: str | None, width_mm: float | None, along: AxisChoice 
 
 def training_progress(description: str) -> AbstractContextManager[Callable[[float], None]]:
     """In a log file too, the long part shows how far it has come."""
-    return progress(description, log=description.startswith("Training"))
+    return progress(description, print_tenths=description.startswith("Training"))
 
 
 def given(**options: Any) -> dict[str, Any]:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from woodlens.cli._console import print_json, print_table, progress, tell
-from woodlens.core.errors import UsageError
+from woodlens.cli._console import log, print_json, print_table, progress
+from woodlens.core import UsageError
 
 if TYPE_CHECKING:
-    from woodlens.io.samples import Columns
-    from woodlens.methods.scoring import Report
+    from woodlens.io import Columns
+    from woodlens.reports import Report
 
 _TABLE = "Sample table"
 
@@ -30,8 +30,8 @@ LabelColumn = Annotated[str | None, typer.Option(help="The column of classes.", 
 GroupColumn = Annotated[str | None, typer.Option(help="The column of trees or specimens.", rich_help_panel=_TABLE)]
 
 
-def job_options(columns: "Columns", *, no_cache: bool) -> dict[str, Any]:
-    return {"columns": columns, "cache": not no_cache, "tell": tell, "progress": progress}
+def job_options(columns: Columns, *, no_cache: bool) -> dict[str, Any]:
+    return {"columns": columns, "cache": not no_cache, "tell": log, "progress": progress}
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
@@ -44,7 +44,7 @@ def parse_settings(assignments: list[str] | None) -> dict[str, Any]:
     return settings
 
 
-def show_report(report: "Report", page: Path | None, *, as_json: bool) -> None:
+def show_report(report: Report, page: Path | None, *, as_json: bool) -> None:
     """Print the results and write the page. The exit status is 1 if an input was skipped."""
     if as_json:
         for record in report.records():
@@ -55,6 +55,6 @@ def show_report(report: "Report", page: Path | None, *, as_json: bool) -> None:
             print_table(table.header, table.rows)
     if page is not None:
         report.write_page(page)
-        tell(f"Wrote {page}")
+        log(f"Wrote {page}")
     if report.failures:
         raise typer.Exit(1)

@@ -14,7 +14,7 @@ from woodlens.cli import _boards as shared
 from woodlens.cli._inspection import LabelOptions
 
 if TYPE_CHECKING:
-    from woodlens.station.line.options import LineOptions
+    from woodlens.station import LineOptions
 
 
 def _option(metavar: str, text: str, **more: Any) -> Any:
@@ -34,9 +34,9 @@ class WatchOptions:
     topic: Annotated[str | None, _option("NAME", "By default, woodlens/LINE/boards.")] = None
     expiry: Annotated[float, _option("SECONDS", "How long after its scan a result is still of use to a saw.")] = 60
 
-    def for_line(self, labels: LabelOptions, *, once: bool = False) -> "LineOptions":
-        from woodlens.boards.faces import parse_face_names
-        from woodlens.station.line.options import LineOptions
+    def for_line(self, labels: LabelOptions, *, once: bool = False) -> LineOptions:
+        from woodlens.boards import parse_face_names
+        from woodlens.station import LineOptions
 
         return LineOptions(
             name=self.line, labels=labels.given, faces=parse_face_names(self.faces) if self.faces else (),

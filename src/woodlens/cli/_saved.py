@@ -3,12 +3,9 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from woodlens.boards.faces import pair_faces, parse_face_names
-from woodlens.boards.grading.rule_file import Rules, load_rules
-from woodlens.boards.judge import NAME_THE_RULES, graded_by, kinds_in
-from woodlens.core.board import Board, Mirror
-from woodlens.core.errors import InputError, UsageError
-from woodlens.io.results import read_results
+from woodlens.boards import NAME_THE_RULES, Rules, graded_by, kinds_in, load_rules, pair_faces, parse_face_names
+from woodlens.core import Board, InputError, Mirror, UsageError
+from woodlens.io import read_results
 
 
 def open_saved(

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from woodlens.cli import _labels as labels
-from woodlens.cli import _learning as learning
+from woodlens.cli import _labels as labels, _learning as learning
 from woodlens.cli._boards import AlongOption, ScaleOption, WidthOption
 
 
@@ -23,7 +22,7 @@ class DataOptions:
     spectrum_column: learning.SpectrumColumn = None
 
     def as_keywords(self) -> dict[str, Any]:
-        from woodlens.io.samples import Columns
+        from woodlens.io import Columns
 
         columns = Columns(self.file_column, self.label_column, self.group_column, self.spectrum_column)
         return (

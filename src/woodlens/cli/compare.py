@@ -2,8 +2,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from woodlens.cli import _labels as labels
-from woodlens.cli import _learning as shared
+from woodlens.cli import _labels as labels, _learning as shared
 from woodlens.cli._groups import with_option_groups
 from woodlens.cli._scoring import DataOptions
 
@@ -29,8 +28,8 @@ def command(
     reading: DataOptions,
 ) -> None:
     """Train and score several methods on the same folds, and test their differences."""
-    from woodlens.io.files import refuse_overwriting
-    from woodlens.methods.scoring import compare
+    from woodlens.io import refuse_overwriting
+    from woodlens.methods import compare
 
     refuse_overwriting([report], [data])
     options = reading.as_keywords()

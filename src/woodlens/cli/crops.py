@@ -5,7 +5,7 @@ import typer
 
 from woodlens.cli import _labels as labels
 from woodlens.cli._boards import AlongOption, ScaleOption, WidthOption
-from woodlens.cli._console import print_table, progress, tell
+from woodlens.cli._console import log, print_table, progress
 from woodlens.cli._learning import Seed
 
 
@@ -27,14 +27,14 @@ def command(
     rename: labels.Rename = None,
 ) -> None:
     """Cut labelled defects and clear wood out of boards into class folders, to train a classifier on."""
-    from woodlens.methods.crops import write_crops
+    from woodlens.boards.training import write_crops
 
     crops = write_crops(
         data, out, block_px=block, kinds=[kind for kind in kinds.split(",") if kind.strip()], clear_share=clear_share,
-        seed=seed, tell=tell, progress=progress,
+        seed=seed, tell=log, progress=progress,
         **labels.camera_options(scale, width_mm, along),
         **labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear),
     )  # fmt: skip
     print_table(("class", "crops"), crops.counts.most_common())
-    tell(f"Wrote {out}")
+    log(f"Wrote {out}")
     raise typer.Exit(1 if crops.failures else 0)

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
+from woodlens.boards import KERF_MM, MARGIN_MM, TRIM_MM, Allowances
 from woodlens.cli import _boards as shared
-from woodlens.core.saw_defaults import KERF_MM, MARGIN_MM, TRIM_MM
 
 
 def command(
@@ -23,15 +23,14 @@ def command(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Plan the most valuable cross-cuts of saved results."""
-    from woodlens.boards.judge import judge, saw_for
+    from woodlens.boards import judge, saw_for
     from woodlens.cli._saved import boards_among, open_saved
-    from woodlens.core.board import Board
-    from woodlens.io import board_exports
-    from woodlens.io.files import refuse_overwriting
+    from woodlens.core import Board
+    from woodlens.io import board_exports, refuse_overwriting
 
     refuse_overwriting([saw_csv], [results, cut_bill, rules])
     saved, loaded = open_saved(results, rules, faces, mirror.value)
-    saw = saw_for(boards_among(saved), cut_bill, rules=loaded, kerf_mm=kerf_mm, trim_mm=trim_mm, margin_mm=margin_mm)
+    saw = saw_for(boards_among(saved), cut_bill, loaded, Allowances(kerf_mm, trim_mm, margin_mm))
 
     writers = [board_exports.saw_csv(saw_csv)] if saw_csv else []
     judged = (judge(each, loaded, saw) if isinstance(each, Board) else each for each in saved)

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from woodlens.cli import _labels as labels
-from woodlens.cli import _learning as shared
+from woodlens.cli import _labels as labels, _learning as shared
 from woodlens.cli._groups import with_option_groups
 from woodlens.cli._scoring import DataOptions
 
@@ -22,8 +21,8 @@ def command(
     reading: DataOptions,
 ) -> None:
     """Score a trained model on labelled data."""
-    from woodlens.io.files import refuse_overwriting
-    from woodlens.methods.scoring import evaluate
+    from woodlens.io import refuse_overwriting
+    from woodlens.methods import evaluate
 
     refuse_overwriting([report], [data, model])
     options = reading.as_keywords()

@@ -18,9 +18,9 @@ def command(
     as_json: JsonOption = False,
 ) -> None:
     """Grade saved results again, with no new scan."""
-    from woodlens.boards.judge import judge
+    from woodlens.boards import judge
     from woodlens.cli._saved import open_saved
-    from woodlens.core.board import Board
+    from woodlens.core import Board
 
     saved, loaded = open_saved(results, rules, faces, mirror.value)
     judged = (judge(each, loaded, None) if isinstance(each, Board) else each for each in saved)

@@ -9,15 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from woodlens.cli._boards import JsonOption
-from woodlens.cli._console import print_json, print_table, tell
+from woodlens.cli._console import log, print_json, print_table
 from woodlens.cli._groups import with_option_groups
 from woodlens.cli._inspection import DbOption
-from woodlens.core.errors import UsageError, needs_extra
+from woodlens.core import UsageError, needs_extra
 
 if TYPE_CHECKING:
-    from woodlens.station.records import Summary
-    from woodlens.station.regrade import Regrading
-    from woodlens.station.report import Report
+    from woodlens.station import Regrading, Report, Summary
 
 _TABLE_ROWS = 50
 
@@ -73,12 +71,8 @@ def command(
 ) -> None:
     """Search the stored boards, newest first. Tally, regrade or export them."""
     with needs_extra("station"):
-        from woodlens.io.files import refuse_overwriting
-        from woodlens.station import exports
-        from woodlens.station import regrade as regrading
-        from woodlens.station.report import make_report
-        from woodlens.station.store.database import Store
-        from woodlens.station.store.search import Search, find_pages, find_records
+        from woodlens.io import refuse_overwriting
+        from woodlens.station import Search, Store, exports, find_pages, find_records, make_report, regrade as regrading
 
     if sum(map(bool, (csv or limit, report, regrade, dataset))) > 1:
         raise UsageError("--report, --regrade and --dataset each go alone, without --csv or --limit")
@@ -86,13 +80,13 @@ def command(
     with Store(db, create=False) as store:
         summaries = islice(chain.from_iterable(find_pages(store, search)), limit)
         if dataset:
-            tell(exports.write_dataset(store, search, dataset))
-            tell(f'Next: woodlens train detector "{dataset}" {exports.TRAIN_OPTIONS} --out FILE')
+            log(exports.write_dataset(store, search, dataset))
+            log(f'Next: woodlens train detector "{dataset}" {exports.TRAIN_OPTIONS} --out FILE')
         elif report:
             tally = make_report(store, search, report.value)
             print_json(asdict(tally)) if as_json else _print_report(tally)
         elif regrade:
-            from woodlens.boards.grading.rule_file import load_rules
+            from woodlens.boards import load_rules
 
             outcome = regrading.regrade(store, search, load_rules(regrade, model_kinds=regrading.stored_kinds(store)))
             print_json(asdict(outcome)) if as_json else _print_regrading(outcome)
@@ -106,19 +100,19 @@ def command(
             exports.write_csv(csv, summaries)
 
 
-def _print_boards(summaries: "list[Summary]", most: int) -> None:
+def _print_boards(summaries: list[Summary], most: int) -> None:
     rows = [
         (each.number, f"{each.time:%Y-%m-%d %H:%M}", each.lot, each.species, each.size, each.grade_text, each.source,
          each.problem or each.review or "")
         for each in summaries[:most]
     ]  # fmt: skip
     headings = ("number", "time", "lot", "species", "size", "grade", "source", "needs a look")
-    print_table(headings, rows) if rows else tell("no boards")
+    print_table(headings, rows) if rows else log("no boards")
     if len(summaries) > most:
-        tell(f"these are the newest {most}: --limit, --json or --csv gives more")
+        log(f"these are the newest {most}: --limit, --json or --csv gives more")
 
 
-def _print_report(report: "Report") -> None:
+def _print_report(report: Report) -> None:
     rows = []
     for name, tally in (*report.groups.items(), ("all", report.total)):
         plan = ("", "") if tally.value is None else (f"{tally.yield_share:.1%}", f"{tally.value:,.2f}")
@@ -132,6 +126,6 @@ def _print_report(report: "Report") -> None:
         print_table(("downgraded for", "boards"), report.reasons.items())
 
 
-def _print_regrading(outcome: "Regrading") -> None:
+def _print_regrading(outcome: Regrading) -> None:
     print_table(("now", f"by {outcome.rules}", "boards"), [vars(move).values() for move in outcome.moves])  # type: ignore[misc]
     print(f"{outcome.changed:,} of {outcome.boards:,} boards would change grade; the history stays as it is")

@@ -4,9 +4,8 @@ from typing import Annotated, Literal
 import typer
 
 from woodlens.cli import _learning as shared
-from woodlens.cli._console import print_json, print_table, progress, tell
-from woodlens.core.errors import InputError
-from woodlens.core.identification import Identification
+from woodlens.cli._console import log, print_json, print_table, progress
+from woodlens.core import Identification, InputError
 
 _HEADER = ("source", "label", "best_candidate", "probability", "familiarity", "most_similar", "warnings")
 
@@ -34,26 +33,22 @@ def command(
     group_column: shared.GroupColumn = None,
 ) -> None:
     """Name the wood in each photo or spectrum, or say that it is unlike anything taught."""
-    from woodlens.io.files import refuse_overwriting
-    from woodlens.io.samples import Columns
-    from woodlens.io.tables import csv_writer
-    from woodlens.species.identifier import Identifier
-    from woodlens.species.identify import answer_questions
-    from woodlens.species.questions import plan_questions
+    from woodlens.io import Columns, csv_writer, refuse_overwriting
+    from woodlens.species import Identifier, answer_questions, plan_questions
 
     identifier = Identifier.load(model)
     columns = Columns(file=file_column, group=group_column, spectrum=spectrum_column)
-    questions, failures = plan_questions(paths, identifier.inputs, by=by, columns=columns, tell=tell)
+    questions, failures = plan_questions(paths, identifier.inputs, by=by, columns=columns, log=log)
     files = (file for question in questions for sample in question.samples for file in sample.files)
     refuse_overwriting([csv, report], [model, *paths, *files])
     for failure in failures:
-        tell(str(failure))
+        log(str(failure))
     answers = []
     with progress("Identifying") as advance:
         for result in answer_questions(questions, identifier, top=top, declared=declared, scale=scale):
             if isinstance(result, InputError):
                 failures.append(result)
-                tell(str(result))
+                log(str(result))
                 continue
             answers.append(result)
             advance(len(answers) / len(questions))
@@ -67,12 +62,12 @@ def command(
         with csv_writer(csv, _HEADER if declared is None else (*_HEADER, "declared", "verdict", "reasons")) as write:
             for answer, _ in answers:
                 write(_csv_cells(answer))
-        tell(f"Wrote {csv}")
+        log(f"Wrote {csv}")
     if answers and report:
-        from woodlens.evaluation.specimen_report import write_specimen_report
+        from woodlens.species import write_specimen_report
 
         write_specimen_report(report, answers, identifier, model)
-        tell(f"Wrote {report}")
+        log(f"Wrote {report}")
     if not (questions or failures):
         raise InputError(paths[0], "it holds nothing that the model reads")
     if failures:

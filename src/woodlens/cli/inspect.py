@@ -7,7 +7,7 @@ import typer
 from woodlens.cli import _boards as shared
 from woodlens.cli._groups import with_option_groups
 from woodlens.cli._inspection import BoardOptions, LabelOptions
-from woodlens.core.errors import InputError, UsageError, needs_extra
+from woodlens.core import InputError, UsageError, needs_extra
 
 
 @with_option_groups
@@ -31,11 +31,9 @@ def command(
     ] = None,
 ) -> None:
     """Find and measure the defects of boards, grade them, and plan their cuts."""
-    from woodlens.boards.faces import pair_faces, parse_face_names
-    from woodlens.boards.sources import annotated_paths, board_sources, write_annotated
-    from woodlens.io import board_exports
-    from woodlens.io.files import refuse_overwriting
-    from woodlens.station.setup import Setup
+    from woodlens.boards import annotated_paths, board_sources, pair_faces, parse_face_names
+    from woodlens.io import board_exports, refuse_overwriting, write_picture
+    from woodlens.station import Setup
 
     if saw_csv and not board.cut_bill:
         raise UsageError("--saw-csv needs --cut-bill")
@@ -49,14 +47,14 @@ def command(
     writers += [board_exports.coco_json(coco, inspector.detector.kinds)] if coco else []
     writers += [board_exports.saw_csv(saw_csv)] if saw_csv else []
     if out:
-        from woodlens.boards.draw import draw
+        from woodlens.boards import draw
 
         targets = annotated_paths(sources, out)
         refuse_overwriting(targets.values(), files)
-        writers.append(nullcontext(lambda result: write_annotated(targets[result.source], draw(result), result.source)))
+        writers.append(nullcontext(lambda result: write_picture(targets[result.source], draw(result))))
 
     if cluster:
-        from woodlens.station.cluster import scan_on_cluster
+        from woodlens.station import scan_on_cluster
 
         results = scan_on_cluster(cluster, sources, setup, with_pictures=bool(out or db))
     else:
@@ -66,9 +64,7 @@ def command(
     with ExitStack() as stack:
         if db:
             with needs_extra("station"):
-                from woodlens.station.labels import Labels
-                from woodlens.station.store.adding import store_scans
-                from woodlens.station.store.database import Store
+                from woodlens.station import Labels, Store, store_scans
 
             store = stack.enter_context(Store(db))
             files += [Path(store.name)] if store.is_sqlite else []

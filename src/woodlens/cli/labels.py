@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from woodlens.cli import _labels as shared
-from woodlens.cli._console import tell
-from woodlens.core.errors import UsageError
+from woodlens.cli._console import log
+from woodlens.core import UsageError
 
 
 def command(
@@ -18,16 +18,15 @@ def command(
     rename: shared.Rename = None,
 ) -> None:
     """Say what a set of labelled boards holds, and convert it to another format."""
-    from woodlens.io.labels.convert import write_labels
-    from woodlens.io.labels.folder import read_labels
+    from woodlens.io import read_labels, write_labels
 
     if (to is None) != (out is None):
         raise UsageError("give both --to and --out to write a copy, or neither")
     labels = read_labels(data, **shared.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear))
     print(*labels.summary(), sep="\n")
     for failure in labels.failures:
-        tell(f"{failure} (left out)")
+        log(f"{failure} (left out)")
     if to and out:
         write_labels(labels, out, to)
-        tell(f"Wrote {out}")
+        log(f"Wrote {out}")
     raise typer.Exit(1 if labels.failures else 0)

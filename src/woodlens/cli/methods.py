@@ -7,11 +7,11 @@ from woodlens.cli._console import print_json, print_table
 
 def command(*, as_json: Annotated[bool, typer.Option("--json", help="One JSON object a method.")] = False) -> None:
     """List the named methods and their settings."""
-    from woodlens.methods.settings import settings_of
-    from woodlens.methods.table import all_methods
+    from woodlens.methods import METHODS
+    from woodlens.ml import settings_of
 
     rows: list[tuple[str, str, str]] = []
-    for method in all_methods():
+    for method in METHODS:
         settings = {name: parameter.default for name, parameter in settings_of(method.fit).items()}
         if as_json:
             print_json(

@@ -3,11 +3,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from woodlens.cli._console import print_json, print_table, progress, tell
-from woodlens.core.errors import InputError
+from woodlens.cli._console import log, print_json, print_table, progress
+from woodlens.core import InputError
 
 if TYPE_CHECKING:
-    from woodlens.core.pores import PoreSurvey
+    from woodlens.core import PoreMeasurement
 
 
 def command(
@@ -21,15 +21,9 @@ def command(
     force: Annotated[bool, typer.Option("--force", help="Measure even what doesn't look like end grain.")] = False,
 ) -> None:
     """Find and measure the pores in photos of end grain."""
-    from woodlens.core.parallel import ordered_map
-    from woodlens.core.scale import parse_scale
-    from woodlens.io.files import expand_paths, refuse_overwriting
-    from woodlens.io.images import IMAGE_SUFFIXES, read_picture
-    from woodlens.io.outputs import output_paths
-    from woodlens.io.tables import csv_writer
-    from woodlens.pores.model import load_pore_model
-    from woodlens.pores.outputs import OVERLAY_ENDING, write_outputs
-    from woodlens.pores.survey import measure_pores
+    from woodlens.core import ordered_map, parse_scale
+    from woodlens.io import IMAGE_SUFFIXES, csv_writer, expand_paths, output_paths, read_picture, refuse_overwriting
+    from woodlens.pores import OVERLAY_ENDING, load_pore_model, measure_pores, write_outputs
 
     pixel = None if scale is None else parse_scale(scale)
     network = load_pore_model(model)
@@ -42,7 +36,7 @@ def command(
     tables = [overlay.with_suffix(".csv") for overlay in overlays]
     refuse_overwriting([csv, *tables], [*files, model])
 
-    def measure(index: int) -> "PoreSurvey | InputError":
+    def measure(index: int) -> PoreMeasurement | InputError:
         try:
             picture = read_picture(files[index])
             survey = measure_pores(picture, scale=pixel, model=network, name=str(files[index]), force=force)
@@ -56,16 +50,16 @@ def command(
     with progress("Measuring") as advance:
         for done, result in enumerate(ordered_map(measure, range(len(files))), 1):
             if isinstance(result, InputError):
-                tell(str(result))
+                log(str(result))
             else:
-                records.append(result.to_record())
+                records.append(result.to_dict())
                 if as_json:
                     print_json(records[-1])
             advance(done / len(files))
     if records and not as_json:
         _print_summary(records, has_scale=pixel is not None)
     if records and pixel is None:
-        tell("Give --scale, in millimetres a pixel, for diameters in µm and pores per mm².")
+        log("Give --scale, in millimetres a pixel, for diameters in µm and pores per mm².")
     if records and csv:
         with csv_writer(csv, list(records[0])) as write_row:
             for record in records:

@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from woodlens.cli._console import tell
+from woodlens.cli._console import log
 from woodlens.cli._groups import with_option_groups
 from woodlens.cli._inspection import BoardOptions, DbOption, LabelOptions
 from woodlens.cli._line import WatchOptions, until_signalled
-from woodlens.core.errors import UsageError, needs_extra
+from woodlens.core import UsageError, needs_extra
 
 
 @with_option_groups
@@ -37,15 +37,17 @@ def command(
 ) -> None:
     """Start the station's web app: inspect, follow the line, search, review, report and identify."""
     with needs_extra("station"):
-        from woodlens.station.home import home
-        from woodlens.station.labels import Labels
-        from woodlens.station.line.loop import Line
-        from woodlens.station.setup import Setup
-        from woodlens.station.store.database import Store
-        from woodlens.station.web.app import create_app
-        from woodlens.station.web.context import Station
-        from woodlens.station.web.guard import Access
-        from woodlens.station.web.server import serving
+        from woodlens.station import (
+            Access,
+            Labels,
+            Line,
+            Setup,
+            Station,
+            Store,
+            create_app,
+            home_folder as home,
+            serving,
+        )
 
     if source is None and watch != WatchOptions(mqtt=os.environ.get("WOODLENS_MQTT") or None):
         raise UsageError("a line's options need a line: add --watch SOURCE")
@@ -58,9 +60,9 @@ def command(
         app = create_app(Station(store, setup, models or home() / "models", Labels(**labels.given)), access)
         stop = line.stop if line else Event()
         with until_signalled(stop), serving(app, host, port, certificate) as address:
-            tell(f"The station is at {address}\nIts history is {store.name}\nCtrl-C stops it.")
+            log(f"The station is at {address}\nIts history is {store.name}\nCtrl-C stops it.")
             if line and line.run():
-                tell(f"line {line.name} has come to the end of its video")
+                log(f"line {line.name} has come to the end of its video")
                 stop.clear()
             # In short waits, since Windows delivers no Ctrl-C during one.
             while not stop.wait(0.2):

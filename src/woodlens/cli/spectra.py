@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from woodlens.cli._console import print_json, print_table, tell
-from woodlens.core.errors import InputError
+from woodlens.cli._console import log, print_json, print_table
+from woodlens.core import InputError
 
 
 def command(
@@ -23,14 +23,18 @@ def command(
     average: Annotated[bool, typer.Option("--average", help="End with the mean of all the spectra.")] = False,
 ) -> None:
     """List, convert and plot spectra."""
-    from woodlens.core.spectrum import X_UNITS, Y_UNITS
-    from woodlens.features.spectrum_grid import parse_range
-    from woodlens.features.spectrum_preprocessing import average_spectra, check_units, preprocess_spectrum
-    from woodlens.io.files import expand_paths, refuse_overwriting
-    from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_spectra
-    from woodlens.io.spectra.plot import check_plot_name, write_plot
-    from woodlens.io.spectra.text import NoSpectrumError
-    from woodlens.io.spectra.wide import write_wide
+    from woodlens.core import X_UNITS, Y_UNITS
+    from woodlens.io import (
+        SPECTRUM_SUFFIXES,
+        NoSpectrumError,
+        check_plot_name,
+        expand_paths,
+        read_spectra,
+        refuse_overwriting,
+        write_plot,
+        write_wide,
+    )
+    from woodlens.species import average_spectra, check_units, parse_range, preprocess_spectrum
 
     for units, known in (([x_unit], X_UNITS), ([y_unit], Y_UNITS), (to or [], X_UNITS + Y_UNITS)):
         check_units(units, known)
@@ -51,7 +55,7 @@ def command(
             ]
         except InputError as error:
             is_other = file not in named and isinstance(error, NoSpectrumError) and error.may_be_other_file
-            tell(f"{file}: passed over, as it holds no spectrum" if is_other else str(error))
+            log(f"{file}: passed over, as it holds no spectrum" if is_other else str(error))
             failed |= not is_other
     if not spectra:
         raise typer.Exit(1)
@@ -60,7 +64,7 @@ def command(
 
     if as_json:
         for spectrum in spectra:
-            print_json(spectrum.to_record())
+            print_json(spectrum.to_dict())
     else:
         rows = [
             (

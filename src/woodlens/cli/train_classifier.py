@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from woodlens.cli import _learning as shared
-from woodlens.cli._console import tell
-from woodlens.core.errors import UsageError
+from woodlens.cli._console import log
+from woodlens.core import UsageError
 
 _PAIRING = "A pairing of your own"
 _EXPLANATION_LINES = 60
@@ -46,17 +46,16 @@ def command(
     group_column: shared.GroupColumn = None,
 ) -> None:
     """Teach a classifier your photos or spectra, and measure it on groups that it didn't see."""
-    from woodlens.core.sample import noun
-    from woodlens.io.files import refuse_overwriting, replacing
-    from woodlens.io.samples import Columns
-    from woodlens.methods.train_classifier import train_classifier
+    from woodlens.core import noun
+    from woodlens.io import Columns, refuse_overwriting, replacing
+    from woodlens.methods import train_classifier
 
     refuse_overwriting([out, report, explain], [data])
     name = _method_name(method, features, reduction, learner)
     given = shared.parse_settings(settings) | ({"backbone": backbone} if backbone else {})
     # Every `train` command takes it.
     if minutes is not None:
-        tell(f"{name} has no use for --minutes.")
+        log(f"{name} has no use for --minutes.")
     options = shared.job_options(Columns(file_column, label_column, group_column, spectrum_column), no_cache=no_cache)
     training = train_classifier(data, out, method=name, scale=scale, settings=given, seed=seed, **options)
 

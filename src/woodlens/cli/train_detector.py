@@ -3,10 +3,9 @@ from typing import Annotated
 
 import typer
 
-from woodlens.cli import _labels as labels
-from woodlens.cli import _learning as shared
+from woodlens.cli import _labels as labels, _learning as shared
 from woodlens.cli._boards import AlongOption, ScaleOption, WidthOption
-from woodlens.cli._console import tell
+from woodlens.cli._console import log
 
 
 def command(
@@ -35,18 +34,18 @@ def command(
     rename: labels.Rename = None,
 ) -> None:
     """Teach the detector your own wood and defects, from labelled pictures. An interrupted run resumes."""
-    from woodlens.io.files import refuse_overwriting
-    from woodlens.methods.detector import train_detector
+    from woodlens.io import refuse_overwriting
+    from woodlens.methods import train_detector
 
     refuse_overwriting([out, report], [data, start])
     training = train_detector(
         data, out, method=method, start=start, from_scratch=from_scratch, keep_kinds=not only_labelled, credit=credit,
         minutes=minutes, seed=seed, settings=shared.parse_settings(settings),
-        tell=tell, progress=labels.training_progress,
+        tell=log, progress=labels.training_progress,
         **labels.camera_options(scale, width_mm, along),
         **labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear),
     )  # fmt: skip
     for note in training.report.notes:
-        tell(note)
-    tell(f"Wrote {out}, which assesses {', '.join(training.manifest.settings['kinds_assessed']) or 'no kind yet'}")
+        log(note)
+    log(f"Wrote {out}, which assesses {', '.join(training.manifest.settings['kinds_assessed']) or 'no kind yet'}")
     shared.show_report(training.report, report, as_json=as_json)

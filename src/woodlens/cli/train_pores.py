@@ -4,8 +4,8 @@ from typing import Annotated
 import typer
 
 from woodlens.cli import _learning as shared
-from woodlens.cli._console import progress, tell
-from woodlens.core.errors import InputError
+from woodlens.cli._console import log, progress
+from woodlens.core import InputError
 
 
 def command(
@@ -21,11 +21,9 @@ def command(
     seed: shared.Seed = 0,
 ) -> None:
     """Teach a model to find pores, from your own masks."""
-    from woodlens.core.scale import parse_scale
-    from woodlens.io.files import files_under, refuse_overwriting
-    from woodlens.io.images import IMAGE_SUFFIXES
-    from woodlens.io.model_file import save_model
-    from woodlens.methods.pores import train_pores
+    from woodlens.core import parse_scale
+    from woodlens.io import IMAGE_SUFFIXES, files_under, refuse_overwriting, save_model
+    from woodlens.methods import train_pores
 
     refuse_overwriting([out], files_under(data, IMAGE_SUFFIXES) if data else [])
     # An output that cannot be written should fail now, not after the training.
@@ -35,9 +33,9 @@ def command(
 
     def skip(error: InputError) -> None:
         skipped.append(error)
-        tell(f"{error} (skipped)")
+        log(f"{error} (skipped)")
 
-    with progress("Training", log=True) as advance:
+    with progress("Training", print_tenths=True) as advance:
         model = train_pores(
             data,
             method=method,
@@ -55,7 +53,7 @@ def command(
     if scores := model.manifest.scores:
         print("On {photos} photos kept back: F1 {f1:.2f} for whole pores, overlap (IoU) {iou:.2f}.".format(**scores))
         if scores["f1"] < 0.5:
-            tell("That is poor: train for longer, or with the default method, which starts from the shipped weights.")
+            log("That is poor: train for longer, or with the default method, which starts from the shipped weights.")
     elif data:
-        tell("It has no score: that needs masks of at least 3 specimens with pores.")
+        log("It has no score: that needs masks of at least 3 specimens with pores.")
     raise typer.Exit(1 if skipped else 0)

@@ -4,11 +4,11 @@ from typing import Annotated
 import typer
 
 from woodlens.cli._boards import JsonOption
-from woodlens.cli._console import print_json, tell
+from woodlens.cli._console import log, print_json
 from woodlens.cli._groups import with_option_groups
 from woodlens.cli._inspection import BoardOptions, DbOption, LabelOptions
 from woodlens.cli._line import WatchOptions, until_signalled
-from woodlens.core.errors import needs_extra
+from woodlens.core import needs_extra
 
 
 @with_option_groups
@@ -24,10 +24,7 @@ def command(
 ) -> None:
     """Inspect, store and publish boards as they come from a scanner or a camera."""
     with needs_extra("station"):
-        from woodlens.station.line.loop import Line
-        from woodlens.station.records import Record
-        from woodlens.station.setup import Setup
-        from woodlens.station.store.database import Store
+        from woodlens.station import Line, Record, Setup, Store
 
     setup, options = Setup(**board.settings), watch.for_line(labels, once=once)
     failures = 0
@@ -41,7 +38,7 @@ def command(
             if as_json:
                 print_json(record.to_dict())
             if summary.problem:
-                tell(f"{summary.source}: {summary.problem} (board {summary.number}, not inspected)")
+                log(f"{summary.source}: {summary.problem} (board {summary.number}, not inspected)")
             elif not as_json:
                 review = f"  review: {summary.review}" if summary.review else ""
                 print(f"board {summary.number}  {summary.source}  {summary.grade_text}{review}", flush=True)

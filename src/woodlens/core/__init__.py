@@ -1,1 +1,8 @@
-"""The types that everything passes around."""
+"""The result types, and the scale, errors and threads that everything uses.
+
+Other packages use the names in `__init__.pyi`, which are imported on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

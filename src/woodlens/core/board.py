@@ -6,8 +6,8 @@ Positions are millimetres: `along` from the leading end, `across` from one edge.
 from dataclasses import dataclass, field, fields, is_dataclass
 from typing import Any, Literal
 
-from woodlens.core.arrays import Array, Picture
-from woodlens.core.kinds import is_knot
+from woodlens.core.kinds import defect_size
+from woodlens.core.pictures import Array, Picture
 from woodlens.core.scale import Axis
 
 Span = tuple[float, float]
@@ -38,7 +38,7 @@ class Defect:
     def __post_init__(self) -> None:
         if self.size_mm is None and self.along_mm and self.across_mm:
             length, width = (end - start for start, end in (self.along_mm, self.across_mm))
-            object.__setattr__(self, "size_mm", round(width if is_knot(self.kind) else max(length, width), 1))
+            object.__setattr__(self, "size_mm", round(defect_size(self.kind, along=length, across=width), 1))
 
 
 @dataclass(frozen=True)
@@ -137,13 +137,13 @@ class Board:
     size_px: tuple[int, int] | None = None
     along: Axis | None = None
     # The piece's other faces, each in its own coordinates, and how those lie against the first face's.
-    other_faces: tuple["Board", ...] = ()
+    other_faces: tuple[Board, ...] = ()
     mirrored: Mirror = "none"
     # The board alone, straightened to run down the picture. Not part of the JSON.
     picture: Picture | None = field(default=None, repr=False, compare=False)
 
     @property
-    def faces(self) -> tuple["Board", ...]:
+    def faces(self) -> tuple[Board, ...]:
         return (self, *self.other_faces)
 
     def to_dict(self) -> dict[str, Any]:

@@ -21,7 +21,7 @@ class SimilarPhoto(BaseModel, frozen=True):
     similarity: float
 
 
-class Testimony(BaseModel, frozen=True):
+class ModalityResult(BaseModel, frozen=True):
     """What one kind of evidence says alone."""
 
     kind: str
@@ -57,5 +57,5 @@ class Identification(BaseModel, frozen=True):
     # The photos and the spectra that the answer rests on.
     photos: list[str]
     spectra: list[str] = []
-    evidence: list[Testimony] = []
+    evidence: list[ModalityResult] = []
     declared: Declaration | None = None

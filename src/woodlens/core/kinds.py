@@ -18,3 +18,8 @@ def is_knot(kind: str) -> bool:
     (True, False)
     """
     return kind.casefold().endswith("knot")
+
+
+def defect_size(kind: str, *, along: float, across: float) -> float:
+    """A defect's size as a grader measures it: a knot across the board, anything else by its longest side."""
+    return across if is_knot(kind) else max(along, across)

@@ -9,8 +9,8 @@ from typing import Literal, Self
 
 import numpy as np
 
-from woodlens.core.arrays import Array
 from woodlens.core.errors import InputError
+from woodlens.core.pictures import Array
 
 Split = Literal["train", "val", "test"]
 

@@ -35,7 +35,7 @@ def in_turn(*, brief: bool) -> AbstractContextManager[object]:
     return _TURN if brief else nullcontext()
 
 
-def ordered_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def ordered_map[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `map` on every core, taking only a few items ahead so that memory stays flat."""
     if in_worker():
         yield from map(function, items)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from woodlens.core.arrays import Array
+from woodlens.core.pictures import Array
 
 # An open pore is darker than this share of the wood's grey level.
 _OPEN_GREY = 0.7
@@ -32,7 +32,7 @@ class Pore:
 
 
 @dataclass(frozen=True)
-class PoreSurvey:
+class PoreMeasurement:
     """Without a scale, everything in millimetres or micrometres is None."""
 
     source: str
@@ -96,7 +96,7 @@ class PoreSurvey:
     def micrometres(self, pixels: float | None) -> float | None:
         return None if pixels is None or self.scale_mm is None else pixels * self.scale_mm * 1000
 
-    def to_record(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         """The summary, as `woodlens pores --json` prints it."""
         spread = float(self.diameters_px.std(ddof=1)) if len(self.diameters_px) > 1 else None
         return {

@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from woodlens.core.arrays import Picture
 from woodlens.core.errors import UsageError
+from woodlens.core.pictures import Picture
 from woodlens.core.spectrum import Spectrum
 
 Input = Literal["photo", "spectrum"]

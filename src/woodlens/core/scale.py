@@ -29,7 +29,7 @@ def parse_scale(value: ScaleLike) -> Scale:
     parts = value.split(",") if isinstance(value, str) else value if isinstance(value, tuple | list) else [value]
     try:
         sizes = [float(part) for part in parts]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         sizes = []
     if len(sizes) not in (1, 2) or not all(math.isfinite(size) and size > 0 for size in sizes):
         raise UsageError(

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from woodlens.core.arrays import Array
 from woodlens.core.errors import InputError
+from woodlens.core.pictures import Array
 
 NM, UM, WAVENUMBER = "nm", "um", "cm-1"
 REFLECTANCE, TRANSMITTANCE, ABSORBANCE, KUBELKA_MUNK = "reflectance", "transmittance", "absorbance", "kubelka-munk"
-COUNTS, UNKNOWN = "counts", "unknown"
+COUNTS, UNKNOWN_UNIT = "counts", "unknown"
 X_UNITS = (NM, UM, WAVENUMBER)
 Y_UNITS = (REFLECTANCE, TRANSMITTANCE, ABSORBANCE, KUBELKA_MUNK, COUNTS)
 
@@ -41,8 +41,8 @@ class Spectrum:
     source: str
     x: Array = field(repr=False)
     y: Array = field(repr=False)
-    x_unit: str = UNKNOWN
-    y_unit: str = UNKNOWN
+    x_unit: str = UNKNOWN_UNIT
+    y_unit: str = UNKNOWN_UNIT
     # The file names no unit, and the range of x suggests this one.
     x_unit_assumed: bool = False
     # The file says that y is in percent.
@@ -65,7 +65,7 @@ class Spectrum:
         """Whether these percentages would be taken for fractions if nothing said otherwise."""
         return self.y_in_percent and bool(np.median(self.y) <= _MOST_AS_FRACTION)
 
-    def with_x_unit(self, unit: str) -> "Spectrum":
+    def with_x_unit(self, unit: str) -> Spectrum:
         """The same points on another axis.
 
         >>> Spectrum("a", np.array([4000.0, 5000.0]), np.ones(2), "cm-1").with_x_unit("nm").x
@@ -79,7 +79,7 @@ class Spectrum:
         x = _NANOMETRES[unit][1](_NANOMETRES[self.x_unit][0](self.x[usable]))
         return replace(self, x=x, y=self.y[usable], x_unit=unit)
 
-    def with_y_unit(self, unit: str) -> "Spectrum":
+    def with_y_unit(self, unit: str) -> Spectrum:
         """The same points as another quantity, with ratios as fractions. Points that have no such value are dropped."""
         y = self.y
         if self.y_unit in (REFLECTANCE, TRANSMITTANCE) and (self.y_in_percent or np.median(y) > _MOST_AS_FRACTION):
@@ -96,7 +96,7 @@ class Spectrum:
         usable = np.isfinite(y) & (share > 0)
         return replace(self, x=self.x[usable], y=y[usable], y_unit=unit, y_in_percent=False)
 
-    def to_record(self) -> dict[str, object]:
+    def to_dict(self) -> dict[str, object]:
         """As `woodlens spectra --json` prints it."""
         units = {"x_unit": self.x_unit, "y_unit": self.y_unit, "x_unit_assumed": self.x_unit_assumed}
         return {
@@ -108,7 +108,7 @@ class Spectrum:
         }
 
     def _inconvertible(self, axis: str, own: str, wanted: str) -> InputError:
-        if own == UNKNOWN:
+        if own == UNKNOWN_UNIT:
             way_out = f"name it in the file's header, or convert the file with woodlens spectra --{axis}-unit"
             return InputError(self.source, f"{wanted} is needed, and the unit of {axis} is not known: {way_out}")
         return InputError(self.source, f"its {axis} is in {own}, which cannot be converted to {wanted}: measure that")

@@ -1,1 +1,8 @@
-"""Bytes to the core types and back."""
+"""Files to the core types, and back.
+
+Other packages use the names in `__init__.pyi`, which are imported on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from woodlens.core.board import Board, Defect
+from woodlens.core import Board, Defect
 from woodlens.io.files import PathLike, replacing
 from woodlens.io.outputs import short_names
 from woodlens.io.tables import csv_writer

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from woodlens.core.errors import InputError, UsageError
+from woodlens.core import InputError, UsageError
 
 PathLike = str | os.PathLike[str]
 

@@ -11,8 +11,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
-from woodlens.core.arrays import Array, Picture
-from woodlens.core.errors import InputError
+from woodlens.core import Array, InputError, Picture
 from woodlens.io.files import PathLike, describe_os_error, replacing
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"})

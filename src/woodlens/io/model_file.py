@@ -10,8 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from woodlens.core.arrays import Array
-from woodlens.core.errors import UsageError
+from woodlens.core import Array, UsageError
 from woodlens.io.files import PathLike, describe_os_error, replacing
 
 FORMAT_VERSION = 1

@@ -8,9 +8,7 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from woodlens.core.board import LONGEST_MM, Board
-from woodlens.core.errors import InputError, UsageError
-from woodlens.core.kinds import VOCABULARY
+from woodlens.core import LONGEST_MM, VOCABULARY, Board, InputError, UsageError
 from woodlens.io.files import PathLike, read_text
 from woodlens.io.tables import column_key
 
@@ -35,7 +33,7 @@ def read_results(path: PathLike) -> list[Board | InputError]:
             (f"{path}, item {number}", item)
             for number, item in enumerate(whole if isinstance(whole, list) else [whole], 1)
         ]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         entries = [(f"{path}, line {number}", line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     if not entries:
         raise UsageError(f"{path}: there are no results in it")

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from woodlens.core.errors import InputError
-from woodlens.core.spectrum import Spectrum
+from woodlens.core import InputError, Spectrum
 from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.spectra import SPECTRUM_SUFFIXES
 from woodlens.io.spectra.numbers import is_number

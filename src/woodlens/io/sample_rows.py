@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from woodlens.core.errors import InputError
-from woodlens.core.spectrum import Spectrum
+from woodlens.core import InputError, Spectrum
 from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.listed_files import FileFinder
 from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings

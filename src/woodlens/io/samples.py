@@ -9,9 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from woodlens.core.errors import InputError, UsageError
-from woodlens.core.sample import Sample
-from woodlens.core.spectrum import Spectrum
+from woodlens.core import InputError, Sample, Spectrum, UsageError
 from woodlens.io.files import PathLike, files_under, is_clutter, natural_key
 from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.sample_columns import USUAL_COLUMNS, Columns, numbered_columns, open_table, place_columns

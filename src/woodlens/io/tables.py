@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from woodlens.core.errors import InputError
+from woodlens.core import InputError
 from woodlens.io.files import PathLike, describe_os_error, read_text, replacing
 
 SPREADSHEET_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})

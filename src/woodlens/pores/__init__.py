@@ -1,1 +1,8 @@
-"""Finding and measuring the pores in a photo of end grain."""
+"""From a photo of end grain to its pores.
+
+Other packages use the names in `__init__.pyi`, which are imported on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

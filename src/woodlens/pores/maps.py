@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from woodlens.core.arrays import Array, Picture
+from woodlens.core import Array, Picture
 
 # The output's channels, as logits. Cores keep touching pores apart; SegNet has only the first channel.
 PORE, CORE = 0, 1

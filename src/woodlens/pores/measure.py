@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.core.pores import Pore
+from woodlens.core import Array, Pore
 
 # Two lumens share a wall when they are nearer than this share of a usual diameter, or than the pixels resolve.
 _WALL_SHARE, _LEAST_WALL = 0.25, 2.0
@@ -42,7 +41,7 @@ def describe_pores(pores: Array, grey: Array, wood: Array, photo_size: tuple[int
         mean(inner[rows, columns]) < 1,
         mean(grey[rows, columns]),
     )
-    return tuple(map(Pore, *(values.tolist() for values in fields)))
+    return tuple(map(Pore, *(values.tolist() for values in fields), strict=False))
 
 
 def _groups(pores: Array, diameter: float) -> Array:

@@ -7,11 +7,9 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from woodlens.core.arrays import Array
-from woodlens.core.errors import UsageError
-from woodlens.io.files import PathLike
-from woodlens.io.model_file import ModelFile, load_model
-from woodlens.io.runtime import open_session
+from woodlens.core import Array, UsageError
+from woodlens.io import ModelFile, PathLike, load_model
+from woodlens.ml import open_session
 from woodlens.pores.maps import STRIDE
 
 SHIPPED_MODEL = Path(__file__).with_name("pores.woodlens")

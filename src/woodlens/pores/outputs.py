@@ -6,10 +6,8 @@ import cv2
 import numpy as np
 from scipy.ndimage import find_objects
 
-from woodlens.core.arrays import Array, Picture
-from woodlens.core.pores import PORE_COLUMNS, PoreSurvey
-from woodlens.io.images import write_picture
-from woodlens.io.tables import csv_writer
+from woodlens.core import PORE_COLUMNS, Array, Picture, PoreMeasurement
+from woodlens.io import csv_writer, write_picture
 
 OVERLAY_ENDING = ".pores.jpg"
 # Blue and yellow stand out on wood, and differ for colour-blind readers too.
@@ -19,7 +17,7 @@ _FRACTION_BITS = 4
 _FINER = 4
 
 
-def draw_pores(picture: Picture, survey: PoreSurvey) -> Picture:
+def draw_pores(picture: Picture, survey: PoreMeasurement) -> Picture:
     """Solitary pores in blue, and those in multiples in yellow."""
     drawn = picture.copy()
     step = np.array(picture.shape[1::-1]) / survey.mask.shape[::-1]
@@ -32,7 +30,7 @@ def draw_pores(picture: Picture, survey: PoreSurvey) -> Picture:
     return drawn
 
 
-def write_outputs(overlay: Path, picture: Picture, survey: PoreSurvey) -> None:
+def write_outputs(overlay: Path, picture: Picture, survey: PoreMeasurement) -> None:
     """The table goes beside the overlay, under the same name."""
     write_picture(overlay, draw_pores(picture, survey))
     with csv_writer(overlay.with_suffix(".csv"), PORE_COLUMNS) as write_row:

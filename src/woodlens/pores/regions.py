@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from woodlens.core.arrays import Array
+from woodlens.core import Array
 from woodlens.pores.maps import CORE, PORE
 
 # On drawn wood, about half of the marks under this share of a typical pore's area and this mean logit are false.

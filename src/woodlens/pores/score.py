@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from woodlens.core.arrays import Array
+from woodlens.core import Array
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Hits:
     missed: int = 0
     false: int = 0
 
-    def __add__(self, other: "Hits") -> "Hits":
+    def __add__(self, other: Hits) -> Hits:
         return Hits(self.hits + other.hits, self.missed + other.missed, self.false + other.false)
 
     @property

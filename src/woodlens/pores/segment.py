@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from woodlens.core.arrays import Array, Picture
+from woodlens.core import Array, Picture
 from woodlens.pores.maps import PORE, WORKING_DIAMETER, levelled, resized
 from woodlens.pores.model import PoreModel, PoreSettings
 from woodlens.pores.regions import number_pores, typical_diameter

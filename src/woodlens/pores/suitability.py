@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from woodlens.core.arrays import Array
+from woodlens.core import Array
 from woodlens.pores.model import PoreSettings
 from woodlens.pores.regions import pore_areas
 from woodlens.pores.segment import View

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from woodlens.core.arrays import Array, Picture
+from woodlens.core import Array, Picture
 from woodlens.pores.maps import resized
 
 _SIDE = 256

@@ -1,1 +1,8 @@
-"""Identifying wood with a saved model: features, frozen steps, probabilities and "unknown"."""
+"""From photos and spectra to a species.
+
+Other packages use the names in `__init__.pyi`, which are imported on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

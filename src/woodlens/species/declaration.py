@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from woodlens.core.identification import Declaration, Identification, Verdict
-from woodlens.core.sample import Sample
-from woodlens.io.samples import name_key
+from woodlens.core import Declaration, Identification, Sample, Verdict
+from woodlens.io import name_key
 from woodlens.species.fusion import Fusion
 from woodlens.species.identifier import Identifier
 

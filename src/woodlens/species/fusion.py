@@ -6,8 +6,8 @@ from itertools import islice
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.features.base import Feature
+from woodlens.core import Array
+from woodlens.species.features.base import Feature
 from woodlens.species.fusion_rules import Opinions, Vote, WeightedSum
 from woodlens.species.gallery import Evidence
 from woodlens.species.predictor import Extracted, Opinion, Prediction
@@ -38,7 +38,7 @@ class Fusion:
     def predict(self, extracted: Extracted) -> Prediction:
         porous = None
         if self.router is not None and extracted[-1] is not None:
-            from woodlens.features.pores import is_porous
+            from woodlens.species.features.pores import is_porous
 
             porous = is_porous(extracted[-1])
         remaining, opinions = iter(extracted), []

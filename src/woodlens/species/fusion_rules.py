@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from woodlens.core.arrays import Array
+from woodlens.core import Array
 from woodlens.species.predictor import Opinion
 
 Opinions = Sequence[Opinion | None]

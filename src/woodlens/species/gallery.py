@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.features.cloud import Cloud
+from woodlens.core import Array
+from woodlens.species.features.cloud import Cloud
 from woodlens.species.predictor import Opinion, Prediction
 
 _MOST_DIMENSIONS = 2048
@@ -39,7 +39,7 @@ class Gallery:
     names: tuple[str, ...]
 
     @classmethod
-    def of(cls, points: Iterable[Array], labels: Sequence[int], names: Sequence[str]) -> "Gallery":
+    def of(cls, points: Iterable[Array], labels: Sequence[int], names: Sequence[str]) -> Gallery:
         return cls(np.array([_folded(point).astype(np.float16) for point in points]), np.array(labels), tuple(names))
 
     def evidence(self, prediction: Prediction) -> Evidence:

@@ -6,19 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.core.errors import InputError, UsageError
-from woodlens.core.identification import Candidate, Identification, SimilarPhoto, Testimony
-from woodlens.core.sample import Input, Sample
-from woodlens.features.cloud import Ball, Cloud
-from woodlens.features.store import picture_reader
-from woodlens.io.files import PathLike
-from woodlens.io.images import source_name
-from woodlens.io.model_file import Manifest, ModelFile, load_model, save_model
-from woodlens.species import steps
+from woodlens.core import (
+    Array,
+    Candidate,
+    Identification,
+    Input,
+    InputError,
+    ModalityResult,
+    Sample,
+    SimilarPhoto,
+    UsageError,
+)
+from woodlens.io import Manifest, ModelFile, PathLike, load_model, save_model, source_name
+from woodlens.ml import FuzzyRules, steps
+from woodlens.species.features.cloud import Ball, Cloud
+from woodlens.species.features.store import picture_reader
 from woodlens.species.fusion import FusedGallery, Fusion, joint_opinions
 from woodlens.species.fusion_rules import Vote, WeightedSum
-from woodlens.species.fuzzy import Rules
 from woodlens.species.gallery import Evidence, Gallery
 from woodlens.species.magnification import Magnification
 from woodlens.species.packing import pack, unpack
@@ -29,7 +33,7 @@ from woodlens.species.witness import Witness
 _STEPS = (steps.Standardise, steps.Affine, steps.Activation, steps.Kernel, steps.Neighbours, steps.Trees, steps.Graph)
 _FUSION = (Fusion, FusedGallery, Witness, Vote, WeightedSum)
 _PARTS: dict[str, type] = {
-    part.__name__: part for part in (*_STEPS, *_FUSION, Rules, Predictor, Gallery, Ball, Cloud, Magnification)
+    part.__name__: part for part in (*_STEPS, *_FUSION, FuzzyRules, Predictor, Gallery, Ball, Cloud, Magnification)
 }
 _SAVED_FIELDS = (
     "predictor",
@@ -89,7 +93,7 @@ class Identifier:
         save_model(path, ModelFile(manifest, graphs, arrays))
 
     @classmethod
-    def load(cls, path: PathLike) -> "Identifier":
+    def load(cls, path: PathLike) -> Identifier:
         model = load_model(path, task="classifier")
         manifest = model.manifest
         try:
@@ -150,14 +154,16 @@ class Identifier:
             evidence=self._testimonies(evidence, probabilities, familiar=familiarity >= self.least_familiarity),
         )
 
-    def _testimonies(self, evidence: Sequence[Evidence], probabilities: Array, *, familiar: bool) -> list[Testimony]:
+    def _testimonies(
+        self, evidence: Sequence[Evidence], probabilities: Array, *, familiar: bool
+    ) -> list[ModalityResult]:
         if isinstance(self.predictor, Fusion):
             heard = zip(self.predictor.witnesses, joint_opinions(evidence), strict=True)
             said = [(each.kind, steps.softmax(own.scores), own.familiarity > _STRANGE) for each, own in heard if own]
         else:
             said = [("+".join(feature.kind for feature in self.predictor.features), probabilities, familiar)]
         return [
-            Testimony(
+            ModalityResult(
                 kind=kind,
                 label=self.classes[own.argmax()],
                 probability=own.max(),

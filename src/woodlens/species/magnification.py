@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.features import framing
-from woodlens.io.images import PictureSource, read_photo
+from woodlens.core import Array
+from woodlens.io import PictureSource, read_photo
+from woodlens.species.features import framing
 
 # Pores are sought at this size, in training and in use.
 PORE_SIDE = 512

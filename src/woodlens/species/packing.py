@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.features.base import Feature, feature_class
-from woodlens.io.model_file import ModelFile
+from woodlens.core import Array
+from woodlens.io import ModelFile
+from woodlens.species.features.base import Feature, feature_class
 
 
 def pack(value: Any, graphs: dict[str, bytes], arrays: dict[str, Array], name: str) -> Any:

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.features.base import Feature
-from woodlens.species.steps import Step, run_steps
+from woodlens.core import Array
+from woodlens.ml import Step, run_steps
+from woodlens.species.features.base import Feature
 
 if TYPE_CHECKING:
     from woodlens.species.gallery import Evidence
@@ -55,7 +55,7 @@ class Predictor:
     def can_answer(self, inputs: Iterable[str]) -> bool:
         return {feature.reads for feature in self.features} <= set(inputs)
 
-    def joint_scores(self, samples: Sequence["Evidence"]) -> Array:
+    def joint_scores(self, samples: Sequence[Evidence]) -> Array:
         """Scores are averaged, not added: photos of one tree are far from independent witnesses."""
         return np.mean([sample.scores for sample in samples], axis=0, dtype=float)
 

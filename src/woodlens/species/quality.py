@@ -2,9 +2,8 @@
 
 import cv2
 
-from woodlens.core.arrays import Picture
-from woodlens.core.resample import resize
-from woodlens.features.windows import central_square
+from woodlens.core import Picture, resize, sharpness
+from woodlens.species.features.windows import central_square
 
 # Sharp bark and end grain measure over 0.55. A blur of 1.5 px, at the size below, leaves under 0.4.
 LEAST_SHARPNESS = 0.4
@@ -18,13 +17,6 @@ def judged_part(picture: Picture) -> Picture:
     """The central square, in grey."""
     square = central_square(picture, side := min(picture.shape[:2]))
     return cv2.cvtColor(resize(square, min(side, _SIDE), min(side, _SIDE)), cv2.COLOR_RGB2GRAY)
-
-
-def sharpness(grey: Picture) -> float:
-    """The finest detail's strength over that of detail three times coarser, so that contrast doesn't count."""
-    values = grey.astype("float32")
-    fine, coarse = cv2.GaussianBlur(values, (5, 5), 1), cv2.GaussianBlur(values, (13, 13), 3)
-    return cv2.norm(values, fine) / (cv2.norm(fine, coarse) + 1e-3 * values.size**0.5)
 
 
 def photo_warnings(picture: Picture, least_sharpness: float) -> list[str]:

@@ -9,16 +9,23 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from woodlens.core.errors import InputError, UsageError
-from woodlens.core.sample import Sample
-from woodlens.core.spectrum import Spectrum
-from woodlens.io.files import expand_paths
-from woodlens.io.images import IMAGE_SUFFIXES, PictureSource, source_name
-from woodlens.io.sample_columns import USUAL_COLUMNS, Columns, names_files
-from woodlens.io.samples import SampleSet, read_sample_table
-from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings, read_wide_table
-from woodlens.io.spectra.text import NoSpectrumError
-from woodlens.io.tables import TABLE_SUFFIXES
+from woodlens.core import InputError, Sample, Spectrum, UsageError
+from woodlens.io import (
+    IMAGE_SUFFIXES,
+    SPECTRUM_SUFFIXES,
+    TABLE_SUFFIXES,
+    USUAL_COLUMNS,
+    Columns,
+    NoSpectrumError,
+    PictureSource,
+    SampleSet,
+    expand_paths,
+    names_files,
+    read_readings,
+    read_sample_table,
+    read_wide_table,
+    source_name,
+)
 
 # `auto` joins what a table puts in one group, and a photo with the spectrum of the same name.
 By = Literal["auto", "photo", "folder", "all"]
@@ -39,12 +46,12 @@ def plan_questions(
     *,
     by: By,
     columns: Columns,
-    tell: Callable[[str], None] = lambda _note: None,
+    log: Callable[[str], None] = lambda _note: None,
 ) -> tuple[list[Question], list[InputError]]:
     """`inputs` is what the model reads: "photo", "spectrum" or both."""
     if by not in get_args(By):
         raise UsageError(f'by is "{by}": choose from {", ".join(get_args(By))}')
-    plan = _Plan(by, inputs, tell)
+    plan = _Plan(by, inputs, log)
     for source in [sources] if isinstance(sources, str | os.PathLike | np.ndarray | Spectrum | Sample) else sources:
         try:
             if isinstance(source, Sample):
@@ -64,7 +71,7 @@ def plan_questions(
 class _Plan:
     by: By
     inputs: Collection[str]
-    tell: Callable[[str], None]
+    log: Callable[[str], None]
     # By the name of the answer, and whatever else tells apart two answers of one name.
     samples: dict[tuple[str, object], list[Sample]] = field(default_factory=lambda: defaultdict(list))
     failures: list[InputError] = field(default_factory=list)
@@ -112,7 +119,7 @@ class _Plan:
                 self._add_file(file)
             except InputError as error:
                 if file != path and isinstance(error, NoSpectrumError) and error.may_be_other_file:
-                    self.tell(f"{file}: passed over, as it holds no spectrum")
+                    self.log(f"{file}: passed over, as it holds no spectrum")
                 else:
                     self.failures.append(error)
                     self.refused[self._tie(file)].append(str(file))
@@ -129,7 +136,7 @@ class _Plan:
                 self.add(sample)
 
     def _add_table(self, path: Path, table: SampleSet) -> None:
-        self.tell("\n".join(table.notes))
+        self.log("\n".join(table.notes))
         self.failures += table.failures or ([] if table.samples else [InputError(path, "the table has no rows")])
         # Trees are often numbered afresh for each species.
         uses = Counter(group for group, _ in {(each.group, each.label) for each in table.samples if each.label})

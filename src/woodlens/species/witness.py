@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from woodlens.core.arrays import Array
+from woodlens.core import Array
+from woodlens.ml import softmax
 from woodlens.species.gallery import Gallery
 from woodlens.species.predictor import Opinion, Predictor
-from woodlens.species.steps import softmax
 
 # No single kind of evidence may rule a class out against all the others.
 _LEAST_PROBABILITY = 1e-6

@@ -1,1 +1,8 @@
-"""The station: the history of boards, the line that fills it, and the web app that shows it."""
+"""The history, the line and the web app.
+
+Other packages use the names in `__init__.pyi`, which are imported on first use.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

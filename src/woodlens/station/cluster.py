@@ -8,8 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from woodlens.core.board import Board
-from woodlens.core.errors import InputError, UsageError, needs_extra
+from woodlens.core import Board, InputError, UsageError, needs_extra
 from woodlens.station.setup import Setup
 
 _SCAN_SETTINGS = ("scale", "width_mm", "along", "frames", "model", "min_score")

@@ -7,17 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from woodlens.boards.grid import WORKING_SCALE
-from woodlens.core.arrays import Array
-from woodlens.core.errors import UsageError
-from woodlens.core.kinds import UNKNOWN
-from woodlens.core.labels import LabelledPicture, Region, count_kinds
-from woodlens.core.parallel import ordered_map
-from woodlens.io.files import PathLike
-from woodlens.io.images import write_picture
-from woodlens.io.labels import coco
-from woodlens.io.labels.convert import refuse_used_folder
-from woodlens.io.tables import csv_writer
+from woodlens.boards import WORKING_SCALE
+from woodlens.core import UNKNOWN, Array, LabelledPicture, Region, UsageError, count_kinds, ordered_map
+from woodlens.io import PathLike, coco, csv_writer, refuse_used_folder, write_picture
 from woodlens.station.records import LONGEST_JPEG, Document, Summary, faces_of
 from woodlens.station.store.database import Store
 from woodlens.station.store.revisions import read_jpeg

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from woodlens.core.errors import UsageError
+from woodlens.core import UsageError
 
 LONGEST_LABEL = 100
 

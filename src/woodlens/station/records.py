@@ -7,11 +7,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from woodlens.core.arrays import Picture
-from woodlens.core.board import Board
-from woodlens.core.resample import resize
-from woodlens.io.images import encode_picture
-from woodlens.io.results import board_from_dict
+from woodlens.core import Board, Picture, resize
+from woodlens.io import board_from_dict, encode_picture
 from woodlens.station.labels import storable
 
 NOT_INSPECTED = "not inspected"

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import select
 
-from woodlens.boards.grading.grade import grade_board
-from woodlens.boards.grading.rule_file import Rules
+from woodlens.boards import Rules, grade_board
 from woodlens.station.store.database import Store
 from woodlens.station.store.search import Search, find_records
 from woodlens.station.store.tables import setups

@@ -6,12 +6,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field, FiniteFloat
 
-from woodlens.boards.grading.grade import grade_board
-from woodlens.boards.judge import judge
-from woodlens.core.board import Board, Defect, Reason
-from woodlens.core.errors import UsageError
-from woodlens.core.kinds import VOCABULARY
-from woodlens.io.results import board_from_dict
+from woodlens.boards import grade_board, judge
+from woodlens.core import VOCABULARY, Board, Defect, Reason, UsageError
+from woodlens.io import board_from_dict
 from woodlens.station.records import BY_HAND, Document, Record, document_of, faces_of
 from woodlens.station.setup import rules_of, saw_of
 from woodlens.station.store.database import Store

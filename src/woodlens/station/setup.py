@@ -6,11 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from woodlens.boards.cutting.bill import Part
-from woodlens.boards.cutting.saw import Saw
-from woodlens.boards.detect import SHIPPED_MODEL
-from woodlens.boards.grading.rule_file import Rules
-from woodlens.boards.inspection import Inspector
+from woodlens.boards import SHIPPED_MODEL, Inspector, Part, Rules, Saw
 from woodlens.station.labels import storable
 
 
@@ -31,7 +27,7 @@ class Setup:
         bill = saw and {
             "name": self.bill_name,
             "parts": [asdict(part) for part in saw.parts],
-            "allowances": {"kerf_mm": saw.kerf_mm, "trim_mm": saw.trim_mm, "margin_mm": saw.margin_mm},
+            "allowances": asdict(saw.allowances),
         }
         return {
             "model": {

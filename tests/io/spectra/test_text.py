@@ -1,8 +1,7 @@
 import numpy as np
 import openpyxl
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from woodlens.core.errors import InputError
 from woodlens.core.spectrum import Spectrum

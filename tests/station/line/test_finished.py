@@ -1,8 +1,7 @@
 import io
 
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
+from hypothesis import example, given, strategies as st
 from PIL import Image
 
 from benchmarks.station_rig import drawn_board

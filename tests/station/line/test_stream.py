@@ -6,11 +6,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from benchmarks.station_rig import PIXEL_MM, drawn_board, wait_for
-from woodlens.boards.drawn import BELT
+from woodlens.boards.demo_board import BELT
 from woodlens.io.images import encode_picture
 from woodlens.station.line.joiner import LOST, UNMOVED, LineScanJoiner, OverlapJoiner
 from woodlens.station.line.loop import Line

@@ -2,8 +2,7 @@ import random
 from datetime import date, datetime, timedelta
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from hypothesis import HealthCheck, given, settings, strategies as st
 
 from woodlens.station.store.search import Search, find_page, matching
 

@@ -3,13 +3,15 @@
 import math
 import os
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from numbers import Real
+from typing import Any
 
-from woodlens.core.errors import InputError, UsageError
-from woodlens.io.files import PathLike
-from woodlens.io.tables import Row, Table, column_key, read_table
+from woodlens.core import InputError, UsageError
+from woodlens.io import PathLike, Row, Table, column_key, read_table
 
 CLEAR = "clear"
 SHORTEST_PART_MM = 10
@@ -27,22 +29,53 @@ _OPTIONAL = {
 
 @dataclass(frozen=True)
 class Part:
+    """One line of a cut bill. Raises `UsageError` for a size, value or quantity that no saw could cut.
+
+    >>> Part("stile", length_mm=900, value=9, quantity=40).quality
+    'clear'
+
+    Attributes:
+        name: What cut plans call it.
+        length_mm: Its length or, for a part of random length, its shortest length.
+        value: The value of a piece of `length_mm`. A longer piece of a random-length part is worth more in proportion.
+        quantity: How many are wanted. None is any number.
+        quality: The name of a grade that each piece must meet.
+        width_mm: The narrowest board that it can be cut from.
+        max_length_mm: The longest piece, for a part of random length.
+    """
+
     name: str
     length_mm: float
-    # Of a piece of `length_mm`. A longer piece of a random-length part is worth more in proportion.
     value: float
-    # None is any number.
     quantity: int | None = None
-    # A grade's name.
     quality: str = CLEAR
-    # The narrowest board that it can be cut from.
     width_mm: float | None = None
-    # Set for a part of random length.
     max_length_mm: float | None = None
+
+    def __post_init__(self) -> None:
+        if not str(self.name).strip():
+            raise UsageError("part is empty")
+        lowest = {"length_mm": SHORTEST_PART_MM, "value": 0, "quantity": 0, "width_mm": 0}
+        for name, least in (lowest | {"max_length_mm": self.length_mm}).items():
+            number = getattr(self, name)
+            if number is None and name not in _NEEDED:
+                continue
+            if not isinstance(number, Real):
+                raise UsageError(f"{name} is {number!r}, which is not a number")
+            if not least <= float(number) <= _LARGEST:
+                raise UsageError(f"{name} is {number:g}, and must be at least {least:g} and at most {_LARGEST:,}")
+        if self.quantity is not None:
+            if self.quantity % 1:
+                raise UsageError(f"quantity is {self.quantity:g}, which is not a whole number")
+            object.__setattr__(self, "quantity", int(self.quantity))
 
 
 def parts_of(bill: PathLike | Sequence[Part], *, grades: Collection[str] | None) -> tuple[Part, ...]:
-    return read_bill(bill, grades=grades) if isinstance(bill, str | os.PathLike) else tuple(bill)
+    if isinstance(bill, str | os.PathLike):
+        return read_bill(bill, grades=grades)
+    if repeated := [name for name, count in Counter(part.name for part in bill).items() if count > 1]:
+        raise UsageError(f'two parts are named "{repeated[0]}": give each its own name')
+    return tuple(bill)
 
 
 def read_bill(path: PathLike, *, grades: Collection[str] | None) -> tuple[Part, ...]:
@@ -63,7 +96,7 @@ def read_bill(path: PathLike, *, grades: Collection[str] | None) -> tuple[Part, 
 
 
 def _without_totals(table: Table) -> list[Row]:
-    """A row of sums under the table would otherwise be cut as one long, precious part."""
+    """A row of sums under the table would otherwise be cut as one long part of high value."""
     rows: list[Row] = []
     above = since_last_sum = 0.0
     for row in table.rows:
@@ -89,30 +122,16 @@ def _refuse_misspelt_columns(table: Table) -> None:
 
 
 def _part(table: Table, row: Row, grades: Collection[str] | None) -> Part:
-    def number(column: str, least: float) -> float | None:
-        found = table.number(row, column)
-        if found is not None and not least <= found <= _LARGEST:
-            raise table.error(row, f"{column} is {found:g}, and must be at least {least:g} and at most {_LARGEST:,}")
-        return found
-
-    length, value = number("length_mm", SHORTEST_PART_MM), number("value", 0)
-    if not row.text("part") or length is None or value is None:
-        raise table.error(row, f"{next(column for column in _NEEDED if not row.text(column))} is empty")
-    quantity = number("quantity", 0)
-    if quantity is not None and not quantity.is_integer():
-        raise table.error(row, f"quantity is {quantity:g}, which is not a whole number")
+    if empty := [column for column in _NEEDED if not row.text(column)]:
+        raise table.error(row, f"{empty[0]} is empty")
     written = row.text("quality") or CLEAR
     spellings = {name.casefold(): name for name in (CLEAR, *([written] if grades is None else grades))}
     quality = spellings.get(written.casefold())
     if quality is None:
         raise table.error(row, f'quality is "{written}", which is not one of {", ".join(spellings.values())}')
-    count = None if quantity is None else int(quantity)
-    return Part(
-        " ".join(row.text("part").split()),
-        length,
-        value,
-        count,
-        quality,
-        number("width_mm", 0),
-        number("max_length_mm", length),
-    )
+    columns = ("length_mm", "value", "quantity", "width_mm", "max_length_mm")
+    numbers: dict[str, Any] = {column: table.number(row, column) for column in columns}
+    try:
+        return Part(" ".join(row.text("part").split()), quality=quality, **numbers)
+    except UsageError as error:
+        raise table.error(row, str(error)) from error

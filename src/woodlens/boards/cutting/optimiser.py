@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from woodlens.core.arrays import Array
+from woodlens.core import Array
 
 # Plans whose values differ by less than this share are equally good.
 _TOLERANCE = 1e-12

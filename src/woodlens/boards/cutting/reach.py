@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from woodlens.boards.cutting.allowances import Allowances
 from woodlens.boards.grading.board_rules import BoardRule, BoardSize
 from woodlens.boards.grading.defect_rules import DefectRule
 from woodlens.boards.grading.grade import marks_of
 from woodlens.boards.grading.marks import Mark
 from woodlens.boards.grading.rule_file import GradeRules, Rules
-from woodlens.core.arrays import Array
-from woodlens.core.board import Board
+from woodlens.core import Array, Board
 
 STEPS_PER_MM = 10
 
@@ -25,16 +25,16 @@ def steps_up(millimetres: float) -> int:
     return -steps_down(-millimetres)
 
 
-def reach(board: Board, rules: Rules, grade: GradeRules, *, piece_mm: float, trim_mm: float, margin_mm: float) -> Array:
+def reach(board: Board, rules: Rules, grade: GradeRules, allowances: Allowances, *, piece_mm: float) -> Array:
     """For each step along the board, the furthest end of a piece that starts there and meets `grade` on every face.
 
-    A piece answers for the whole of each defect that it comes within the margin of.
+    A defect counts in full against every piece that comes within the margin of it.
     """
-    length = steps_down(min(face.length_mm or 0 for face in board.faces) - trim_mm)
+    length = steps_down(min(face.length_mm or 0 for face in board.faces) - allowances.trim_mm)
     furthest = np.full(max(length, 0), length)
     if length <= 0:
         return furthest
-    barriers = [(steps_up(trim_mm), 0)]
+    barriers = [(steps_up(allowances.trim_mm), 0)]
     for face in board.faces:
         marks, whole = marks_of(face, rules), face.length_mm or 0
         hidden = face.hidden_mm
@@ -43,7 +43,7 @@ def reach(board: Board, rules: Rules, grade: GradeRules, *, piece_mm: float, tri
             hidden = tuple((whole - end, whole - start) for start, end in hidden)
         barriers += [(steps_up(end), steps_down(start)) for start, end in hidden]
         # Where faces measure differently, a defect may lie that much further either way.
-        margin = margin_mm + abs(whole - (board.length_mm or 0))
+        margin = allowances.margin_mm + abs(whole - (board.length_mm or 0))
         piece = replace(face, length_mm=piece_mm)
         for rule in grade.rules:
             if not isinstance(rule, BoardRule):

@@ -3,23 +3,35 @@
 import math
 from collections.abc import Iterable, Sequence
 
+from woodlens.boards.cutting.allowances import KERF_MM, MARGIN_MM, TRIM_MM, Allowances
 from woodlens.boards.cutting.bill import CLEAR, Part, parts_of
 from woodlens.boards.cutting.optimiser import Option, best_cuts
 from woodlens.boards.cutting.reach import STEPS_PER_MM, reach, steps_down, steps_up
 from woodlens.boards.grading.defect_rules import Share
 from woodlens.boards.grading.grade import not_assessed
 from woodlens.boards.grading.rule_file import DEFAULT_RULES, GradeRules, Rules, load_rules
-from woodlens.core.board import Board, CutPlan, Piece
-from woodlens.core.errors import UsageError
-from woodlens.core.saw_defaults import KERF_MM, MARGIN_MM, TRIM_MM
-from woodlens.io.files import PathLike
+from woodlens.core import Board, CutPlan, Piece, UsageError
+from woodlens.io import PathLike
 
 # A board that measures this much under a part's width is still taken to be of that width.
 WIDTH_TOLERANCE_MM = 2.0
 
 
 class Saw:
-    """Plans each board for the highest value, and counts the bill's quantities down in `remaining`."""
+    """Plans each board for the highest value, and counts the bill's quantities down in `remaining`.
+
+    >>> saw = Saw([Part("stile", length_mm=900, value=9, quantity=3)])
+    >>> board = Board("17", length_mm=2400, width_mm=145)
+    >>> saw.cut(board).value, saw.cut(board).value, saw.remaining
+    (18.0, 9.0, {'stile': 0})
+
+    Args:
+        bill: A cut bill's file, or its parts.
+        rules: The rules that the parts' qualities refer to: a shipped set's name, a file, or `Rules`.
+        kerf_mm: The width of a cut.
+        trim_mm: What is cut off each end of the board.
+        margin_mm: What is left on each side of a defect.
+    """
 
     def __init__(
         self,
@@ -30,10 +42,7 @@ class Saw:
         trim_mm: float = TRIM_MM,
         margin_mm: float = MARGIN_MM,
     ) -> None:
-        for name, size in (("kerf", kerf_mm), ("end trim", trim_mm), ("margin", margin_mm)):
-            if not 0 <= size <= 1000:
-                raise UsageError(f"the {name} is {size:g} mm: give 0 to 1,000")
-        self.kerf_mm, self.trim_mm, self.margin_mm = kerf_mm, trim_mm, margin_mm
+        self.allowances = Allowances(kerf_mm, trim_mm, margin_mm)
         rules, clear = load_rules(rules), load_rules(CLEAR)
         # A mill's own grade named "clear" takes the place of the shipped one.
         self._qualities = {grade.name.casefold(): (own, grade) for own in (clear, rules) for grade in own.grade}
@@ -69,11 +78,11 @@ class Saw:
                 Option(shortest, longest, part.value, reach_numbers.setdefault(self._needs(part), len(reach_numbers)))
             )
         reaches = [
-            reach(board, *self._qualities[quality], piece_mm=piece_mm, trim_mm=self.trim_mm, margin_mm=self.margin_mm)
+            reach(board, *self._qualities[quality], self.allowances, piece_mm=piece_mm)
             for quality, piece_mm in reach_numbers
         ]
         limits = {index: self.remaining[part.name] for index, part in enumerate(parts) if part.name in self.remaining}
-        cuts = best_cuts(options, reaches, steps_up(self.kerf_mm), limits)
+        cuts = best_cuts(options, reaches, steps_up(self.allowances.kerf_mm), limits)
 
         pieces = []
         for index, start, end in cuts:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, model_validator
 
 from woodlens.boards.grading.defect_rules import Amount, Strict
-from woodlens.core.board import Board
+from woodlens.core import Board
 
 Level = Annotated[float, Field(allow_inf_nan=False)]
 

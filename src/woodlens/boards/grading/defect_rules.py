@@ -8,8 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from woodlens.boards.grading import marks as measures
 from woodlens.boards.grading.marks import DIGITS, NOTHING, Mark, Measured
-from woodlens.core.board import Board
-from woodlens.core.kinds import UNKNOWN, is_knot
+from woodlens.core import UNKNOWN, Board, is_knot
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Kinds = Annotated[list[str], Field(min_length=1)]

@@ -6,8 +6,7 @@ from woodlens.boards.grading.board_rules import BoardRule
 from woodlens.boards.grading.defect_rules import ANY, KNOT, DefectRule, describe, figure, names_kind
 from woodlens.boards.grading.marks import DIGITS, Mark
 from woodlens.boards.grading.rule_file import GradeRules, Rules
-from woodlens.core.board import Board, Grade, Reason
-from woodlens.core.kinds import KNOTS, UNKNOWN, VOCABULARY, is_knot
+from woodlens.core import KNOTS, UNKNOWN, VOCABULARY, Board, Grade, Reason, defect_size, is_knot
 
 # What a model that assesses `unknown` reports under that name.
 _SEEN_AS_UNKNOWN = ("wane", "bark_pocket", "rot")
@@ -37,8 +36,9 @@ def marks_of(face: Board, rules: Rules) -> list[Mark]:
     for number, defect in enumerate(face.defects):
         (start, end), (near, far) = defect.along_mm or (0, 0), defect.across_mm or (0, 0)
         along, across = end - start, far - near
-        knot_size = across if rules.knot_size == "across" else (along + across) / 2
-        size = knot_size if is_knot(defect.kind) else max(along, across)
+        size = defect_size(defect.kind, along=along, across=across)
+        if rules.knot_size == "mean_diameter" and is_knot(defect.kind):
+            size = (along + across) / 2
         mark = Mark(number, defect.kind, rules.counts_as(defect.kind), start, end, near, far, round(size, DIGITS))
         if not any(ignore.hides(mark) for ignore in rules.ignore):
             marks.append(mark)

@@ -26,9 +26,8 @@ from woodlens.boards.grading.defect_rules import (
     SummedLength,
     SummedSize,
 )
-from woodlens.core.errors import InputError, UsageError
-from woodlens.core.kinds import UNKNOWN, VOCABULARY, VSB_KINDS, is_knot
-from woodlens.io.files import PathLike, read_text
+from woodlens.core import UNKNOWN, VOCABULARY, VSB_KINDS, InputError, UsageError, is_knot
+from woodlens.io import PathLike, read_text
 
 SHIPPED_FOLDER = Path(__file__).with_name("rules")
 SHIPPED = ("appearance", "clear", "example")
@@ -47,7 +46,11 @@ class GradeRules(Strict):
 
 
 class Rules(Strict):
-    """A rule file. Its grades go from best to worst."""
+    """A rule file's grades, from best to worst. `load_rules` makes one.
+
+    >>> load_rules("clear").name
+    'clear'
+    """
 
     name: Name
     source: str = ""
@@ -69,7 +72,7 @@ class Rules(Strict):
 
     @model_validator(mode="after")
     def _best_grade_has_nothing_unknown(self) -> Self:
-        """Unless the file itself says what becomes of it."""
+        """An unknown defect costs the best grade, unless the file has its own rule for it."""
         best = self.grade[0].rules
         limited = any(isinstance(rule, Selection) and rule.covers(UNKNOWN) for rule in best)
         if not (limited or UNKNOWN in self._named or self.always_ignores(UNKNOWN)):
@@ -87,7 +90,7 @@ class Rules(Strict):
         return [*(grade.name for grade in self.grade), self.otherwise]
 
     def counts_as(self, kind: str) -> str:
-        """`unknown` for a kind that the shipped model would call so and no rule names: teaching must not excuse it."""
+        """The kind that rules take this one for. A new kind that no rule names is judged as `unknown` is."""
         named = kind in VSB_KINDS or kind == KNOT or kind in self._named or (KNOT in self._named and is_knot(kind))
         return kind if named else UNKNOWN
 
@@ -107,7 +110,11 @@ class Rules(Strict):
 
 
 def load_rules(rules: PathLike | Rules = DEFAULT_RULES, *, model_kinds: Collection[str] = ()) -> Rules:
-    """A shipped rule set by name, or a TOML file. Its kinds must be documented ones or among `model_kinds`."""
+    """A shipped rule set by name, or a TOML file. Its kinds must be documented ones or among `model_kinds`.
+
+    >>> load_rules("appearance").grade_names
+    ['A', 'B', 'C', 'reject']
+    """
     if isinstance(rules, Rules):
         return rules
     if rules in SHIPPED:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from woodlens.core.arrays import Array
+from woodlens.core import Array
 
 # Added before ratios are taken, so that noise in the dark does not read as colour.
 _DARK = 20.0

@@ -7,12 +7,11 @@ import cv2
 import numpy as np
 
 from woodlens.boards.locate.colours import difference, is_grey, is_same_wood, is_warm
-from woodlens.boards.locate.regions import largest_region, on_any_background, on_dark_belt
+from woodlens.boards.locate.regions import largest_patch, on_any_background, on_dark_belt
 from woodlens.boards.locate.sides import Side, fit_sides, in_picture, join_corners, trace
 from woodlens.boards.refusals import DARKEST_WOOD, NO_CONTRAST, SEVERAL_BOARDS, TOO_DARK, UNEVEN_LIGHT, RefusedError
-from woodlens.core.arrays import Array, Picture, median
-from woodlens.core.scale import Axis, Scale
-from woodlens.io.images import Photo
+from woodlens.core import Array, Axis, Picture, Scale, median
+from woodlens.io import Photo
 
 _THUMBNAIL_MM = 1.4
 _THUMBNAIL_SIDES = (112, 360)
@@ -121,7 +120,7 @@ def _whole_picture(width: int, height: int) -> list[Side]:
 
 def _trace_region(pixels: Picture, thumbnail: Picture, mask: Array) -> _Find | None:
     height, width = thumbnail.shape[:2]
-    region = largest_region(thumbnail, mask)
+    region = largest_patch(thumbnail, mask)
     if region is None or (sides := fit_sides(region.hull, width, height)) is None:
         return None
     breadth = min(side.length for side in sides)

@@ -7,9 +7,8 @@ import cv2
 import numpy as np
 
 from woodlens.boards.locate.outline import Outline
-from woodlens.core.arrays import Array
-from woodlens.core.scale import Scale
-from woodlens.io.images import Photo
+from woodlens.core import Array, Scale
+from woodlens.io import Photo
 
 # Less than this is not worth resampling for, unless it adds up over the board's length.
 _STRAIGHT = math.radians(1.5)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from woodlens.boards.locate.colours import BELT_SHARE, BRIGHTNESS, PURPLE, WARMTH, difference, is_same_wood, tones
-from woodlens.core.arrays import Array, Picture
+from woodlens.core import Array, Picture
 
 _LEAST_AREA = 0.002
 _LEAST_SOLIDITY = 0.78
@@ -16,7 +16,7 @@ _LEAST_GAP = 0.01
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
-class Region(NamedTuple):
+class Patch(NamedTuple):
     """The largest board-like patch of a mask, and how many more like it there are."""
 
     hull: Array
@@ -62,7 +62,7 @@ def _otsu(values: Array) -> float:
     return cv2.threshold(values, 0, 1, cv2.THRESH_OTSU)[0] if values.size else 0.0
 
 
-def largest_region(thumbnail: Picture, mask: Array) -> Region | None:
+def largest_patch(thumbnail: Picture, mask: Array) -> Patch | None:
     """None if the mask's largest patch is small or ragged."""
     mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _SQUARE)
     contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
@@ -82,7 +82,7 @@ def largest_region(thumbnail: Picture, mask: Array) -> Region | None:
         else:
             others += _is_another_board(thumbnail, parts, other)
     hull = cv2.convexHull(np.concatenate(parts))
-    return Region(hull, others) if area >= _LEAST_SOLIDITY * cv2.contourArea(hull) else None
+    return Patch(hull, others) if area >= _LEAST_SOLIDITY * cv2.contourArea(hull) else None
 
 
 def _filled(thumbnail: Picture, contours: list[Array]) -> Array:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from woodlens.boards.locate.colours import BELT_SHARE, tones
-from woodlens.core.arrays import Array, Picture, median
+from woodlens.core import Array, Picture, median
 
 # Points are complex numbers, x + iy, in the thumbnail's square pixels. Sides go clockwise on the screen, so the
 # board lies in the direction of a side times i.

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from woodlens.core.errors import InputError
+from woodlens.core import InputError
 from woodlens.io.files import files_in, read_text
 from woodlens.io.labels.records import malformed
 from woodlens.io.tables import read_table

@@ -10,10 +10,7 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from woodlens.core.arrays import Array
-from woodlens.core.errors import InputError, UsageError
-from woodlens.core.labels import LabelledPicture, Region
-from woodlens.core.parallel import ordered_map
+from woodlens.core import Array, InputError, LabelledPicture, Region, UsageError, ordered_map
 from woodlens.io.files import replacing
 from woodlens.io.images import read_picture
 from woodlens.io.labels.class_lists import class_names, is_table, nearest_list, write_list

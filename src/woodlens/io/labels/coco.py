@@ -10,8 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.core.labels import LabelledPicture, Region, box_corners
+from woodlens.core import Array, LabelledPicture, Region, box_corners
 from woodlens.io.labels.masks import trace_patch
 from woodlens.io.labels.records import Marks, Record, declared_size, malformed, points, turned_box
 from woodlens.io.labels.rle import decode_rle

@@ -4,9 +4,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from woodlens.core.errors import UsageError
-from woodlens.core.labels import LabelledPicture, LabelSet, count_kinds
-from woodlens.core.parallel import ordered_map
+from woodlens.core import LabelledPicture, LabelSet, UsageError, count_kinds, ordered_map
 from woodlens.io.files import PathLike, is_clutter
 from woodlens.io.images import read_layout, read_picture, write_picture
 from woodlens.io.labels.folder import FORMATS

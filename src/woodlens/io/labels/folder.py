@@ -4,9 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from types import ModuleType
 
-from woodlens.core.errors import InputError, UsageError
-from woodlens.core.labels import LabelledPicture, LabelSet, Split, count_kinds
-from woodlens.core.parallel import ordered_map
+from woodlens.core import InputError, LabelledPicture, LabelSet, Split, UsageError, count_kinds, ordered_map
 from woodlens.io.files import PathLike
 from woodlens.io.images import read_layout
 from woodlens.io.labels import class_masks, coco, labelme, voc, yolo
@@ -89,7 +87,7 @@ def holds_labels(data: PathLike) -> bool:
     try:
         tree = _tree(Path(data))
         return any(_pair(tree, each.records(tree))[0] for each in FORMATS.values())
-    except (UsageError, InputError):
+    except UsageError, InputError:
         return False
 
 

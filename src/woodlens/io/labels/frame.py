@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.core.errors import InputError
-from woodlens.core.labels import Region
+from woodlens.core import Array, InputError, Region
 from woodlens.io.images import Layout
 from woodlens.io.labels.records import Marks
 

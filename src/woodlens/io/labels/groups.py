@@ -4,8 +4,7 @@ import os
 from collections import defaultdict
 from pathlib import Path, PureWindowsPath
 
-from woodlens.core.errors import InputError
-from woodlens.core.labels import original_stem
+from woodlens.core import InputError, original_stem
 from woodlens.io.files import files_in
 from woodlens.io.labels.tree import Tree
 from woodlens.io.sample_columns import FILE_COLUMNS, GROUP_COLUMNS

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from woodlens.core.labels import LabelledPicture, Region
+from woodlens.core import LabelledPicture, Region
 from woodlens.io.files import replacing
 from woodlens.io.labels.records import Marks, Record, declared_size, malformed, points
 from woodlens.io.labels.tree import Tree

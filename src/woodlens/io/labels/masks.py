@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from woodlens.core.arrays import Array
-from woodlens.core.errors import InputError, UsageError
+from woodlens.core import Array, InputError, UsageError
 from woodlens.io.files import files_under
 from woodlens.io.images import IMAGE_SUFFIXES
 

@@ -4,9 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from woodlens.core.errors import UsageError
-from woodlens.core.kinds import VOCABULARY
-from woodlens.core.labels import LabelSet, Region, count_kinds
+from woodlens.core import VOCABULARY, LabelSet, Region, UsageError, count_kinds
 from woodlens.io.samples import name_key
 
 # As the VSB data set's makers spell them.

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from woodlens.core.arrays import Array, Picture
-from woodlens.core.errors import InputError
+from woodlens.core import Array, InputError, Picture
 from woodlens.io.images import read_picture
 from woodlens.io.labels.masks import read_mask
 

@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.core.errors import InputError
-from woodlens.core.labels import Region
+from woodlens.core import Array, InputError, Region
 from woodlens.io.files import read_text
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from woodlens.core.arrays import Array
+from woodlens.core import Array
 from woodlens.io.images import MAX_PIXELS
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path, PureWindowsPath
 
-from woodlens.core.labels import Split
+from woodlens.core import Split
 from woodlens.io.files import read_text
 from woodlens.io.labels.class_lists import nearest_list, read_yaml
 from woodlens.io.labels.tree import SPLITS, Tree, split_of

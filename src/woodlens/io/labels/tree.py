@@ -8,8 +8,7 @@ from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from woodlens.core.errors import InputError
-from woodlens.core.labels import Split
+from woodlens.core import InputError, Split
 from woodlens.io.files import files_under
 from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.labels.records import read_json

@@ -6,8 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from woodlens.core.errors import InputError
-from woodlens.core.labels import LabelledPicture, Region, box_corners
+from woodlens.core import InputError, LabelledPicture, Region, box_corners
 from woodlens.io.files import read_text, replacing
 from woodlens.io.labels.records import Marks, Record, declared_size, malformed, points, turned_box
 from woodlens.io.labels.tree import Tree

@@ -6,8 +6,7 @@ from pathlib import Path
 
 import yaml
 
-from woodlens.core.errors import InputError, UsageError
-from woodlens.core.labels import LabelledPicture, Region
+from woodlens.core import InputError, LabelledPicture, Region, UsageError
 from woodlens.io.files import read_text, replacing
 from woodlens.io.labels.class_lists import LIST_NAMES, class_names, nearest_list, write_list
 from woodlens.io.labels.records import Marks, Record, malformed, points

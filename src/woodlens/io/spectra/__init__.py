@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from woodlens.core.errors import InputError
-from woodlens.core.spectrum import UNKNOWN, Spectrum
+from woodlens.core import UNKNOWN_UNIT, InputError, Spectrum
 from woodlens.io.files import PathLike, describe_os_error
 from woodlens.io.spectra import asd, jcamp, opus, spc, text, wide
 from woodlens.io.spectra.units import likely_x_unit
@@ -71,7 +70,7 @@ def _finished(spectrum: Spectrum, path: Path, x_unit: str | None = None, y_unit:
         raise InputError(spectrum.source, f"it has {measured.sum()} measured points, which is no spectrum")
     # A wide table's rows go on sharing one axis where they can.
     spectrum = replace(spectrum, x=x if measured.all() else x[measured], y=y[measured], path=path)
-    if spectrum.x_unit == UNKNOWN:
+    if spectrum.x_unit == UNKNOWN_UNIT:
         likely = likely_x_unit(spectrum.x)
-        spectrum = replace(spectrum, x_unit=x_unit or likely, x_unit_assumed=not x_unit and likely != UNKNOWN)
-    return replace(spectrum, y_unit=y_unit) if y_unit and spectrum.y_unit == UNKNOWN else spectrum
+        spectrum = replace(spectrum, x_unit=x_unit or likely, x_unit_assumed=not x_unit and likely != UNKNOWN_UNIT)
+    return replace(spectrum, y_unit=y_unit) if y_unit and spectrum.y_unit == UNKNOWN_UNIT else spectrum

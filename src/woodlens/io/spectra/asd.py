@@ -8,8 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from woodlens.core.errors import InputError
-from woodlens.core.spectrum import COUNTS, NM, REFLECTANCE, TRANSMITTANCE, Spectrum
+from woodlens.core import COUNTS, NM, REFLECTANCE, TRANSMITTANCE, InputError, Spectrum
 
 MARKS = (b"ASD", *(b"as%d" % version for version in range(2, 9)))
 # The kind of data, the first wavelength, the step, the number format and the number of channels.

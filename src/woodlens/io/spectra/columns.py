@@ -8,9 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.core.errors import InputError
-from woodlens.core.spectrum import NM, Spectrum
+from woodlens.core import NM, Array, InputError, Spectrum
 from woodlens.io.spectra.numbers import decimal_mark, is_number, to_numbers
 from woodlens.io.spectra.units import AXIS_HEADING, known_or, x_unit_in, x_unit_in_title, y_unit_in
 from woodlens.io.tables import Cell

@@ -9,9 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.core.errors import InputError
-from woodlens.core.spectrum import UNKNOWN, Spectrum
+from woodlens.core import UNKNOWN_UNIT, Array, InputError, Spectrum
 from woodlens.io.files import read_text
 from woodlens.io.spectra.units import known_or, x_unit_in, y_unit_in
 
@@ -40,7 +38,7 @@ def read(path: Path) -> list[Spectrum]:
         except (ValueError, OverflowError) as error:
             raise InputError(source, f"the JCAMP-DX data is truncated or damaged ({error}): export it again") from error
         stated = block.get("XUNITS", "").lower()
-        x_unit = known_or(x_unit_in(stated), stated or UNKNOWN)
+        x_unit = known_or(x_unit_in(stated), stated or UNKNOWN_UNIT)
         is_reference = bool(re.search(r"(dark|reference) spectrum", block["TITLE"], re.IGNORECASE))
         y_unit = block.get("YUNITS", "")
         spectra.append(

@@ -8,8 +8,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.core.errors import InputError
+from woodlens.core import Array, InputError
 from woodlens.io.tables import Cell, parse_number
 
 _NUMBER = re.compile(r"[+-]?(\d[\d.,'\u2019]*|[.,]\d+)([eE][+-]?\d+)?( ?%)?")

@@ -2,9 +2,7 @@
 
 from pathlib import Path
 
-from woodlens.core import spectrum as units
-from woodlens.core.errors import InputError
-from woodlens.core.spectrum import UNKNOWN, Spectrum
+from woodlens.core import UNKNOWN_UNIT, InputError, Spectrum, spectrum as units
 
 MARK = b"\n\n\xfe\xfe"
 # A file keeps the steps that led to its result. The first of these blocks that it has is that result.
@@ -33,5 +31,5 @@ def read(path: Path) -> list[Spectrum]:
     for key, y_unit in _BLOCKS.items():
         if key in file.data_keys:
             block = getattr(file, key)
-            return [Spectrum(str(path), block.x, block.y, _X_UNITS.get(block.dxu, UNKNOWN), y_unit)]
+            return [Spectrum(str(path), block.x, block.y, _X_UNITS.get(block.dxu, UNKNOWN_UNIT), y_unit)]
     return []

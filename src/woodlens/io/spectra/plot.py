@@ -5,20 +5,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from woodlens.core.errors import UsageError
-from woodlens.core.spectrum import NM, UM, UNKNOWN, WAVENUMBER, Spectrum
+from woodlens.core import NM, UM, UNKNOWN_UNIT, WAVENUMBER, Spectrum, UsageError
 from woodlens.io.files import PathLike, replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
-_X_LABELS = {NM: "wavelength (nm)", UM: "wavelength (µm)", WAVENUMBER: "wavenumber (cm⁻¹)", UNKNOWN: "x"}
+_X_LABELS = {NM: "wavelength (nm)", UM: "wavelength (µm)", WAVENUMBER: "wavenumber (cm⁻¹)", UNKNOWN_UNIT: "x"}
 _MOST_IN_LEGEND = 8
 _LONGEST_NAME = 44
 
 
-def _figure(spectra: Sequence[Spectrum], panel_inches: tuple[float, float]) -> "Figure":
+def _figure(spectra: Sequence[Spectrum], panel_inches: tuple[float, float]) -> Figure:
     from matplotlib.figure import Figure
 
     panels: dict[tuple[str, str], list[Spectrum]] = {}
@@ -38,7 +37,7 @@ def _figure(spectra: Sequence[Spectrum], panel_inches: tuple[float, float]) -> "
         else:
             axes.set_title(f"{len(own)} spectra", fontsize="medium")
         axes.set_xlabel(_X_LABELS.get(x_unit, x_unit), parse_math=False)
-        axes.set_ylabel("y" if y_unit == UNKNOWN else y_unit, parse_math=False)
+        axes.set_ylabel("y" if y_unit == UNKNOWN_UNIT else y_unit, parse_math=False)
         axes.grid(alpha=0.3)
         # Infrared spectra are read from high wavenumbers to low.
         axes.xaxis.set_inverted(x_unit == WAVENUMBER)

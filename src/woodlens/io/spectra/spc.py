@@ -4,12 +4,16 @@ import io
 import logging
 from pathlib import Path
 
-from woodlens.core import spectrum as units
-from woodlens.core.errors import InputError
-from woodlens.core.spectrum import UNKNOWN, Spectrum
+from woodlens.core import UNKNOWN_UNIT, InputError, Spectrum, spectrum as units
 
 _NEW_FORMAT = b"K"
-_X_UNITS = {"XWAVEN": units.WAVENUMBER, "XUMETR": units.UM, "XNMETR": units.NM, "XARB": UNKNOWN, "XMINUTS": "minutes"}
+_X_UNITS = {
+    "XWAVEN": units.WAVENUMBER,
+    "XUMETR": units.UM,
+    "XNMETR": units.NM,
+    "XARB": UNKNOWN_UNIT,
+    "XMINUTS": "minutes",
+}
 _Y_UNITS = {
     "YABSRB": units.ABSORBANCE,
     "YLOGDR": units.ABSORBANCE,
@@ -34,7 +38,7 @@ def read(path: Path) -> list[Spectrum]:
         file = SPC.from_bytes_io(io.BytesIO(content))
     except Exception as error:  # It has no errors of its own.
         raise InputError(path, "the SPC file is truncated or damaged: export it again") from error
-    x_unit, y_unit = _X_UNITS.get(file.xtype, file.xtype[1:].lower()), _Y_UNITS.get(file.ytype, UNKNOWN)
+    x_unit, y_unit = _X_UNITS.get(file.xtype, file.xtype[1:].lower()), _Y_UNITS.get(file.ytype, UNKNOWN_UNIT)
     return [
         Spectrum(f"{path}, spectrum {number}" if len(file) > 1 else str(path), part.xarray, part.yarray, x_unit, y_unit)
         for number, part in enumerate(file, 1)

@@ -5,8 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from woodlens.core.errors import InputError
-from woodlens.core.spectrum import Spectrum
+from woodlens.core import InputError, Spectrum
 from woodlens.io.files import read_text
 from woodlens.io.spectra.columns import read_columns
 from woodlens.io.spectra.wide import read_wide

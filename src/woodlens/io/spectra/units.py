@@ -4,8 +4,7 @@ import re
 
 import numpy as np
 
-from woodlens.core.arrays import Array
-from woodlens.core.spectrum import (
+from woodlens.core import (
     ABSORBANCE,
     COUNTS,
     KUBELKA_MUNK,
@@ -13,8 +12,9 @@ from woodlens.core.spectrum import (
     REFLECTANCE,
     TRANSMITTANCE,
     UM,
-    UNKNOWN,
+    UNKNOWN_UNIT,
     WAVENUMBER,
+    Array,
 )
 
 _X_SPELLINGS = {
@@ -53,17 +53,17 @@ def y_unit_in(text: str) -> str:
 def x_unit_in_title(text: str, x: Array) -> str:
     """The unit that a title names, unless it is that of a slit or a resolution, or cannot be that of `x`."""
     unit = x_unit_in(re.sub(r"\d[\s,;]*(nm|[uµμ]m|cm ?-1|1/cm)", "", text, flags=re.IGNORECASE))
-    return UNKNOWN if unit == UM and np.nanmax(x) > _MOST_MICROMETRES else unit
+    return UNKNOWN_UNIT if unit == UM and np.nanmax(x) > _MOST_MICROMETRES else unit
 
 
 def known_or(unit: str, otherwise: str) -> str:
-    return otherwise if unit == UNKNOWN else unit
+    return otherwise if unit == UNKNOWN_UNIT else unit
 
 
 def likely_x_unit(x: Array) -> str:
     fitting = (unit for unit, (low, high) in _USUAL_RANGES.items() if low <= x.min() and x.max() <= high)
-    return next(fitting, UNKNOWN)
+    return next(fitting, UNKNOWN_UNIT)
 
 
 def _first_named(spellings: dict[str, str], text: str) -> str:
-    return next((unit for unit, pattern in spellings.items() if re.search(pattern, text, re.IGNORECASE)), UNKNOWN)
+    return next((unit for unit, pattern in spellings.items() if re.search(pattern, text, re.IGNORECASE)), UNKNOWN_UNIT)

@@ -7,8 +7,8 @@ from pathlib import Path
 from stat import S_ISDIR
 from typing import NamedTuple
 
-from woodlens.boards.sources import frames_in
-from woodlens.core.arrays import Picture
+from woodlens.boards import frames_in
+from woodlens.core import Picture
 
 
 class Stamp(NamedTuple):

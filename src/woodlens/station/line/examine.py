@@ -3,13 +3,9 @@
 import hashlib
 from dataclasses import replace
 
-from woodlens.boards.faces import join_faces
-from woodlens.boards.inspection import Inspector
-from woodlens.boards.judge import judge
-from woodlens.boards.sources import frames_in
-from woodlens.core.board import Board, Mirror
-from woodlens.core.errors import InputError
-from woodlens.io.images import PictureSource, read_photo
+from woodlens.boards import Inspector, frames_in, join_faces, judge
+from woodlens.core import Board, InputError, Mirror
+from woodlens.io import PictureSource, read_photo
 from woodlens.station.line.arrivals import Arrival, make_key
 from woodlens.station.line.inbox import Piece
 from woodlens.station.line.troubles import log

@@ -8,8 +8,8 @@ from typing import BinaryIO, NamedTuple
 
 from PIL import TiffImagePlugin
 
-from woodlens.core.errors import InputError
-from woodlens.io.images import read_photo
+from woodlens.core import InputError
+from woodlens.io import read_photo
 
 _SAMPLE = 4096
 _HEADER = 16

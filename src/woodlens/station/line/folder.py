@@ -12,10 +12,9 @@ from threading import Event
 
 import watchfiles
 
-from woodlens.boards.faces import split_face_name
-from woodlens.boards.sources import SCAN_SUFFIXES, frames_in, is_annotated
-from woodlens.core.errors import UsageError
-from woodlens.io.files import is_clutter, natural_key
+from woodlens.boards import SCAN_SUFFIXES, frames_in, is_annotated, split_face_name
+from woodlens.core import UsageError
+from woodlens.io import is_clutter, natural_key
 from woodlens.station.line.arrivals import Arrival, Stamp, file_number, make_key, stamp_of
 from woodlens.station.line.finished import glance_at, is_partly_blank, shows_black_belt, written_part
 from woodlens.station.line.options import LineOptions

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from threading import Condition, Lock
 
-from woodlens.boards.faces import split_face_name
-from woodlens.io.files import describe_os_error
+from woodlens.boards import split_face_name
+from woodlens.io import describe_os_error
 from woodlens.station.line.arrivals import Arrival, stamp_of
 from woodlens.station.line.spool import Spool
 from woodlens.station.line.troubles import Troubles

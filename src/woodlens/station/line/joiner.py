@@ -6,8 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from woodlens.core.arrays import Array, Picture
-from woodlens.core.scale import Axis
+from woodlens.core import Array, Axis, Picture
 from woodlens.station.line.motion import Glimpse, glimpse, moved_up, small_copy, wood_mask
 from woodlens.station.line.splitter import Joined, Splitter
 

@@ -12,9 +12,8 @@ from threading import Event
 
 from filelock import FileLock, Timeout
 
-from woodlens.core.errors import UsageError
-from woodlens.core.parallel import ordered_map
-from woodlens.station.home import home
+from woodlens.core import UsageError, ordered_map
+from woodlens.station.home_folder import home
 from woodlens.station.labels import tidy_label
 from woodlens.station.line.arrivals import Arrival, make_key
 from woodlens.station.line.examine import examine

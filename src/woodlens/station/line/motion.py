@@ -6,10 +6,8 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from woodlens.boards.locate.colours import is_grey
-from woodlens.boards.refusals import DARKEST_WOOD
-from woodlens.core.arrays import Array, Picture
-from woodlens.core.resample import resize
+from woodlens.boards import DARKEST_WOOD, is_grey
+from woodlens.core import Array, Picture, resize
 
 _ROWS, _COLUMNS = 360, 160
 # Red must exceed blue by this share, as in wood under any ordinary lamp and unlike a belt or steel.

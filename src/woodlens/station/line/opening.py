@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from woodlens.boards.inspection import Inspector
-from woodlens.core.errors import UsageError
+from woodlens.boards import Inspector
+from woodlens.core import UsageError
 from woodlens.station.line.folder import FolderSource
 from woodlens.station.line.options import LineOptions
 from woodlens.station.line.source import Source

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from woodlens.core.board import Mirror
-from woodlens.core.errors import UsageError
+from woodlens.core import Mirror, UsageError
 
 _LONGEST_WAIT_S = 10**8
 

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from woodlens.core.errors import UsageError
+from woodlens.core import UsageError
 from woodlens.station.line.troubles import RETRY_S, Troubles
 from woodlens.station.store.database import Store, StoreUnavailableError
 from woodlens.station.store.lines import forget_messages, unsent_messages
@@ -31,7 +31,7 @@ class Publisher:
             self._url = urlsplit(url if "://" in url else f"mqtt://{url}")
             self._host, self._port = self._url.hostname or "", self._url.port or _PORTS[self._url.scheme]
             self._host.encode("idna")
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             self._host = ""
         if not self._host or self._url.scheme not in _PORTS or self._url.path.strip("/"):
             raise UsageError("--mqtt takes HOST, HOST:PORT or mqtt[s]://USER:PASSWORD@HOST:PORT, and --topic the topic")

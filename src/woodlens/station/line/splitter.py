@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from woodlens.core.arrays import Picture
-from woodlens.io.images import MAX_PIXELS
+from woodlens.core import Picture
+from woodlens.io import MAX_PIXELS
 from woodlens.station.line.motion import wood_mask
 
 # Of the frame's width: the least wood that makes a row part of a board, and the least belt between two boards.

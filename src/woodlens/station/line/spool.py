@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from woodlens.io.images import encode_picture
+from woodlens.io import encode_picture
 from woodlens.station.line.arrivals import Arrival
 
 _NOTE = "arrival.json"
@@ -43,7 +43,7 @@ class Spool:
         for place in filter(Path.is_dir, self.folder.iterdir()):
             try:
                 note = json.loads((place / _NOTE).read_bytes())
-            except (FileNotFoundError, ValueError):
+            except FileNotFoundError, ValueError:
                 self.discard(place.name)
             else:
                 arrivals.append(Arrival(key=place.name, **note | {"copy": place / note["copy"]}))

@@ -12,8 +12,7 @@ from urllib.parse import urlsplit
 
 import cv2
 
-from woodlens.core.errors import UsageError
-from woodlens.core.scale import Axis
+from woodlens.core import Axis, UsageError
 from woodlens.station.line.arrivals import Arrival, make_key
 from woodlens.station.line.joiner import LineScanJoiner, OverlapJoiner
 from woodlens.station.line.source import Intake

@@ -4,7 +4,7 @@ import shutil
 from datetime import date
 from pathlib import Path
 
-from woodlens.io.files import describe_os_error
+from woodlens.io import describe_os_error
 from woodlens.station.line.arrivals import Arrival
 from woodlens.station.line.troubles import log
 from woodlens.station.store.adding import Receipt

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from woodlens.boards.judge import judge
-from woodlens.core.board import Board
-from woodlens.core.errors import InputError
+from woodlens.boards import judge
+from woodlens.core import Board, InputError
 from woodlens.station.labels import Labels, storable
 from woodlens.station.records import Entry, Record, document_of, local_time
 from woodlens.station.setup import Setup

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, insert, select, update
 
-from woodlens.boards.cutting.saw import Saw
+from woodlens.boards import Saw
 from woodlens.station.store.database import Store
 from woodlens.station.store.tables import bill_parts
 

@@ -9,9 +9,9 @@ from typing import Any, Self
 from pydantic_core import from_json, to_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url, text
 
-from woodlens.core.errors import UsageError, WoodlensError, needs_extra
-from woodlens.io.files import PathLike
-from woodlens.station.home import home
+from woodlens.core import UsageError, WoodlensError, needs_extra
+from woodlens.io import PathLike
+from woodlens.station.home_folder import home
 from woodlens.station.store.tables import SCHEMA_VERSION, VERSION_TABLE
 
 _WAIT_S = 30
@@ -109,7 +109,7 @@ def _parse(url: PathLike | None) -> URL:
         return URL.create("sqlite", database=str(Path(url or home() / "history.db").absolute()))
     try:
         parsed = make_url(str(url))
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         parsed = URL.create("")
     if parsed.get_backend_name() in ("postgresql", "postgres"):
         return parsed.set(drivername="postgresql+psycopg", query=_POSTGRES_TIMEOUTS | dict(parsed.query))

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import delete, insert, select, update
 
-from woodlens.core.errors import WoodlensError
+from woodlens.core import WoodlensError
 from woodlens.station.labels import storable
 from woodlens.station.records import Document, Record, local_time
 from woodlens.station.store.database import Store

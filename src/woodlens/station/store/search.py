@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, exists, false, select, tuple_
 
-from woodlens.io.tables import column_key
+from woodlens.io import column_key
 from woodlens.station.labels import storable, tidy_label
 from woodlens.station.records import Record, Summary
 from woodlens.station.store.database import Store

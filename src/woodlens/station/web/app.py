@@ -11,8 +11,8 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from woodlens.core.errors import WoodlensError
-from woodlens.io.files import describe_os_error
+from woodlens.core import WoodlensError
+from woodlens.io import describe_os_error
 from woodlens.station.store.database import StoreUnavailableError
 from woodlens.station.store.revisions import ConflictError, NotFoundError
 from woodlens.station.web import api, identifying, inspecting, pages

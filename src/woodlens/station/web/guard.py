@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from woodlens.core.errors import UsageError
+from woodlens.core import UsageError
 
 SHORTEST_PASSWORD = 8
 _WRONG_LOGIN_S = 0.5

@@ -8,14 +8,9 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Form, UploadFile
 from pydantic import BaseModel
 
-from woodlens.core.errors import InputError, UsageError
-from woodlens.core.identification import Identification
-from woodlens.io.images import IMAGE_SUFFIXES
-from woodlens.io.model_file import load_model
-from woodlens.io.spectra import SPECTRUM_SUFFIXES
-from woodlens.species.identifier import Identifier
-from woodlens.species.identify import identify
-from woodlens.species.questions import samples_in
+from woodlens.core import Identification, InputError, UsageError
+from woodlens.io import IMAGE_SUFFIXES, SPECTRUM_SUFFIXES, load_model
+from woodlens.species import Identifier, identify, samples_in
 from woodlens.station.store.revisions import NotFoundError
 from woodlens.station.web.context import This
 from woodlens.station.web.uploads import Uploads, receiving

@@ -8,11 +8,9 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, File, Form, Request, UploadFile
 from pydantic import BaseModel
 
-from woodlens.boards.faces import join_faces
-from woodlens.core.board import Board, Mirror
-from woodlens.core.errors import InputError
-from woodlens.io.files import natural_key
-from woodlens.io.tables import TABLE_SUFFIXES
+from woodlens.boards import join_faces
+from woodlens.core import Board, InputError, Mirror
+from woodlens.io import TABLE_SUFFIXES, natural_key
 from woodlens.station.labels import Labels
 from woodlens.station.setup import Setup
 from woodlens.station.store.adding import store_scans

@@ -7,8 +7,8 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from woodlens.boards.grading.rule_file import SHIPPED
-from woodlens.core.kinds import VOCABULARY
+from woodlens.boards import SHIPPED
+from woodlens.core import VOCABULARY
 from woodlens.station.report import By, make_report
 from woodlens.station.review import known_kinds, next_to_review
 from woodlens.station.setup import rules_of

@@ -7,7 +7,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from woodlens.boards.draw import kind_colour
+from woodlens.boards import kind_colour
 from woodlens.station.records import BY_HAND, NOT_INSPECTED, Record, faces_of, grade_text
 
 _GOOD_TONES = 4

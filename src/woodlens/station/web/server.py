@@ -11,8 +11,8 @@ from threading import Thread
 import uvicorn
 from starlette.types import ASGIApp
 
-from woodlens.core.errors import UsageError
-from woodlens.io.files import describe_os_error
+from woodlens.core import UsageError
+from woodlens.io import describe_os_error
 
 
 @contextmanager

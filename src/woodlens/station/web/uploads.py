@@ -10,9 +10,9 @@ from tempfile import TemporaryDirectory
 
 from fastapi import UploadFile
 
-from woodlens.boards.grading.rule_file import SHIPPED, Rules, load_rules, parse_rules
-from woodlens.core.errors import InputError, UsageError
-from woodlens.io.files import read_text
+from woodlens.boards import SHIPPED, Rules, load_rules, parse_rules
+from woodlens.core import InputError, UsageError
+from woodlens.io import read_text
 from woodlens.station.labels import storable
 
 _AS_LETTERS = str.maketrans("0123456789", "abcdefghij")

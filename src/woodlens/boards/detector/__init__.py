@@ -1,0 +1,1 @@
+"""Finding defects on a straightened board. `model.py` loads a detector, and runs it by its architecture."""

@@ -1,1 +1,0 @@
-"""Splits, scores and reports."""

@@ -1,0 +1,65 @@
+from .capture_time import capture_seconds as capture_seconds
+from .files import (
+    PathLike as PathLike,
+    describe_os_error as describe_os_error,
+    expand_paths as expand_paths,
+    files_in as files_in,
+    files_under as files_under,
+    is_clutter as is_clutter,
+    natural_key as natural_key,
+    read_text as read_text,
+    refuse_overwriting as refuse_overwriting,
+    replacing as replacing,
+)
+from .images import (
+    IMAGE_SUFFIXES as IMAGE_SUFFIXES,
+    MAX_PIXELS as MAX_PIXELS,
+    Photo as Photo,
+    PictureSource as PictureSource,
+    encode_picture as encode_picture,
+    read_photo as read_photo,
+    read_picture as read_picture,
+    source_name as source_name,
+    write_picture as write_picture,
+)
+from .labels import coco as coco
+from .labels.convert import refuse_used_folder as refuse_used_folder, write_labels as write_labels
+from .labels.folder import holds_labels as holds_labels, read_labels as read_labels
+from .labels.masks import fill_outline as fill_outline, pair_masks as pair_masks, trace_patch as trace_patch
+from .labels.names import kind_key as kind_key
+from .labels.pore_masks import MaskedPhoto as MaskedPhoto, read_masked_photo as read_masked_photo
+from .model_file import (
+    Manifest as Manifest,
+    ModelFile as ModelFile,
+    Task as Task,
+    load_model as load_model,
+    save_model as save_model,
+)
+from .outputs import output_paths as output_paths
+from .results import board_from_dict as board_from_dict, read_results as read_results
+from .sample_columns import USUAL_COLUMNS as USUAL_COLUMNS, names_files as names_files
+from .samples import (
+    Columns as Columns,
+    SampleSet as SampleSet,
+    listing as listing,
+    name_key as name_key,
+    read_sample_table as read_sample_table,
+    read_samples as read_samples,
+)
+from .spectra import (
+    SPECTRUM_SUFFIXES as SPECTRUM_SUFFIXES,
+    read_readings as read_readings,
+    read_spectra as read_spectra,
+    read_wide_table as read_wide_table,
+)
+from .spectra.plot import check_plot_name as check_plot_name, save_plot as save_plot, write_plot as write_plot
+from .spectra.text import NoSpectrumError as NoSpectrumError
+from .spectra.wide import write_wide as write_wide
+from .tables import (
+    TABLE_SUFFIXES as TABLE_SUFFIXES,
+    Row as Row,
+    Table as Table,
+    column_key as column_key,
+    csv_writer as csv_writer,
+    read_table as read_table,
+)

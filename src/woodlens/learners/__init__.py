@@ -1,1 +1,0 @@
-"""Fitting reductions and classifiers to a feature matrix. Each ends as plain steps that need no library."""

@@ -1,1 +1,0 @@
-"""The named methods, and training, evaluating and comparing them."""

@@ -1,0 +1,37 @@
+from .cache import Cache as Cache
+from .fitting import Examples as Examples, Fitted as Fitted, Stage as Stage, affine as affine, fit_stages as fit_stages
+from .fuzzy import FuzzyGrid as FuzzyGrid, FuzzyRules as FuzzyRules, TNorm as TNorm
+from .method import (
+    Method as Method,
+    RunOptions as RunOptions,
+    Settings as Settings,
+    call_with as call_with,
+    checked_settings as checked_settings,
+    settings_of as settings_of,
+)
+from .percentiles import FEATURE_NAMES as FEATURE_NAMES, percentile_features as percentile_features
+from .runtime import OnnxNetwork as OnnxNetwork, open_session as open_session
+from .secant_network import secant_mlp as secant_mlp
+from .splits import (
+    FOLDS as FOLDS,
+    Link as Link,
+    equal_links as equal_links,
+    grouped_folds as grouped_folds,
+    groups_per_class as groups_per_class,
+    joined as joined,
+)
+from .statistics import fit_temperature as fit_temperature
+from .steps import (
+    Activation as Activation,
+    Affine as Affine,
+    Graph as Graph,
+    Kernel as Kernel,
+    Neighbours as Neighbours,
+    Standardise as Standardise,
+    Step as Step,
+    Trees as Trees,
+    run_steps as run_steps,
+    softmax as softmax,
+)
+from .stepwise_selection import stepwise as stepwise
+from .tiling import Tile as Tile, tiles as tiles

@@ -1,0 +1,127 @@
+"""Khoury Junior et al.'s network: tanh layers, logistic outputs and squared error, fitted on the full batch."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import islice, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import NonNegativeInt, PositiveInt
+
+from woodlens.core import Array, UsageError
+from woodlens.ml.fitting import Examples, Fitted, affine
+from woodlens.ml.secant import descend
+from woodlens.ml.splits import grouped_folds
+from woodlens.ml.steps import Activation
+
+# The paper's 28 pairs.
+SEARCHED = tuple((first, second) for first in range(14, 27, 2) for second in range(14, first + 1, 2))
+_SIZES = re.compile(r"[1-9]\d{0,3}(-[1-9]\d{0,3})*")
+
+
+class _Run(NamedTuple):
+    error: float
+    iterations: int
+    sizes: tuple[int, ...]
+    point: Array
+
+
+def layers_of(point: Array, sizes: Sequence[int]) -> list[tuple[Array, Array]]:
+    """Each layer's weights (outputs x inputs) and bias, as views of one vector."""
+    layers, start = [], 0
+    for inputs, outputs in pairwise(sizes):
+        middle = start + inputs * outputs
+        layers.append((point[start:middle].reshape(outputs, inputs), point[middle : middle + outputs]))
+        start = middle + outputs
+    return layers
+
+
+def squared_error(sizes: Sequence[int], rows: Array, targets: Array, point: Array) -> tuple[float, Callable[[], Array]]:
+    """The mean over rows of the summed squared error, and its gradient by back-propagation."""
+    layers, values = layers_of(point, sizes), [rows]
+    for weights, bias in layers[:-1]:
+        values.append(np.tanh(values[-1] @ weights.T + bias))
+    # The logistic function, in a form that cannot overflow.
+    outputs = (1 + np.tanh((values[-1] @ layers[-1][0].T + layers[-1][1]) / 2)) / 2
+    misses = outputs - targets
+
+    def gradient() -> Array:
+        parts, slopes = [], misses * outputs * (1 - outputs) * (2 / len(rows))
+        for depth in reversed(range(len(layers))):
+            parts += [np.ones(len(rows), rows.dtype) @ slopes, (slopes.T @ values[depth]).ravel()]
+            slopes = (slopes @ layers[depth][0]) * (1 - values[depth] ** 2) if depth else slopes
+        return np.concatenate(parts[::-1])
+
+    return float(np.square(misses).sum(dtype=float)) / len(rows), gradient
+
+
+def secant_mlp(
+    examples: Examples,
+    out_of_time: Callable[[float], bool] = lambda _done: False,
+    *,
+    hidden: str = "14-14",
+    patience: NonNegativeInt = 100,
+    iterations: PositiveInt = 2000,
+    restarts: PositiveInt = 5,
+) -> Fitted:
+    """A third of the groups stop the training, and choose among the restarts and the `hidden` sizes.
+
+    hidden: sizes such as "14-14", several with commas between, or "search" for the paper's 28.
+    patience: 0 trains on all the rows for `iterations`, and then the training error chooses among the restarts.
+    out_of_time: is given the share of the runs done. Once it is true, the best network so far is taken.
+    """
+    candidates = _hidden_sizes(hidden)
+    rows, targets = examples.rows, np.eye(len(examples.classes), dtype=examples.rows.dtype)[examples.labels]
+    stops = grouped_folds(examples.labels, examples.groups, folds=3, seed=examples.seed) == 1
+    # A class of one group must be learnt from, and cannot also stop the training.
+    stops &= np.isin(examples.labels, examples.labels[~stops]) & bool(patience)
+    if len(candidates) > 1 and not stops.any():
+        raise UsageError("hidden sizes are chosen by the stopping part: give a patience above 0, and more groups")
+
+    rng = np.random.default_rng(examples.seed)
+    runs: list[_Run] = []
+    for sizes in [(rows.shape[1], *each, targets.shape[1]) for _ in range(restarts) for each in candidates]:
+        is_late = partial(out_of_time, len(runs) / (restarts * len(candidates)))
+        if runs and is_late():
+            break
+        stopping = partial(squared_error, sizes, rows[stops], targets[stops])
+        best = point = _first_point(sizes, targets, rng)
+        least, best_step = np.inf, 0
+        steps = descend(partial(squared_error, sizes, rows[~stops], targets[~stops]), point)
+        for step, (point, training_error) in enumerate(islice(steps, iterations), 1):
+            if (error := stopping(point)[0] if stops.any() else training_error) < least:
+                best, least, best_step = point, error, step
+            if 0 < patience <= step - best_step or is_late():
+                break
+        runs.append(_Run(least, best_step, sizes, best))
+
+    least, best_step, sizes, best = min(runs, key=lambda run: run.error)
+    by_sizes = {run.sizes[1:-1]: run.error for run in sorted(runs, key=lambda run: -run.error)}
+    lines = [f"  hidden {'-'.join(map(str, each))}: error {error:.4f}" for each, error in sorted(by_sizes.items())]
+    note = (
+        f"A {'-'.join(map(str, sizes))} network after {best_step} iterations: the best of {len(runs)} runs, "
+        f"with a squared error of {least:.4f} on the {'stopping' if stops.any() else 'training'} part."
+    )
+    frozen = [step for layer in layers_of(best, sizes) for step in (affine(*layer), Activation("tanh"))]
+    return Fitted(tuple(frozen[:-1]), "\n".join([note, *lines * (len(lines) > 1)]))
+
+
+def _first_point(sizes: Sequence[int], targets: Array, rng: np.random.Generator) -> Array:
+    point = np.zeros(sum((inputs + 1) * outputs for inputs, outputs in pairwise(sizes)), targets.dtype)
+    layers = layers_of(point, sizes)
+    for weights, _ in layers:
+        weights[:] = rng.normal(0, weights.shape[1] ** -0.5, weights.shape)
+    # Outputs that start at a half are driven far into the logistic's flat end, and rare classes never come back.
+    shares = targets.mean(axis=0).clip(0.01, 0.99)
+    layers[-1][1][:] = np.log(shares / (1 - shares))
+    return point
+
+
+def _hidden_sizes(text: str) -> Sequence[tuple[int, ...]]:
+    if text == "search":
+        return SEARCHED
+    parts = [part.strip() for part in text.split(",")]
+    if not all(map(_SIZES.fullmatch, parts)):
+        raise UsageError(f'hidden is "{text}": write sizes as 14-14, several as 14-14,20-16, or search')
+    return [tuple(map(int, part.split("-"))) for part in parts]

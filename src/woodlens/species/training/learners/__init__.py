@@ -1,0 +1,1 @@
+"""The reductions and learners that classifiers are put together from."""

@@ -1,1 +1,0 @@
-"""Networks, training loops and export to ONNX. The only package that imports torch."""
