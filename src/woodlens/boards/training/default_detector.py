@@ -15,7 +15,7 @@ from woodlens.boards.training.loss import detector_plan
 from woodlens.boards.training.networks import INPUT_SPREAD, PRETRAINED, DefectNet, RefinerNet
 from woodlens.boards.training.refiner import refiner_plan
 from woodlens.boards.training.run import Trained, TrainingRun
-from woodlens.ml.training import TrainingPlan, export_graph, fit, half_weights, quantise
+from woodlens.ml.training import Budget, TrainingPlan, export_graph, fit, half_weights, quantise
 
 _CALIBRATION_BATCHES = 12
 # The first network's share of the time.
@@ -70,7 +70,7 @@ def fit_network(network: nn.Module, plan: TrainingPlan, run: TrainingRun) -> int
     return fit(
         network,
         plan,
-        seconds=run.seconds,
+        budget=Budget(run.seconds),
         seed=run.seed,
         checkpoint=run.checkpoint,
         on_progress=run.on_progress,

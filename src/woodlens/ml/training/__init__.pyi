@@ -1,3 +1,4 @@
+from .budget import Budget as Budget
 from .export import (
     export_graph as export_graph,
     half_weights as half_weights,

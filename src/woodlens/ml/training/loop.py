@@ -1,6 +1,9 @@
-"""The training loop. Its schedule follows the clock, so it fits whatever time and machine it is given."""
+"""The training loop. Its learning rate follows the share of the budget that is spent."""
 
+import itertools
 import math
+import os
+import sys
 import time
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,12 +13,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim import swa_utils
+from torch.utils.data import DataLoader, Dataset
 
 from woodlens.io import replacing
+from woodlens.ml.training.budget import Budget
 
 WARM_UP = 0.02
 # An interruption loses at most this much. Saving at that moment instead could catch a step half done.
@@ -27,7 +33,7 @@ Batch = tuple[Tensor, Any]
 
 @dataclass(frozen=True)
 class TrainingPlan:
-    """What a network learns from."""
+    """What a network learns from, and how fast."""
 
     make_batch: Callable[[np.random.Generator], Batch]
     # From the network's output and the batch's targets.
@@ -42,14 +48,14 @@ def fit(
     network: nn.Module,
     plan: TrainingPlan,
     *,
-    seconds: float,
+    budget: Budget,
     seed: int,
     checkpoint: Path,
     on_progress: Callable[[float], None],
 ) -> int:
     """Train in place, on a GPU if there is one, resuming from `checkpoint` if it exists. Returns the steps taken.
 
-    The network ends on the CPU, with the average of its late weights. `on_progress` gets the share of time spent.
+    The network ends on the CPU, with the average of its late weights. `on_progress` gets the share of the budget spent.
     """
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
@@ -64,13 +70,13 @@ def fit(
             part.load_state_dict(saved[name])
 
     started, saved_at = time.monotonic() - spent, spent
-    with closing(_prefetched(plan, np.random.default_rng((seed, steps)))) as batches:
-        while spent < seconds:
+    with closing(_batches(plan, seed, steps, device)) as batches:
+        while (share := budget.share_spent(spent, steps)) < 1:
             inputs, targets = next(batches)
             for group in optimizer.param_groups:
-                group["lr"] = group["peak_lr"] * _schedule(spent / seconds)
+                group["lr"] = group["peak_lr"] * _schedule(share)
             with _fast_precision(device):
-                outputs = network(inputs.to(device))
+                outputs = network(inputs.to(device, non_blocking=True))
             optimizer.zero_grad()
             plan.loss(outputs, targets).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 5.0)
@@ -79,8 +85,8 @@ def fit(
             if steps % 4 == 1:
                 average.update_parameters(network)
             spent = time.monotonic() - started
-            on_progress(min(spent / seconds, 1.0))
-            if spent - saved_at > CHECKPOINT_SECONDS or spent >= seconds:
+            on_progress(share := budget.share_spent(spent, steps))
+            if spent - saved_at > CHECKPOINT_SECONDS or share == 1:
                 states = {name: part.state_dict() for name, part in parts.items()}
                 with replacing(checkpoint) as unfinished, unfinished.open("wb") as file:
                     torch.save({"spent": spent, "steps": steps, **states}, file)
@@ -95,13 +101,34 @@ def fit(
     return steps
 
 
-def _prefetched(plan: TrainingPlan, rng: np.random.Generator) -> Generator[Batch]:
-    """Batches without end, each made while the one before it is in use."""
+class _Steps(Dataset[Batch]):
+    """Each step's batch depends only on the seed and the step, whichever worker makes it."""
+
+    def __init__(self, plan: TrainingPlan, seed: int) -> None:
+        self._make_batch, self._seed = plan.make_batch, seed
+
+    def __getitem__(self, step: int) -> Batch:
+        return self._make_batch(np.random.default_rng((self._seed, step)))
+
+
+def _batches(plan: TrainingPlan, seed: int, first_step: int, device: torch.device) -> Generator[Batch]:
+    """Batches without end, made while the ones before them are in use."""
+    data, steps = _Steps(plan, seed), itertools.count(first_step)
+    if device.type == "cuda" and sys.platform == "linux":
+        # A GPU needs every core to feed it. OpenCV's own threads would not survive the fork.
+        cv2.setNumThreads(0)
+        workers = max((os.process_cpu_count() or 1) - 1, 1)
+        try:
+            yield from DataLoader(
+                data, None, sampler=steps, num_workers=workers, multiprocessing_context="fork", pin_memory=True
+            )
+        finally:
+            cv2.setNumThreads(-1)
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(plan.make_batch, rng)
-        while True:
+        coming = pool.submit(data.__getitem__, next(steps))
+        for step in steps:
             batch = coming.result()
-            coming = pool.submit(plan.make_batch, rng)
+            coming = pool.submit(data.__getitem__, step)
             yield batch
 
 

@@ -12,7 +12,7 @@ import torch
 from torch import nn
 
 from woodlens.io import Manifest, MaskedPhoto, ModelFile, load_model
-from woodlens.ml.training import export, loop
+from woodlens.ml.training import Budget, export, loop
 from woodlens.pores.maps import STRIDE, WORKING_DIAMETER, resized
 from woodlens.pores.model import GRAPH, SHIPPED_MODEL, PoreSettings
 from woodlens.pores.regions import typical_diameter
@@ -77,7 +77,7 @@ def _teach(network: nn.Module, method: str, course: Course, settings: PoreSettin
         steps = loop.fit(
             network,
             plan,
-            seconds=course.seconds,
+            budget=Budget(course.seconds),
             seed=course.seed,
             checkpoint=checkpoint,
             on_progress=course.on_progress,
