@@ -8,7 +8,7 @@ import pytest
 
 import woodlens
 from woodlens.io.model_file import load_model
-from woodlens.species.identifier import _PARTS
+from woodlens.species.storage import STORED_PARTS
 
 FOLDER = Path(__file__).parent
 ANSWERS = FOLDER / "classifier-answers.json"
@@ -44,4 +44,4 @@ def test_a_released_classifier_gives_its_stored_answers(file):
 def test_every_part_that_a_model_can_hold_is_in_one_of_them():
     settings = json.dumps([load_model(file).manifest.settings for file in FILES])
     # Only `bigd` saves a Cloud, which alone would take 200 kB.
-    assert set(re.findall(r'"part": "(\w+)"', settings)) >= set(_PARTS) - {"Cloud"}
+    assert set(re.findall(r'"part": "(\w+)"', settings)) >= set(STORED_PARTS) - {"Cloud"}

@@ -10,8 +10,8 @@ from woodlens.io.model_file import Manifest, ModelFile
 from woodlens.ml.steps import Graph
 from woodlens.species.features.embedding import Embedding
 from woodlens.species.gallery import Gallery
-from woodlens.species.packing import pack, unpack
 from woodlens.species.predictor import Prediction
+from woodlens.species.storage import pack, unpack
 
 
 @pytest.fixture(scope="module")
@@ -121,5 +121,5 @@ def test_a_learner_may_be_an_onnx_graph():
     graph = helper.make_graph([helper.make_node("Neg", ["x"], ["y"])], "negate", *ends)
     content = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]).SerializeToString()
     file = ModelFile(Manifest(task="classifier", method="", classes=[]))
-    step = unpack(pack(Graph(content), file.graphs, file.arrays, "step"), file, {"Graph": Graph})
+    step = unpack(pack(Graph(content), file.graphs, file.arrays, "step"), file)
     assert step(np.array([[1.0, -2]])).tolist() == [[-1, 2]]

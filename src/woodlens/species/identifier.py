@@ -18,23 +18,15 @@ from woodlens.core import (
     UsageError,
 )
 from woodlens.io import Manifest, ModelFile, PathLike, load_model, save_model, source_name
-from woodlens.ml import FuzzyRules, steps
-from woodlens.species.features.cloud import Ball, Cloud
+from woodlens.ml import steps
 from woodlens.species.features.store import picture_reader
 from woodlens.species.fusion import FusedGallery, Fusion, joint_opinions
-from woodlens.species.fusion_rules import Vote, WeightedSum
 from woodlens.species.gallery import Evidence, Gallery
 from woodlens.species.magnification import Magnification
-from woodlens.species.packing import pack, unpack
 from woodlens.species.predictor import Extracted, Predictor
 from woodlens.species.quality import photo_warnings
-from woodlens.species.witness import Witness
+from woodlens.species.storage import pack, unpack
 
-_STEPS = (steps.Standardise, steps.Affine, steps.Activation, steps.Kernel, steps.Neighbours, steps.Trees, steps.Graph)
-_FUSION = (Fusion, FusedGallery, Witness, Vote, WeightedSum)
-_PARTS: dict[str, type] = {
-    part.__name__: part for part in (*_STEPS, *_FUSION, FuzzyRules, Predictor, Gallery, Ball, Cloud, Magnification)
-}
 _SAVED_FIELDS = (
     "predictor",
     "gallery",
@@ -97,7 +89,7 @@ class Identifier:
         model = load_model(path, task="classifier")
         manifest = model.manifest
         try:
-            parts = {name: unpack(manifest.settings[name], model, _PARTS) for name in _SAVED_FIELDS}
+            parts = {name: unpack(manifest.settings[name], model) for name in _SAVED_FIELDS}
         except (KeyError, TypeError, AttributeError) as error:
             raise UsageError(
                 f"{path}: the model is damaged, or from a newer woodlens ({error!r}): train it again"
