@@ -8,7 +8,7 @@ from typing import Any
 
 from woodlens.boards import Detector, training as boards
 from woodlens.core import Axis, Log, Progress, ScaleLike, UsageError, default_log, no_progress
-from woodlens.io import Columns, ModelFile, PathLike, Task, holds_labels, load_model
+from woodlens.io import Columns, PathLike, Task, holds_labels, load_model
 from woodlens.ml import Method, RunOptions, Settings
 from woodlens.pores import training as pores
 from woodlens.reports import Report
@@ -174,8 +174,25 @@ def train_classifier(
     return species.train(data, out, find_method(method, "classifier"), options, scale=scale)
 
 
-def train_pores(data: PathLike | None, *, method: str = "default", **options: Any) -> ModelFile:
-    return pores.train(data, find_method(method, "pores"), **options)
+def train_pores(
+    data: PathLike | None,
+    out: PathLike,
+    *,
+    method: str = "default",
+    minutes: float = 5,
+    drawn: int = 0,
+    scale: ScaleLike | None = None,
+    settings: Settings | None = None,
+    seed: int = 0,
+    tell: Log = default_log,
+    progress: Progress = no_progress,
+) -> pores.PoreTraining:
+    """Train a pore model on a folder of `images/` and `masks/`, on `drawn` pictures or on both, and save it to `out`.
+
+    A fifth of the specimens is held out and scored. `scale` is only noted in the model file.
+    """
+    options = pores.PoreOptions(minutes=minutes, settings=settings or {}, seed=seed, log=tell, progress=progress)
+    return pores.train(data, out, find_method(method, "pores"), options, drawn=drawn, scale=scale)
 
 
 def evaluate(data: Any, model: Identifier | Detector | PathLike | None = None, **options: Any) -> Report:
@@ -190,7 +207,7 @@ def evaluate(data: Any, model: Identifier | Detector | PathLike | None = None, *
         case "detector":
             return boards.evaluate(data, model, _options(boards.DetectorOptions, task, options))
         case "pores":
-            return pores.evaluate(data, model, _options(pores.PoreJob, task, options))
+            return pores.evaluate(data, model, _options(pores.PoreOptions, task, options))
 
 
 def compare(data: Any, methods: Sequence[str] | str, *, task: Task | None = None, **options: Any) -> Report:
@@ -207,7 +224,7 @@ def compare(data: Any, methods: Sequence[str] | str, *, task: Task | None = None
         case "detector":
             return boards.compare(data, rows, _options(boards.DetectorOptions, task, options))
         case "pores":
-            return pores.compare(data, rows, _options(pores.PoreJob, task, options))
+            return pores.compare(data, rows, _options(pores.PoreOptions, task, options))
 
 
 def _task_of(names: Sequence[str], data: Data) -> Task:

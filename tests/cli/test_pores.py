@@ -76,3 +76,20 @@ def test_useless_masks_stop_the_training(cli, masked, mask, message):
         Image.fromarray(mask.astype(np.uint8)).save(path)
     run = cli("train", "pores", masked, "--out", masked / "m.woodlens")
     assert (run.status, message in run.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("out", "status", "message"), [("masks/0.png", 2, "is an input"), ("masks/0.png/m.woodlens", 1, "0.png: ")]
+)
+def test_a_wrong_output_stops_the_training_before_it_starts(cli, masked, out, status, message):
+    before = (masked / "masks/0.png").read_bytes()
+    run = cli("train", "pores", masked, "--out", masked / out, "--minutes", 0.002)
+    assert (run.status, message in run.err, "Training" in run.err) == (status, True, False)
+    assert (masked / "masks/0.png").read_bytes() == before
+
+
+def test_methods_are_compared_on_the_same_photo_and_a_bad_one_is_named_once(cli, masked):
+    (masked / "masks/3.png").unlink()
+    run = cli("compare", masked, "--methods", "default,segnet-narrow", "--minutes", 0.002, "--json")
+    assert [(record["method"], record["photos"]) for record in run.records] == [("default", 1), ("segnet-narrow", 1)]
+    assert (run.status, run.err.count("it has no mask")) == (1, 1)

@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from woodlens.core.errors import InputError
+from woodlens.io import load_model
 from woodlens.pores import model as pore_model
 from woodlens.pores.maps import levelled, resized
 from woodlens.pores.measurement import measure_pores
@@ -104,4 +105,4 @@ def test_tiles_join_without_seams(wood, monkeypatch):
 
 def test_the_shipped_model_is_small_and_saw_no_photo():
     assert pore_model.SHIPPED_MODEL.stat().st_size < 5e6
-    assert pore_model.load_pore_model().file.manifest.training["photos"] == 0
+    assert load_model(pore_model.SHIPPED_MODEL).manifest.training["photos"] == 0

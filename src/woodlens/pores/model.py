@@ -8,12 +8,13 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from woodlens.core import Array, UsageError
-from woodlens.io import ModelFile, PathLike, load_model
+from woodlens.io import PathLike, load_model
 from woodlens.ml import open_session
 from woodlens.pores.maps import STRIDE
 
 SHIPPED_MODEL = Path(__file__).with_name("pores.woodlens")
 GRAPH = "network"
+USUAL_SIDE = 512
 # Tiles keep memory flat. The margin is the context that each one's neighbours lend it.
 _TILE, _MARGIN = 1024, 64
 
@@ -22,7 +23,7 @@ class PoreSettings(BaseModel, frozen=True):
     """Lengths are in pixels at the working resolution."""
 
     # The shorter side that a photo is first tried at.
-    working_side: int = 512
+    working_side: int = USUAL_SIDE
     # The paper's alpha and beta: regions under this area are dropped, before and after an erosion by this radius.
     least_area: float = 6.0
     erosion: float = 0.0
@@ -33,13 +34,8 @@ class PoreSettings(BaseModel, frozen=True):
 
 
 class PoreModel:
-    def __init__(self, file: ModelFile, name: str = "the pore model") -> None:
-        try:
-            self.settings = PoreSettings.model_validate(file.manifest.settings)
-            graph = file.graphs[GRAPH]
-        except (ValidationError, KeyError) as error:
-            raise UsageError(f"{name}: a damaged pore model: train it again") from error
-        self.file = file
+    def __init__(self, graph: bytes, settings: PoreSettings) -> None:
+        self.graph, self.settings = graph, settings
         # One thread a photo: a batch is spread over the cores by photo.
         self._session = open_session(graph, threads=1)
 
@@ -61,7 +57,13 @@ class PoreModel:
 
 def load_pore_model(path: PathLike | None = None) -> PoreModel:
     """A model from `woodlens train pores`, or the shipped one."""
-    return _shipped() if path is None else PoreModel(load_model(path, task="pores", with_arrays=False), str(path))
+    if path is None:
+        return _shipped()
+    file = load_model(path, task="pores", with_arrays=False)
+    try:
+        return PoreModel(file.graphs[GRAPH], PoreSettings.model_validate(file.manifest.settings))
+    except (ValidationError, KeyError) as error:
+        raise UsageError(f"{path}: a damaged pore model: train it again") from error
 
 
 @cache

@@ -1,70 +1,53 @@
-"""`evaluate` and `compare` for pore models."""
+"""Scoring pore models against masks, and the report of those scores."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from woodlens.core import InputError, UsageError
-from woodlens.io import IMAGE_SUFFIXES, PathLike, files_under, refuse_overwriting
-from woodlens.ml import Method, RunOptions, checked_settings, settings_of
-from woodlens.pores.model import load_pore_model
-from woodlens.pores.training.workflow import read_masked_photos, score_pores, train
+import cv2
+import numpy as np
+
+from woodlens.core import InputError
+from woodlens.io import IMAGE_SUFFIXES, MaskedPhoto, PathLike, files_under, refuse_overwriting
+from woodlens.pores.measurement import measure_pores
+from woodlens.pores.model import PoreModel
+from woodlens.pores.score import Hits, centres_of, count_hits
 from woodlens.reports import FigureTable, decimal, write_page
 
 _FIGURES = ("f1", "precision", "recall", "iou", "pixel_accuracy")
 
 
-@dataclass(frozen=True, kw_only=True)
-class PoreJob(RunOptions):
-    # How long each method trains.
-    minutes: float = 5
-
-
-@dataclass
+@dataclass(frozen=True)
 class PoreReport:
-    data: PathLike
-    job: PoreJob
-    scores: list[dict[str, Any]] = field(default_factory=list)
-    failures: list[InputError] = field(default_factory=list)
-
-    def skip(self, error: InputError) -> None:
-        if str(error) not in map(str, self.failures):
-            self.failures.append(error)
-            self.job.log(f"{error} (skipped)")
+    # None for a model that was trained on drawn pictures only.
+    data: PathLike | None
+    # What `score_pores` gave, by the method's name.
+    scores: dict[str, dict[str, float]]
+    failures: list[InputError]
 
     def records(self) -> list[dict[str, Any]]:
-        return self.scores
+        return [{"method": method, **scores} for method, scores in self.scores.items()]
 
     def tables(self) -> list[FigureTable]:
-        rows = [(each["method"], each["photos"], *(decimal(each[name]) for name in _FIGURES)) for each in self.scores]
+        rows = [(name, own["photos"], *(decimal(own[key]) for key in _FIGURES)) for name, own in self.scores.items()]
         return [FigureTable("Pores against their masks", ("method", "photos", *_FIGURES), rows)]
 
     def write_page(self, path: PathLike) -> None:
-        refuse_overwriting([path], files_under(Path(self.data), IMAGE_SUFFIXES))
-        write_page(path, "figures.html", title=f"Pores in {self.data}", notes=self.failures, tables=self.tables())
+        refuse_overwriting([path], files_under(Path(self.data), IMAGE_SUFFIXES) if self.data else [])
+        title = f"Pores in {self.data or 'drawn pictures'}"
+        write_page(path, "figures.html", title=title, notes=self.failures, tables=self.tables())
 
 
-def evaluate(data: PathLike, model: PathLike, job: PoreJob) -> PoreReport:
-    report, loaded = PoreReport(data, job), load_pore_model(model)
-    if not (photos := read_masked_photos(data, report.skip)):
-        raise UsageError(f"{data}: no photo has a usable mask")
-    report.scores.append({"method": loaded.file.manifest.method, **score_pores(loaded, photos)})
-    return report
-
-
-def compare(data: PathLike, rows: Sequence[Method], job: PoreJob) -> PoreReport:
-    """With one seed, every method keeps back the same specimens."""
-    report = PoreReport(data, job)
-    settings = checked_settings(job.settings, [row.fit for row in rows])
-    for row in rows:
-        own = {name: value for name, value in settings.items() if name in settings_of(row.fit)}
-        with job.progress(f"Training {row.name}") as advance:
-            model = train(
-                data, row, settings=own, minutes=job.minutes, seed=job.seed,
-                on_progress=advance, on_skipped=report.skip,
-            )  # fmt: skip
-        if not model.manifest.scores:
-            raise UsageError(f"{data}: comparing needs masks of at least 3 specimens with pores")
-        report.scores.append({"method": row.name, **model.manifest.scores})
-    return report
+def score_pores(model: PoreModel, photos: Sequence[MaskedPhoto]) -> dict[str, float]:
+    """F1 of the masks' centres, the overlap of all pore pixels, and the paper's share of pixels that agree."""
+    hits, both, either, pixels = Hits(), 0, 0, 0
+    for photo in photos:
+        found = measure_pores(photo.picture, model=model, name=str(photo.path), force=True).mask
+        hits += count_hits(found, centres_of(photo.pores))
+        marked = cv2.resize((found > 0).astype(np.float32), photo.pores.shape[::-1]) > 0.5
+        both += int((marked & (photo.pores > 0)).sum())
+        either += int((marked | (photo.pores > 0)).sum())
+        pixels += marked.size
+    scores = {"f1": hits.f1, "precision": hits.precision, "recall": hits.recall, "iou": both / max(either, 1)}
+    return {"photos": len(photos), **scores, "pixel_accuracy": 1 - (either - both) / pixels}
