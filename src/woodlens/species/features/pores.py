@@ -1,6 +1,5 @@
 """Statistics of a photo's pores, with lengths in its pixels."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,8 +9,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from woodlens.core import Array, InputError, Picture, PoreMeasurement
-from woodlens.io import Manifest, ModelFile
-from woodlens.pores import GRAPH, PoreModel, measure_pores
+from woodlens.pores import PoreModel, PoreSettings, measure_pores
 from woodlens.species.features.base import Feature
 
 _SUMMARY = (
@@ -31,8 +29,7 @@ class PoreStatistics(Feature):
 
     @cached_property
     def model(self) -> PoreModel:
-        manifest = Manifest(task="pores", method="", classes=[], settings=json.loads(self.settings_json))
-        return PoreModel(ModelFile(manifest, {GRAPH: self.graph}))
+        return PoreModel(self.graph, PoreSettings.model_validate_json(self.settings_json))
 
     def extract(self, picture: Picture) -> Array:
         """The summary, and then every diameter."""

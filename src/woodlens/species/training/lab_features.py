@@ -18,11 +18,11 @@ def bigd_views(
 
 
 def pore_views(training_set: TrainingSet, *, pore_model: str | None = None) -> list[Feature]:
-    from woodlens.pores import GRAPH, load_pore_model
+    from woodlens.pores import load_pore_model
     from woodlens.species.features.pores import PoreStatistics
 
     model = load_pore_model(pore_model)
-    return [PoreStatistics(graph=model.file.graphs[GRAPH], settings_json=model.settings.model_dump_json())]
+    return [PoreStatistics(graph=model.graph, settings_json=model.settings.model_dump_json())]
 
 
 def spectrum_views(
