@@ -5,8 +5,9 @@ import sys
 from urllib.request import urlopen
 
 import pytest
+from PIL import Image
 
-from benchmarks.station_rig import PIXEL_MM, drawn_jpeg, wait_for, woodlens
+from benchmarks.station_rig import PIXEL_MM, drawn_board, drawn_jpeg, wait_for, woodlens
 
 
 @pytest.fixture
@@ -47,11 +48,19 @@ def test_inspect_alone_stores_nothing_and_loads_no_database_code(two_scans, stat
 
 def test_watch_names_its_failures_and_needs_no_set_up(cli, two_scans):
     (two_scans / "3.jpg").write_text("this will never be a picture")
-    run = cli("watch", two_scans, "--scale", PIXEL_MM, "--once", "--json", "--species", "fir")
+    run = cli("watch", two_scans, "--scale", PIXEL_MM, "--once", "--json", "--species", "fir", "--patience", 0.2)
     assert (run.status, [record["inspected"] for record in run.records]) == (1, [True, True, False])
     assert "3.jpg: not a JPEG" in run.err
     assert cli("history", "--json", "--species", "fir").records == run.records[::-1]
     assert "not inspected" in cli("history", "--status", "not_inspected").out
+
+
+def test_watch_takes_lzw_tiffs_and_a_jpeg_with_a_trailer_without_waiting(cli, scans):
+    for name in ("1.tif", "2.tif"):
+        Image.fromarray(drawn_board()).save(scans / name, compression="tiff_lzw")
+    (scans / "3.jpg").write_bytes(drawn_jpeg() + b"the camera's own notes" * 500)
+    run = cli("watch", scans, "--scale", PIXEL_MM, "--once", "--json", "--patience", 600)
+    assert (run.status, [round(record["length_mm"], -1) for record in run.records]) == (0, [300] * 3)
 
 
 @pytest.mark.parametrize(
@@ -78,9 +87,13 @@ def test_wrong_usage_gets_one_line(cli, scans, monkeypatch, arguments, cause):
     assert cause in run.err
 
 
-def test_a_missing_extra_names_the_install_command(cli, monkeypatch):
-    monkeypatch.setitem(sys.modules, "woodlens.station.report", None)
-    assert 'pip install ".[station]"' in cli("history").err
+@pytest.mark.parametrize("command", [["history"], ["serve"], ["watch", "."], ["inspect", ".", "--db", "history.db"]])
+def test_a_missing_extra_names_the_install_command(two_scans, command):
+    # In a process of its own, because this one has imported the station already.
+    script = "import sys; sys.modules['sqlalchemy'] = None; from woodlens.cli import main; main()"
+    run = subprocess.run([sys.executable, "-c", script, *command], cwd=two_scans, capture_output=True, text=True)
+    assert (run.returncode, run.stderr.count("\n")) == (2, 1)
+    assert 'pip install ".[station]"' in run.stderr
 
 
 def test_serve_runs_a_line_and_stops_cleanly(cli, two_scans):

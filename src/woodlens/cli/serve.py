@@ -37,17 +37,7 @@ def command(
 ) -> None:
     """Start the station's web app: inspect, follow the line, search, review, report and identify."""
     with needs_extra("station"):
-        from woodlens.station import (
-            Access,
-            Labels,
-            Line,
-            Setup,
-            Station,
-            Store,
-            create_app,
-            home_folder as home,
-            serving,
-        )
+        from woodlens.station import Access, Labels, Line, Setup, Station, Store, create_app, home, serving
 
     if source is None and watch != WatchOptions(mqtt=os.environ.get("WOODLENS_MQTT") or None):
         raise UsageError("a line's options need a line: add --watch SOURCE")

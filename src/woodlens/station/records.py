@@ -1,5 +1,6 @@
 """A board on its way into the history, and as it comes back out."""
 
+import logging
 import time
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -40,6 +41,12 @@ class Entry:
     def of(cls, board: Board, **fields: Any) -> Self:
         pictures = tuple(as_jpeg(face.picture) for face in board.faces if face.picture is not None)
         return cls(board.source, board, pictures=pictures, **fields)
+
+
+def log_fault(source: str, error: Exception) -> str:
+    """Log an unexpected error with its traceback, and return the `problem` to store in place of the board."""
+    logging.getLogger("woodlens.line").error("%s: a fault in woodlens", source, exc_info=error)
+    return f"a fault in woodlens ({type(error).__name__}: {error}): please report it"
 
 
 def as_jpeg(picture: Picture) -> bytes:

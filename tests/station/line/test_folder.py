@@ -14,9 +14,11 @@ from woodlens.boards.inspection import Inspector
 from woodlens.core.errors import UsageError
 from woodlens.io.images import encode_picture, write_picture
 from woodlens.station.labels import Labels
+from woodlens.station.line import folder
 from woodlens.station.line.loop import Line
 from woodlens.station.line.options import LineOptions
 from woodlens.station.setup import Setup
+from woodlens.station.store import adding
 from woodlens.station.store.bills import remainders
 from woodlens.station.store.database import Store
 from woodlens.station.store.lines import line_statuses, relabel_line
@@ -36,10 +38,10 @@ def once(store, setup, scans, stored):
     return run
 
 
-def write(folder, *names, length_mm=300):
+def write(parent, *names, length_mm=300):
     for name in names:
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_bytes(drawn_jpeg(length_mm))
+        (parent / name).parent.mkdir(exist_ok=True)
+        (parent / name).write_bytes(drawn_jpeg(length_mm))
 
 
 def lengths(records):
@@ -234,7 +236,7 @@ def test_bad_files_are_set_aside_in_order_with_their_reasons(scans, once, store,
     assert "truncated" in short.problem
     assert "too dark" in dark.problem
     assert (dark.grade_text, open_dossier(store, 3).picture_count, good.problem) == ("not inspected", 1, None)
-    assert sorted(path.name for path in scans.iterdir()) == ["2.jpg", "done"]
+    assert sorted(path.name for path in scans.iterdir()) == ["1.jpg", "2.jpg", "done"]
     assert "too dark" in (scans / "done/not-inspected/3-3.jpg.txt").read_text()
     assert next(scans.glob("done/*/4-4.jpg")).read_bytes() == drawn_jpeg()
     assert len(once(patience_s=0.2, move_to=scans / "done")) == 4
@@ -247,6 +249,55 @@ def test_a_fault_on_one_board_does_not_stop_the_line(scans, once, monkeypatch):
     faulty, good = once()
     assert "ZeroDivisionError" in faulty.summary.problem
     assert good.document
+
+
+def test_any_exception_from_the_reader_does_not_stop_the_line(scans, once, monkeypatch):
+    open_image = Image.open
+
+    def open_or_fail(file, **options):
+        return {}["strange"] if file.name.endswith("1.jpg") else open_image(file, **options)
+
+    monkeypatch.setattr(Image, "open", open_or_fail)
+    write(scans, "1.jpg", "2.jpg")
+    faulty, good = once(patience_s=0.2)
+    assert "strange" in faulty.summary.problem
+    assert good.document
+
+
+def test_a_fault_in_planning_the_cuts_does_not_stop_the_line(scans, once, monkeypatch):
+    monkeypatch.setattr(adding, "judge", lambda board, *_: 1 / 0 if board.source == "1.jpg" else board)
+    write(scans, "1.jpg", "2.jpg")
+    faulty, good = once()
+    assert "ZeroDivisionError" in faulty.summary.problem
+    assert good.document
+
+
+def test_old_files_get_no_trial_decoding_and_a_half_written_one_still_stays(scans, once, monkeypatch):
+    monkeypatch.setattr(folder, "_FRESH_S", 0)
+    (scans / "1.jpg").write_bytes(drawn_jpeg()[:9000])
+    write(scans, "2.jpg")
+    assert lengths(once(patience_s=600, move_to=scans.parent / "done")) == [None, 300]
+    assert [path.name for path in scans.iterdir()] == ["1.jpg"]
+
+
+FORMATS = {
+    "1.jpg": {}, "1.png": {}, "1.bmp": {}, "1.webp": {"quality": 100}, "1.tif": {},
+    "lzw.tif": {"compression": "tiff_lzw"},
+}  # fmt: skip
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
+@pytest.mark.parametrize("name", FORMATS)
+def test_only_a_whole_file_becomes_a_board(scans, once, name):
+    Image.fromarray(drawn_board()).save(scans / name, **FORMATS[name])
+    whole = (scans / name).read_bytes()
+    parts = [whole[:end] for end in (0, 7, 20, 150, len(whole) // 2, len(whole) - 30)]
+    parts += [whole[: len(whole) * tenths // 10].ljust(len(whole), b"\0") for tenths in (0, 2, 5, 7)]
+    for number, part in enumerate(parts):
+        (scans / f"part-{number}-{name}").write_bytes(part)
+    records = once(patience_s=0.2)
+    assert len(records) == len(parts) + 1
+    assert [record.summary.source for record in records if record.document] == [name]
 
 
 def test_faces_are_paired_by_name(scans, once):

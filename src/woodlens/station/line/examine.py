@@ -8,8 +8,7 @@ from woodlens.core import Board, InputError, Mirror
 from woodlens.io import PictureSource, read_photo
 from woodlens.station.line.arrivals import Arrival, make_key
 from woodlens.station.line.inbox import Piece
-from woodlens.station.line.troubles import log
-from woodlens.station.records import Entry, as_jpeg
+from woodlens.station.records import Entry, as_jpeg, log_fault
 
 _PREVIEW_SIDE = 400
 
@@ -36,8 +35,7 @@ def examine(piece: Piece, inspector: Inspector, mirror: Mirror) -> Entry:
             problem = error.cause if error.source == arrivals[0].name else str(error)
             keys = gone_keys if isinstance(error, _GoneError) else keys
         except Exception as error:  # One strange picture must not stop the line, and again after every restart.
-            log.exception("%s: a fault in woodlens", arrivals[0].name)
-            problem = f"a fault in woodlens ({type(error).__name__}: {error}): please report it"
+            problem = log_fault(arrivals[0].name, error)
         # A camera that fails may write the same bytes for board after board.
         aliases = renamed
     previews = tuple(preview for arrival in arrivals if (preview := _preview(arrival)))

@@ -16,31 +16,39 @@ from woodlens.boards import SCAN_SUFFIXES, frames_in, is_annotated, split_face_n
 from woodlens.core import UsageError
 from woodlens.io import is_clutter, natural_key
 from woodlens.station.line.arrivals import Arrival, Stamp, file_number, make_key, stamp_of
-from woodlens.station.line.finished import glance_at, is_partly_blank, shows_black_belt, written_part
+from woodlens.station.line.finished import BLOCK, can_decode, has_unfilled_space, written_part
 from woodlens.station.line.options import LineOptions
 from woodlens.station.line.source import Intake
 from woodlens.station.line.troubles import RETRY_S
 
 _TICK_MS = 50
-_SETTLE_S, _FRAMES_SETTLE_S, _BLACK_BELT_SETTLE_S = 0.1, 1.0, 2.0
+# How long a file, a folder of frames, and a file that ends in zeros must stay unchanged.
+_SETTLE_S, _FRAMES_SETTLE_S, _ZEROS_SETTLE_S = 0.1, 1.0, 2.0
 # Network shares report no changes, so the folder is also listed: this often, or less where that is slow.
 _SWEEP_S, _SWEEP_SHARE = 0.5, 0.02
 _FRESH_S = 60
 _BLANK = "the file ends in zeros where more of its picture belongs, so it is half written"
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Pending:
+    """A face whose file has been seen, and is not yet handed to the line."""
+
     stamp: Stamp
     came_at: float
     # Since when it has had that stamp, by this machine's clock.
     since: float
     # It came while the line was running, so it cannot be in the history.
     fresh: bool
+    # It was there well before the line started, so nothing is writing it and it needs no trial decoding.
+    old: bool
+    next_check: float = 0
 
 
 @dataclass(frozen=True)
 class _GivenUp:
+    """A half-written file, as it was when patience ran out."""
+
     key: str
     length: int
     checksum: int
@@ -63,7 +71,7 @@ class FolderSource:
 
     def feed(self, intake: Intake) -> None:
         stop, recovered = intake.troubles.stop, {arrival.key: arrival for arrival in intake.recovered}
-        self._sweep(fresh=False)
+        self._sweep(at_start=True)
         # Once more as soon as changes are reported, for what came in between.
         sweep_at = 0.0
         for changed in self._changes(stop):
@@ -72,10 +80,10 @@ class FolderSource:
                 continue
             intake.troubles.end("folder")
             if not self._once and (started := time.monotonic()) >= sweep_at:
-                self._sweep(fresh=True)
+                self._sweep(at_start=False)
                 sweep_at = started + max(_SWEEP_S, (time.monotonic() - started) / _SWEEP_SHARE)
             for name in changed:
-                self._notice(name, stamp_of(self.folder / name), fresh=True)
+                self._notice(name, stamp_of(self.folder / name))
             intake.inbox.names_recur |= any(name in self._taken for name in self._pending)
             arrivals = list(self._ready())
             if recovered and (arrivals or not self._pending):
@@ -121,7 +129,7 @@ class FolderSource:
                 if not any(map(is_clutter, (inner, *inner.parents))) and self._skip not in file.parents:
                     yield (inner.parent if self._frames else inner).as_posix()
 
-    def _sweep(self, *, fresh: bool) -> None:
+    def _sweep(self, *, at_start: bool) -> None:
         gone = set(self._taken)
         for parent, subfolders, files in os.walk(self.folder):
             place = Path(parent)
@@ -131,11 +139,11 @@ class FolderSource:
             old = {prefix + file for file in files if prefix + file in self._taken}
             for name in old.union(self._names(place / file for file in files if prefix + file not in old)):
                 gone.discard(name)
-                self._notice(name, stamp_of(self.folder / name), fresh=fresh)
+                self._notice(name, stamp_of(self.folder / name), at_start=at_start)
         for name in gone:
-            self._notice(name, None, fresh=fresh)
+            self._notice(name, None)
 
-    def _notice(self, name: str, stamp: Stamp | None, *, fresh: bool) -> None:
+    def _notice(self, name: str, stamp: Stamp | None, *, at_start: bool = False) -> None:
         pending = self._pending.get(name)
         if stamp is None:
             for known in (self._taken, self._pending, self._given_up):
@@ -145,35 +153,36 @@ class FolderSource:
             # A file that was moved or copied here may keep an older time of writing.
             with suppress(OSError):
                 came_at = max(came_at, (self.folder / name).stat().st_ctime)
-            self._pending[name] = _Pending(
-                stamp, min(came_at, now), time.monotonic(), fresh and now - came_at < _FRESH_S
-            )
+            is_recent = now - came_at < _FRESH_S
+            fresh, old = is_recent and not at_start, at_start and not is_recent
+            self._pending[name] = _Pending(stamp, min(came_at, now), time.monotonic(), fresh, old)
 
     def _ready(self) -> Iterator[Arrival]:
-        """In the order that they came. One that is unfinished holds back the later ones, until patience runs out."""
+        """The finished faces, in the order that they came. An unfinished one holds back those after it."""
         now = time.monotonic()
         names = sorted(self._pending, key=lambda name: (self._pending[name].came_at, natural_key(name)))
         newest = {self._camera(name): name for name in names} if self._frames else {}
         for name in names:
             pending, path = self._pending[name], self.folder / name
             quiet_s = now - pending.since
-            if quiet_s < self._settle_s(name, newest):
+            if quiet_s < self._settle_s(name, newest) or now < pending.next_check:
                 return
             try:
-                glances = {file: glance_at(file) for file in (frames_in(path) if self._frames else [path])}
+                samples = {file: _sample(file) for file in (frames_in(path) if self._frames else [path])}
             except OSError:
-                glances = {}
+                # Windows keeps others out of a file that is being written.
+                samples = {}
+            end_in_zeros = [file for file, sample in samples.items() if sample.endswith(bytes(BLOCK))]
+            unfilled = any(map(has_unfilled_space, end_in_zeros))
+            finished = bool(samples) and not unfilled and (pending.old or all(map(can_decode, samples)))
             if (stamp := stamp_of(path)) != pending.stamp:
-                self._notice(name, stamp, fresh=pending.fresh)
+                self._notice(name, stamp)
                 continue
-            unfinished = [file for file, glance in glances.items() if not glance.finished]
-            has_rested = quiet_s >= min(_BLACK_BELT_SETTLE_S, self._patience_s)
-            if unfinished and has_rested and shows_black_belt(unfinished, list(glances)):
-                unfinished = []
-            if unfinished and quiet_s < self._patience_s:
+            if quiet_s < self._patience_s and (not finished or (end_in_zeros and quiet_s < _ZEROS_SETTLE_S)):
+                pending.next_check = now + RETRY_S
                 return
             self._taken[name] = self._pending.pop(name).stamp
-            state = (*pending.stamp, zlib.crc32(b"".join(each.sample for each in glances.values())))
+            state = (*pending.stamp, zlib.crc32(b"".join(samples.values())))
             key, number = make_key(str(path), *state), file_number(path)
             yield Arrival(
                 self.name if path == self.folder else name,
@@ -183,10 +192,10 @@ class FolderSource:
                 pending.stamp,
                 rename_key=make_key(number, *state) if number else None,
                 place_key=make_key(number, str(path)) if number else None,
-                problem=_BLANK if any(map(is_partly_blank, unfinished)) else None,
+                problem=_BLANK if unfilled else None,
                 fleeting=pending.fresh,
-                unfinished=bool(unfinished),
-                resumes=self._resumed(name, key, finished=not unfinished),
+                unfinished=not finished,
+                resumes=self._resumed(name, key, finished=finished),
             )
 
     def _settle_s(self, name: str, newest: dict[int | None, str]) -> float:
@@ -208,3 +217,13 @@ class FolderSource:
         if not finished:
             self._given_up[name] = _GivenUp(key, len(written), zlib.crc32(written))
         return earlier.key if earlier and zlib.crc32(written[: earlier.length]) == earlier.checksum else None
+
+
+def _sample(path: Path) -> bytes:
+    """A block from the middle and one from the end, which tell apart files of one name, size and time."""
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(size // 2)
+        middle = file.read(BLOCK)
+        file.seek(max(size - BLOCK, 0))
+        return middle + file.read(BLOCK)

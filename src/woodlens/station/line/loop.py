@@ -17,6 +17,7 @@ from woodlens.station.home_folder import home
 from woodlens.station.labels import tidy_label
 from woodlens.station.line.arrivals import Arrival, make_key
 from woodlens.station.line.examine import examine
+from woodlens.station.line.finished import can_decode
 from woodlens.station.line.folder import FolderSource
 from woodlens.station.line.inbox import Inbox, Piece
 from woodlens.station.line.opening import open_source
@@ -136,12 +137,13 @@ class Line:
         return [arrival for arrival in arrivals if arrival.key not in receipts]
 
     def _tidy(self, faces: Sequence[Arrival], receipt: Receipt) -> None:
-        # The scanner may yet finish the file, and the board then needs all its faces.
-        if receipt.problem and any(face.unfinished for face in faces):
+        if not (self._options.move_to and isinstance(self._source, FolderSource)):
             return
-        if self._options.move_to and isinstance(self._source, FolderSource):
-            for arrival in faces:
-                move_away(arrival, receipt, self._options.move_to, self._source.folder)
+        # The scanner may yet finish the file, and the board then needs all its faces.
+        if receipt.problem and not all(map(_is_whole, faces)):
+            return
+        for arrival in faces:
+            move_away(arrival, receipt, self._options.move_to, self._source.folder)
 
     def _keep_copies(self, feeding: Future[None]) -> None:
         while not self.stop.wait(_TICK_S):
@@ -166,6 +168,10 @@ class Line:
             if is_last:
                 return
             self.stop.wait(1)
+
+
+def _is_whole(face: Arrival) -> bool:
+    return not face.unfinished and (face.original is None or face.original.is_dir() or can_decode(face.original))
 
 
 def _batches(results: Iterable[tuple[Piece, Entry]]) -> Iterator[list[tuple[Piece, Entry]]]:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from woodlens.boards import judge
+from woodlens.boards import Saw, judge
 from woodlens.core import Board, InputError
 from woodlens.station.labels import Labels, storable
-from woodlens.station.records import Entry, Record, document_of, local_time
+from woodlens.station.records import Entry, Record, document_of, local_time, log_fault
 from woodlens.station.setup import Setup
 from woodlens.station.store import tables
 from woodlens.station.store.bills import counting_down
@@ -65,8 +65,7 @@ def add_entries(
                 if receipt := batch.earlier(entry):
                     stored.append(Stored(receipt, None, None))
                 else:
-                    planned = replace(entry, board=entry.board and judge(entry.board, None, saw))
-                    stored.append(batch.add(planned, own))
+                    stored.append(batch.add(_with_cut_plan(entry, saw), own))
         batch.write()
         if expiry_s is not None and (records := [each.record for each in stored if each.record]):
             queue_messages(connection, line, records, expiry_s)
@@ -143,6 +142,16 @@ class _Batch:
             if rows:
                 self._connection.execute(insert(tables.metadata.tables[name]), rows)
                 rows.clear()
+
+
+def _with_cut_plan(entry: Entry, saw: Saw | None) -> Entry:
+    try:
+        return replace(entry, board=entry.board and judge(entry.board, None, saw))
+    except Exception as error:
+        # Only a line's entries have keys. A line would meet the same error after every restart.
+        if not entry.keys:
+            raise
+        return replace(entry, board=None, problem=log_fault(entry.source, error))
 
 
 def _receipts(connection: Connection, keys: Sequence[str]) -> dict[str, Receipt]:
