@@ -10,6 +10,7 @@ from hypothesis import given, settings, strategies as st
 import woodlens
 from tests.boards.strategies import boards, end_for_end
 from woodlens import Board, Defect, Part, Saw, UsageError
+from woodlens.boards import grade_board
 from woodlens.boards.grading.rule_file import SHIPPED_FOLDER, parse_rules
 
 LENGTH = 130
@@ -66,7 +67,10 @@ def meets_quality(board, part, start, end, margin_mm):
 def _meets(defects, quality, length_mm):
     rules = woodlens.load_rules("clear") if quality == "clear" else RULES
     only = rules.model_copy(update={"grade": [grade for grade in rules.grade if grade.name == quality]})
-    return woodlens.grade(Board("piece", length_mm, 150, defects), only).grade.name == quality
+    piece = Board("piece", length_mm, 150)
+    # The defects keep their places on the whole board, so a Board of the piece's length would refuse them.
+    object.__setattr__(piece, "defects", defects)
+    return grade_board(piece, only).name == quality
 
 
 def brute_force(board, bill, kerf_mm, trim_mm, margin_mm):

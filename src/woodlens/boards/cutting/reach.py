@@ -44,7 +44,7 @@ def reach(board: Board, rules: Rules, grade: GradeRules, allowances: Allowances,
         barriers += [(steps_up(end), steps_down(start)) for start, end in hidden]
         # Where faces measure differently, a defect may lie that much further either way.
         margin = allowances.margin_mm + abs(whole - (board.length_mm or 0))
-        piece = replace(face, length_mm=piece_mm)
+        piece = replace(face, length_mm=min(piece_mm, whole), defects=())
         for rule in grade.rules:
             if not isinstance(rule, BoardRule):
                 barriers += _barriers(_anywhere_along(rule), marks, piece, margin)
