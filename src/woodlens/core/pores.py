@@ -1,50 +1,94 @@
 """The pores of one end-grain photo, and their summary in an anatomist's units."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
+from woodlens.core.checks import check_items, check_number, check_positive
 from woodlens.core.pictures import Array
 
+PORE_COLUMNS = (
+    *("pore", "x_px", "y_px", "diameter_px", "diameter_um", "width_um", "length_um"),
+    *("group", "group_size", "open", "at_edge"),
+)
 # An open pore is darker than this share of the wood's grey level.
 _OPEN_GREY = 0.7
 
 
 @dataclass(frozen=True)
 class Pore:
-    """One vessel's lumen. Lengths are in pixels of the photo's x axis."""
+    """The lumen of one vessel. Lengths are in pixels of the photo's x axis.
+
+    >>> Pore(81, 101, diameter_px=40, width_px=38, length_px=42, group=1, group_size=1, at_edge=False, grey=20).grey
+    20
+
+    Attributes:
+        x_px: The x of its centre.
+        y_px: The y of its centre.
+        diameter_px: The diameter of the circle with the same area.
+        width_px: The short axis of the ellipse with the same moments. For a solitary pore, this is about its
+            tangential diameter.
+        length_px: The long axis of that ellipse.
+        group: Pores that share walls have the same number.
+        group_size: How many pores its group has.
+        at_edge: Whether the picture's edge cuts it, so that its sizes are too small.
+        grey: Its mean grey level, from 0 to 255.
+    """
 
     x_px: float
     y_px: float
-    # Of the circle with the same area.
     diameter_px: float
-    # The axes of the ellipse with the same moments. A solitary pore's width is about its tangential diameter.
     width_px: float
     length_px: float
-    # Pores that share walls have the same number.
     group: int
     group_size: int
-    # Cut by the picture's edge, so its size is too small.
     at_edge: bool
-    # Its mean grey level, from 0 to 255.
     grey: float
+
+    def __post_init__(self) -> None:
+        for name in ("x_px", "y_px", "diameter_px", "width_px", "length_px"):
+            check_number(self, name, 0)
+        check_number(self, "group_size", 1)
+        check_number(self, "grey", 0, 255)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as a plain dictionary."""
+        return asdict(self)
 
 
 @dataclass(frozen=True)
 class PoreMeasurement:
-    """Without a scale, everything in millimetres or micrometres is None."""
+    """The pores of one end-grain photo. Without a scale, every figure in millimetres or micrometres is None.
+
+    >>> pore = Pore(81, 101, diameter_px=40, width_px=38, length_px=42, group=1, group_size=1, at_edge=False, grey=20)
+    >>> measured = PoreMeasurement("oak.jpg", [pore], 200 * 200, 90, scale_mm=0.005, mask=np.zeros((200, 200), int))
+    >>> measured.to_dict()["per_mm2"], measured.mean_diameter_um
+    (1.0, 200.0)
+
+    Attributes:
+        source: The photo's path or name.
+        pores: The pores. There are none for a wood that is not porous.
+        wood_area_px: The area of the photo that shows wood, in square pixels of its x axis.
+        wood_grey: The mean grey level of that area.
+        scale_mm: Millimetres a pixel of the photo's x axis.
+        mask: Each pore's pixels hold its place in `pores`, counted from 1. It spans the whole photo, at the
+            resolution that was searched.
+    """
 
     source: str
-    # None are kept for a wood that is not porous.
     pores: tuple[Pore, ...]
-    # The part of the photo that shows wood, in square pixels of its x axis, and that part's mean grey level.
     wood_area_px: float
     wood_grey: float
-    # Millimetres a pixel of the photo's x axis.
     scale_mm: float | None
-    # Each pore's pixels hold its place in `pores`, from 1. It spans the photo at the resolution that was searched.
     mask: Array = field(repr=False, compare=False)
+
+    def __post_init__(self) -> None:
+        check_items(self, "pores", Pore)
+        check_positive(self, "wood_area_px")
+        check_number(self, "wood_grey", 0, 255)
+        if self.scale_mm is not None:
+            check_positive(self, "scale_mm")
 
     @property
     def porous(self) -> bool:
@@ -56,7 +100,7 @@ class PoreMeasurement:
 
     @property
     def diameters_px(self) -> Array:
-        """Of the pores that are seen whole."""
+        """The diameters of the pores that are seen whole."""
         whole = [pore for pore in self.pores if not pore.at_edge] or self.pores
         return np.array([pore.diameter_px for pore in whole])
 
@@ -71,7 +115,7 @@ class PoreMeasurement:
 
     @property
     def open_per_mm2(self) -> float | None:
-        """Leaving out the pores that tyloses, gum or dust fill."""
+        """The number of pores a square millimetre, without those that tyloses, gum or dust fill."""
         return self.per_mm2 and self.per_mm2 * sum(map(self.is_open, self.pores)) / self.count
 
     def is_open(self, pore: Pore) -> bool:
@@ -115,7 +159,7 @@ class PoreMeasurement:
         }
 
     def pore_records(self) -> list[dict[str, Any]]:
-        """A row a pore, with the keys in `PORE_COLUMNS`."""
+        """One row for each pore, with the keys in `PORE_COLUMNS`."""
         records = []
         for number, pore in enumerate(self.pores, 1):
             lengths_um = [self.micrometres(pixels) for pixels in (pore.diameter_px, pore.width_px, pore.length_px)]
@@ -123,12 +167,6 @@ class PoreMeasurement:
             cells = [number, *sizes, pore.group, pore.group_size, self.is_open(pore), pore.at_edge]
             records.append(dict(zip(PORE_COLUMNS, cells, strict=True)))
         return records
-
-
-PORE_COLUMNS = (
-    *("pore", "x_px", "y_px", "diameter_px", "diameter_um", "width_um", "length_um"),
-    *("group", "group_size", "open", "at_edge"),
-)
 
 
 def _rounded(value: float | None, digits: int) -> float | None:

@@ -1,12 +1,16 @@
 """A labelled example of a kind of wood."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
+from woodlens.core.checks import check_items, store
 from woodlens.core.errors import UsageError
 from woodlens.core.pictures import Picture
 from woodlens.core.spectrum import Spectrum
@@ -16,25 +20,38 @@ Input = Literal["photo", "spectrum"]
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """It has a photo, a spectrum, or both."""
+    """One example of a kind of wood, for training or identifying. It has a photo, spectra, or both.
+
+    >>> Sample("oak/17.jpg", "oak", group="tree 3").name
+    '17.jpg'
+
+    Attributes:
+        photo: A picture's path, or its pixels as an RGB array.
+        label: Its class. It may be empty for a sample that is to be identified.
+        group: The tree, specimen or board. A group's samples stay on one side of every split.
+        name: What results call it, such as its path within the data set. The default is the file's name.
+        spectra: Repeated readings of one spot, which are averaged.
+    """
 
     photo: Path | Picture | None
     label: str
-    # The tree, specimen or board. A group's samples stay on one side of every split.
     group: str | None = None
-    # What results call it: its path within the data set. Left empty, it becomes the file's name.
     name: str = ""
-    # Repeated readings of one spot, which are averaged.
     spectra: tuple[Spectrum, ...] = ()
 
     def __post_init__(self) -> None:
-        if isinstance(self.photo, str):
-            object.__setattr__(self, "photo", Path(self.photo))
+        if isinstance(self.photo, str | os.PathLike):
+            store(self, "photo", Path(self.photo))
+        elif not isinstance(self.photo, np.ndarray | None):
+            raise UsageError(f"photo is of type {type(self.photo).__name__}: give a path, a NumPy array or None")
+        if not isinstance(self.label, str):
+            raise UsageError(f"label is {self.label!r}: give the name of its class as text")
+        check_items(self, "spectra", Spectrum)
         if not self.inputs:
             raise UsageError("a sample needs a photo or a spectrum")
         if not self.name:
             name = self.spectra[0].source if self.photo is None else getattr(self.photo, "name", "array")
-            object.__setattr__(self, "name", name)
+            store(self, "name", name)
 
     @property
     def inputs(self) -> set[Input]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from woodlens.core.errors import InputError
+from woodlens.core.checks import check_array
+from woodlens.core.errors import InputError, UsageError
 from woodlens.core.pictures import Array
 
 NM, UM, WAVENUMBER = "nm", "um", "cm-1"
@@ -16,13 +17,13 @@ COUNTS, UNKNOWN_UNIT = "counts", "unknown"
 X_UNITS = (NM, UM, WAVENUMBER)
 Y_UNITS = (REFLECTANCE, TRANSMITTANCE, ABSORBANCE, KUBELKA_MUNK, COUNTS)
 
-# To nanometres, and from them.
+# For each unit, a function that converts to nanometres and one that converts back.
 _NANOMETRES = {
     NM: (lambda x: x, lambda nm: nm),
     UM: (lambda x: x * 1e3, lambda nm: nm / 1e3),
     WAVENUMBER: (lambda x: 1e7 / x, lambda nm: 1e7 / nm),
 }
-# To the share of the light that reaches the detector, and from it.
+# The same for the share of the light that reaches the detector.
 _SHARE_OF_LIGHT = {
     REFLECTANCE: (lambda y: y, lambda share: share),
     TRANSMITTANCE: (lambda y: y, lambda share: share),
@@ -35,25 +36,43 @@ _MOST_AS_FRACTION = 1.5
 
 @dataclass(frozen=True, eq=False)
 class Spectrum:
-    """One reading, with its points in the file's order."""
+    """One reading, with its points in the file's order.
 
-    # The file, and the row, column or block where it holds several.
+    >>> reading = Spectrum("oak", x=[1000, 1500, 2000], y=[0.5, 0.1, 0.01], x_unit="nm", y_unit="reflectance")
+    >>> reading.with_y_unit("absorbance").y.round(2)
+    array([0.3, 1. , 2. ])
+
+    Attributes:
+        source: The file and, where the file holds several spectra, the row, column or block.
+        x: The wavelengths or wavenumbers.
+        y: The value at each x.
+        x_unit: `nm`, `um`, `cm-1` or `unknown`, or another unit that the file names.
+        y_unit: `reflectance`, `transmittance`, `absorbance`, `kubelka-munk`, `counts` or `unknown`.
+        x_unit_assumed: Whether the file names no unit, and `x_unit` was inferred from the range of x.
+        y_in_percent: Whether the file says that y is in percent.
+        is_reference: Whether this is a dark or white reading that was saved beside the specimen's.
+        details: The other cells of its row in a wide table, by heading.
+        path: The file that it was read from.
+        row: Its row in a wide table.
+    """
+
     source: str
     x: Array = field(repr=False)
     y: Array = field(repr=False)
     x_unit: str = UNKNOWN_UNIT
     y_unit: str = UNKNOWN_UNIT
-    # The file names no unit, and the range of x suggests this one.
     x_unit_assumed: bool = False
-    # The file says that y is in percent.
     y_in_percent: bool = False
-    # A dark or white reading that was saved beside the specimen's.
     is_reference: bool = False
-    # A wide table's other cells, by heading.
     details: Mapping[str, str] = field(default_factory=dict)
     path: Path | None = None
-    # Its row in a wide table.
     row: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("x", "y"):
+            check_array(self, name, (), "a flat list of numbers")
+        if len(self.x) != len(self.y):
+            raise UsageError(f"x has {len(self.x)} values and y has {len(self.y)}: give one y for each x")
 
     @property
     def digest(self) -> str:
@@ -97,7 +116,7 @@ class Spectrum:
         return replace(self, x=self.x[usable], y=y[usable], y_unit=unit, y_in_percent=False)
 
     def to_dict(self) -> dict[str, object]:
-        """As `woodlens spectra --json` prints it."""
+        """The spectrum as `woodlens spectra --json` prints it."""
         units = {"x_unit": self.x_unit, "y_unit": self.y_unit, "x_unit_assumed": self.x_unit_assumed}
         return {
             "source": self.source,

@@ -1,28 +1,36 @@
 """Reading saved results: the JSON lines of `woodlens inspect`, or another scanner's list in the same keys."""
 
 import json
-import math
 import sys
 from functools import cache
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from woodlens.core import LONGEST_MM, VOCABULARY, Board, InputError, UsageError
+from woodlens.core import UNKNOWN, VOCABULARY, Board, InputError, UsageError
 from woodlens.io.files import PathLike, read_text
 from woodlens.io.tables import column_key
 
-# Rounding may leave a defect this far past the board's end or edge.
-_OVERHANG_MM = 5.0
-# For each key that may be foreign: its type here, or a key that its object has.
-_SHAPES = {
-    "grade": "provisional", "cuts": "yield_share", "colour": "lightness", "grain": "slope_percent",
-    "notes": list, "score": int | float, "picture": (),
-}  # fmt: skip
+# Another scanner may use these keys in its own way. Each value is a key that woodlens's own object has.
+_OWN_KEYS = {"grade": "provisional", "cuts": "yield_share", "colour": "lightness", "grain": "slope_percent"}
 
 
 def read_results(path: PathLike) -> list[Board | InputError]:
-    """One entry a line, or an item of a JSON list. A wrong one gives its error. The path "-" is standard input."""
+    """Read the boards that `woodlens inspect --json` saved, or another scanner's list in the same keys.
+
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     file = pathlib.Path(folder, "boards.jsonl")
+    ...     _ = file.write_text('{"source": "17", "length_mm": 2400, "width_mm": 145, "defects": []}')
+    ...     read_results(file)[0].length_mm
+    2400.0
+
+    Args:
+        path: A file of JSON lines or a JSON list, or "-" for standard input.
+
+    Returns:
+        A board for each entry. A wrong entry gives an `InputError` in its place, which names the line.
+    """
     try:
         text = sys.stdin.read() if str(path) == "-" else read_text(path)
     except InputError as error:
@@ -54,15 +62,17 @@ def board_from_dict(record: Any) -> Board:
         (board,) = _adapter().validate_python([_completed(record)])
     except ValidationError as error:
         problem = error.errors()[0]
-        raise ValueError(f"{'.'.join(map(str, problem['loc'][1:]))}: {problem['msg'].lower()}") from None
-    for face in board.faces:
-        _check_sizes(face)
+        place = [str(part) for part in problem["loc"][1:]]
+        # The result types check their own values, and their errors name the field.
+        if own := problem.get("ctx", {}).get("error"):
+            raise ValueError(f"{'.'.join(place)}: {own}" if place else str(own)) from None
+        raise ValueError(f"{'.'.join(place)}: {problem['msg'].lower()}") from None
     return board
 
 
 @cache
 def _adapter() -> TypeAdapter[list[Board]]:
-    """Of a list, because pydantic takes no settings for a bare dataclass."""
+    """The adapter is for a list, because pydantic takes no settings for a bare dataclass."""
     settings = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False, coerce_numbers_to_str=True)
     return TypeAdapter(list[Board], config=settings)
 
@@ -76,40 +86,40 @@ def _completed(record: Any) -> dict[str, Any]:
     return {
         "ends_seen": seen,
         "edges_seen": seen,
-        **_ours(record),
-        "defects": [
-            _ours(each) | {"kind": _kind(each.get("kind"))} if isinstance(each, dict) else each
-            for each in record["defects"]
-        ],
+        **_without_foreign_keys(record),
+        "defects": [_defect(each) if isinstance(each, dict) else each for each in record["defects"]],
         "kinds_assessed": list(map(_kind, assessed)) if isinstance(assessed, list) else assessed,
         "other_faces": list(map(_completed, faces)) if isinstance(faces, list) else faces,
     }
 
 
-def _ours(record: dict[str, Any]) -> dict[str, Any]:
-    """Without the keys that grading does not need, where another scanner uses them in its own way."""
+def _defect(record: dict[str, Any]) -> dict[str, Any]:
+    return _without_foreign_keys(record) | {"kind": _kind(record.get("kind"))}
 
-    def fits(shape: Any, value: Any) -> bool:
-        return isinstance(value, dict) and shape in value if isinstance(shape, str) else isinstance(value, shape)
 
-    return {key: value for key, value in record.items() if fits(_SHAPES.get(key, object), value)}
+def _without_foreign_keys(record: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if not _is_foreign(key, value)}
+
+
+def _is_foreign(key: str, value: Any) -> bool:
+    """Whether another scanner uses this key, which grading can do without, in its own way."""
+    match key, value:
+        case "score", _:
+            return not (isinstance(value, int | float) and 0 <= value <= 1)
+        case "size_mm", int() | float():
+            return value < 0
+        # A box may be given as x, y, width and height.
+        case "box_px", [int() | float() as x0, int() | float() as y0, int() | float() as x1, int() | float() as y1]:
+            return x0 > x1 or y0 > y1
+        case "notes", _:
+            return not isinstance(value, list)
+        case "picture", _:
+            return True
+    return key in _OWN_KEYS and not (isinstance(value, dict) and _OWN_KEYS[key] in value)
 
 
 def _kind(name: Any) -> Any:
     """A kind as rules name it, so that "Dead knot" is dead_knot. A model's own kinds stay as they are."""
-    return column_key(name) if isinstance(name, str) and column_key(name) in (*VOCABULARY, "knot") else name
-
-
-def _check_sizes(board: Board) -> None:
-    if board.length_mm is None and board.width_mm is None:
-        return
-    for key in ("length_mm", "width_mm"):
-        if not 0 < (getattr(board, key) or 0) <= LONGEST_MM:
-            raise ValueError(f"{key} is {getattr(board, key)}, and must be above 0 and at most {LONGEST_MM:,}")
-    for number, defect in enumerate(board.defects):
-        for key, extent in (("along_mm", board.length_mm or 0), ("across_mm", board.width_mm or 0)):
-            span = getattr(defect, key)
-            if span is None or not all(map(math.isfinite, span)) or span[0] > span[1]:
-                raise ValueError(f"defects.{number}.{key} must be [from, to], with the smaller first")
-            if span[0] > extent + _OVERHANG_MM or span[1] < -_OVERHANG_MM:
-                raise ValueError(f"defects.{number}.{key} is {list(span)}, which is off a board of {extent:g} mm")
+    if not isinstance(name, str):
+        return name
+    return column_key(name) if column_key(name) in (*VOCABULARY, "knot") else name if name.strip() else UNKNOWN
