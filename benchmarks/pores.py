@@ -14,14 +14,13 @@ import cv2
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from woodlens.core.errors import InputError
-from woodlens.io.files import files_under
-from woodlens.io.images import IMAGE_SUFFIXES, read_picture
+from woodlens.core import InputError
+from woodlens.io import IMAGE_SUFFIXES, files_under, read_picture
 from woodlens.pores.measurement import measure_pores
 from woodlens.pores.model import load_pore_model
-from woodlens.pores.regions import number_pores
-from woodlens.pores.score import Hits, count_hits
+from woodlens.pores.segment import number_pores
 from woodlens.pores.training.drawing import draw_end_grain
+from woodlens.pores.training.scoring import Hits, count_hits
 
 AMAZON_SCALE_MM = 0.0054
 # Model-labelled: x and y, in each photo's pixels, of every pore that could be seen in one crop of it.
@@ -32,10 +31,10 @@ OTSU_LEAST_AREAS = (10, 25, 50, 100, 200, 400)
 NOT_END_GRAIN = ("bark101/test", "barkvn20", "../boards/vsb-frames/test/images", "../boards/oulu")
 
 
-def print_classes(data, surveys):
+def print_classes(data, measurements):
     with (data / "endgrain-amazon/anatomy.csv").open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
-    found = [surveys[f"endgrain-amazon/{row['file']}"] for row in rows]
+    found = [measurements[f"endgrain-amazon/{row['file']}"] for row in rows]
     print("| photo | size class | diameter, µm | count class | per mm² |\n| --- | --- | --- | --- | --- |")
     for row, each in zip(rows, found, strict=True):
         cells = (
@@ -110,20 +109,22 @@ def print_refusals(data, hardwoods, model):
 def main(data, model_path=None):
     data, model = Path(data), load_pore_model(model_path)
     names = [path.relative_to(data).as_posix() for path in sorted(data.glob("endgrain-*/**/*.jpg"))]
-    surveys = {
+    measurements = {
         name: measure_pores(data / name, model=model, scale=AMAZON_SCALE_MM if "amazon" in name else None)
         for name in names
     }
-    print_classes(data, surveys)
+    print_classes(data, measurements)
     for wood in ("hardwood", "softwood"):
-        own = [survey for name, survey in surveys.items() if ("softwood" in name) == (wood == "softwood")]
-        shares = [survey.area_share for survey in own]
+        own = [
+            measurement for name, measurement in measurements.items() if ("softwood" in name) == (wood == "softwood")
+        ]
+        shares = [each.area_share for each in own]
         print(f"{wood}: {sum(each.porous for each in own)} of {len(own)} porous, least area share {min(shares):.2%}")
 
     print("\n| crop | marks | hits | false | F1 |\n| --- | --- | --- | --- | --- |")
     total, thresholded = Hits(), dict.fromkeys(OTSU_LEAST_AREAS, Hits())
     for name, picture, marks, box in crops(data):
-        hits = count_hits(surveys[name].mask, marks, box)
+        hits = count_hits(measurements[name].mask, marks, box)
         total += hits
         print(f"| {name.split('/')[1]} | {hits.hits + hits.missed} | {hits.hits} | {hits.false} | {hits.f1:.2f} |")
         for area in OTSU_LEAST_AREAS:

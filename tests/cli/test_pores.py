@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
-from woodlens.io.images import read_picture, write_picture
-from woodlens.io.model_file import load_model
+from woodlens.io import load_model, read_picture, write_picture
 from woodlens.pores.training.drawing import draw_end_grain
 
 CLEAR_SPECIES = 100_002

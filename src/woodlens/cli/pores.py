@@ -39,12 +39,12 @@ def command(
     def measure(index: int) -> PoreMeasurement | InputError:
         try:
             picture = read_picture(files[index])
-            survey = measure_pores(picture, scale=pixel, model=network, name=str(files[index]), force=force)
+            measurement = measure_pores(picture, scale=pixel, model=network, name=str(files[index]), force=force)
         except InputError as error:
             return error
         if overlays:
-            write_outputs(overlays[index], picture, survey)
-        return survey
+            write_outputs(overlays[index], picture, measurement)
+        return measurement
 
     records = []
     with progress("Measuring") as advance:

@@ -20,7 +20,7 @@ def command(
     ] = None,
     seed: shared.Seed = 0,
 ) -> None:
-    """Teach a model to find pores, from your own masks."""
+    """Train a model to find pores, from your own masks."""
     from woodlens.methods import train_pores
 
     training = train_pores(

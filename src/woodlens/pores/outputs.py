@@ -12,29 +12,45 @@ from woodlens.io import csv_writer, write_picture
 OVERLAY_ENDING = ".pores.jpg"
 # Blue and yellow stand out on wood, and differ for colour-blind readers too.
 SOLITARY, IN_MULTIPLE = (0, 220, 255), (255, 240, 0)
+# OpenCV takes a point between pixels as an integer with this many bits after the point.
 _FRACTION_BITS = 4
 # Outlines are traced this many times finer than the mask, so that they don't show its pixels.
 _FINER = 4
 
 
-def draw_pores(picture: Picture, survey: PoreMeasurement) -> Picture:
-    """Solitary pores in blue, and those in multiples in yellow."""
+def draw_pores(picture: Picture, measurement: PoreMeasurement) -> Picture:
+    """A copy of a photo with its solitary pores outlined in blue, and the pores in multiples in yellow.
+
+    Args:
+        picture: The photo that was measured, as an array in RGB order.
+        measurement: What `measure_pores` returned for it.
+
+    Example:
+        >>> import numpy as np
+        >>> import woodlens
+        >>> y, x = np.mgrid[:250, :250] % 50 - 25
+        >>> photo = np.random.default_rng(0).integers(140, 180, (250, 250, 3), np.uint8)
+        >>> photo[np.hypot(x, y) < 10] //= 5
+        >>> overlay = woodlens.draw_pores(photo, woodlens.measure_pores(photo))
+        >>> overlay.shape, np.array_equal(overlay, photo)
+        ((250, 250, 3), False)
+    """
     drawn = picture.copy()
-    step = np.array(picture.shape[1::-1]) / survey.mask.shape[::-1]
+    step = np.array(picture.shape[1::-1]) / measurement.mask.shape[::-1]
     thickness = max(round(step[0] * 0.5), 1)
-    for number, (pore, box) in enumerate(zip(survey.pores, find_objects(survey.mask), strict=True), 1):
-        points = (_outline(survey.mask[box] == number) + np.array([box[1].start, box[0].start])) * step - 0.5
+    for number, (pore, box) in enumerate(zip(measurement.pores, find_objects(measurement.mask), strict=True), 1):
+        points = (_outline(measurement.mask[box] == number) + np.array([box[1].start, box[0].start])) * step - 0.5
         colour = SOLITARY if pore.group_size == 1 else IN_MULTIPLE
         fixed_point = np.rint(points * 2**_FRACTION_BITS).astype(np.int32)
         cv2.polylines(drawn, [fixed_point], True, colour, thickness, cv2.LINE_AA, _FRACTION_BITS)
     return drawn
 
 
-def write_outputs(overlay: Path, picture: Picture, survey: PoreMeasurement) -> None:
-    """The table goes beside the overlay, under the same name."""
-    write_picture(overlay, draw_pores(picture, survey))
+def write_outputs(overlay: Path, picture: Picture, measurement: PoreMeasurement) -> None:
+    """Write the overlay, and beside it a table of the pores with the same name."""
+    write_picture(overlay, draw_pores(picture, measurement))
     with csv_writer(overlay.with_suffix(".csv"), PORE_COLUMNS) as write_row:
-        for record in survey.pore_records():
+        for record in measurement.pore_records():
             write_row(record.values())
 
 

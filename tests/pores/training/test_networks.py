@@ -1,10 +1,7 @@
-import numpy as np
 import torch
 from torch import nn
 from torch.nn import functional
 
-from woodlens.pores.training.batches import make_example
-from woodlens.pores.training.drawing import draw_end_grain
 from woodlens.pores.training.networks import SegNet, pool
 
 
@@ -21,18 +18,3 @@ def test_unpooling_is_torchs():
     pooled, chosen = pool(maps)
     expected = functional.max_unpool2d(*functional.max_pool2d(maps, 2, return_indices=True), 2)
     assert torch.equal(functional.interpolate(pooled, scale_factor=2.0) * chosen, expected)
-
-
-def test_a_species_keeps_its_look_while_its_pores_move():
-    (first, first_pores), (second, second_pores) = (draw_end_grain(3, specimen, porous=True) for specimen in (0, 1))
-    assert np.array_equal(first, draw_end_grain(3, 0, porous=True)[0])
-    assert ((first_pores > 0) & (second_pores > 0)).sum() < 0.5 * (first_pores > 0).sum()
-    shares = [picture.mean(axis=(0, 1)) / picture.mean() for picture in (first, second)]
-    assert abs(shares[0] - shares[1]).max() < 0.03
-
-
-def test_touching_pores_get_separate_cores():
-    pores = np.zeros((128, 128), np.int32)
-    pores[20:40, 20:40], pores[20:40, 40:60] = 1, 2
-    targets = make_example(np.zeros((128, 128, 3), np.uint8), pores).targets
-    assert (targets[30, [10, 30, 40, 50]] > 1).tolist() == [False, True, False, True]

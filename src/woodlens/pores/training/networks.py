@@ -1,4 +1,4 @@
-"""The networks that mark pores. Each maps batch x rows x columns x 3 to the logits of `woodlens.pores.maps`."""
+"""The networks that mark pores. Each maps batch x rows x columns x 3 to the logits `PORE` and `CORE`."""
 
 import itertools
 
@@ -10,7 +10,7 @@ from torch.nn import functional
 VGG16 = "vgg16.tv_in1k"
 # Each of VGG-16's five stages: its width and its number of convolutions.
 _VGG_STAGES = ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))
-# Pores are a small share of a picture, and starting there saves the first steps.
+# Pores cover a small share of a picture. A network that starts with this bias need not learn that first.
 _FIRST_LOGIT = -2.5
 
 
