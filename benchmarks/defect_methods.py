@@ -19,8 +19,7 @@ from woodlens.core.kinds import KNOTS
 from woodlens.io.images import read_picture
 from woodlens.io.samples import read_samples
 from woodlens.methods import compare, evaluate, find_method
-from woodlens.species.training.options import ClassifierOptions
-from woodlens.species.training.training_set import TrainingSet
+from woodlens.species.training.data_set import ClassifierOptions, TrainingSet
 
 FRAMES = BOARDS / "vsb-frames"
 BLOCKS, MOST_CLEAR = 1200, 0.4

@@ -11,7 +11,7 @@ import cv2
 import woodlens
 from woodlens.io.images import read_picture
 from woodlens.io.samples import read_samples
-from woodlens.species.features.windows import central_square
+from woodlens.species.features.base import central_square
 
 
 def main(data):

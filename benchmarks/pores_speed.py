@@ -8,8 +8,7 @@ from skimage.feature import local_binary_pattern
 
 from woodlens.pores.measurement import measure_pores
 from woodlens.pores.training.drawing import draw_end_grain
-from woodlens.species.features.bigd import WINDOWS, bigd
-from woodlens.species.features.vlad import vlad
+from woodlens.species.features.bigd import WINDOWS, bigd, vlad
 
 REPEATS = 7
 

@@ -20,8 +20,8 @@ from woodlens.io.images import read_picture
 from woodlens.io.samples import read_samples
 from woodlens.species.features import glcm
 from woodlens.species.identification import identify
-from woodlens.species.training.backbone_weights import load_backbone
-from woodlens.species.training.backbones import DEFAULT_BACKBONE
+from woodlens.species.training.backbone import load_backbone
+from woodlens.species.training.feature_makers import DEFAULT_BACKBONE
 from woodlens.species.training.workflow import train_classifier
 
 PHOTOS, BATCH = 32, 8

@@ -50,4 +50,4 @@ from .species.features.spectrum_preprocessing import (
 )
 from .species.identification import identify as identify
 from .species.identifier import Identifier as Identifier
-from .species.training.workflow import Training as Training
+from .species.training.workflow import ClassifierTraining as ClassifierTraining

@@ -159,7 +159,7 @@ def train_classifier(
     seed: int = 0,
     tell: Log = default_log,
     progress: Progress = no_progress,
-) -> species.Training:
+) -> species.ClassifierTraining:
     """Cross-validate a method by group, calibrate it on those answers, fit it to all the data, and save it to `out`."""
     given = {
         "folds": folds,

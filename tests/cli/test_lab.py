@@ -166,11 +166,11 @@ def test_the_report(cli, model, tmp_path):
 
 
 def test_the_default_fuses_a_table_of_both(table, monkeypatch):
-    from woodlens.species.features.lbp import FEATURE as Lbp
+    from woodlens.species.features.texture import LocalBinaryPatterns
     from woodlens.species.training import recipe
 
     # In place of the pretrained network, which would have to be downloaded.
-    monkeypatch.setitem(recipe._MAKERS, "embedding", lambda lesson: [Lbp()])
+    monkeypatch.setitem(recipe._MAKERS, "embedding", lambda training_set: [LocalBinaryPatterns()])
     trained = woodlens.train_classifier(table).model
     answers = woodlens.identify([specimen(name, name) for name in SPECIES], trained)
     assert [answer.candidates[0].label for answer in answers] == list(SPECIES)

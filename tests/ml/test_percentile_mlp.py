@@ -9,11 +9,9 @@ from statsmodels.stats import multivariate
 
 from woodlens.core.errors import UsageError
 from woodlens.ml.fitting import Examples
-from woodlens.ml.hotelling import hotelling, hotelling_table
-from woodlens.ml.secant import descend, secant_direction
-from woodlens.ml.secant_network import SEARCHED, secant_mlp, squared_error
+from woodlens.ml.secant_network import SEARCHED, descend, secant_direction, secant_mlp, squared_error
 from woodlens.ml.steps import run_steps
-from woodlens.ml.stepwise_selection import Scatter, select
+from woodlens.ml.stepwise_selection import Scatter, hotelling, hotelling_table, select
 
 LABELS = np.arange(120) % 3
 INDICATORS = np.eye(3)[LABELS]

@@ -70,7 +70,7 @@ def main():
         write_backbone(Path("network"), "test_vit", embed_dim=8, depth=1, num_heads=1, patch_size=4, num_classes=0)
         for name, (samples, method, settings) in MODELS.items():
             if not (file := FOLDER / f"classifier-{name}.woodlens").exists():
-                model = woodlens.train_classifier(samples, method=method, settings=settings, log=lambda _: None).model
+                model = woodlens.train_classifier(samples, method=method, settings=settings, tell=lambda _: None).model
                 (with_a_graph(model) if name == "graph" else model).save(file)
                 stored[file.name] = answers_of(file)
     lines = (f"{json.dumps(name)}: {json.dumps(answers)}" for name, answers in stored.items())

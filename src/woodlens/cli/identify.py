@@ -34,24 +34,24 @@ def command(
 ) -> None:
     """Name the wood in each photo or spectrum, or say that it is unlike anything taught."""
     from woodlens.io import Columns, csv_writer, refuse_overwriting
-    from woodlens.species import Identifier, answer_questions, plan_questions
+    from woodlens.species import Identifier, answer_queries, plan_queries
 
     identifier = Identifier.load(model)
     columns = Columns(file=file_column, group=group_column, spectrum=spectrum_column)
-    questions, failures = plan_questions(paths, identifier.inputs, by=by, columns=columns, log=log)
-    files = (file for question in questions for sample in question.samples for file in sample.files)
+    queries, failures = plan_queries(paths, identifier.inputs, by=by, columns=columns, log=log)
+    files = (file for query in queries for sample in query.samples for file in sample.files)
     refuse_overwriting([csv, report], [model, *paths, *files])
     for failure in failures:
         log(str(failure))
     answers = []
     with progress("Identifying") as advance:
-        for result in answer_questions(questions, identifier, top=top, declared=declared, scale=scale):
+        for result in answer_queries(queries, identifier, top=top, declared=declared, scale=scale):
             if isinstance(result, InputError):
                 failures.append(result)
                 log(str(result))
                 continue
             answers.append(result)
-            advance(len(answers) / len(questions))
+            advance(len(answers) / len(queries))
             if as_json:
                 print_json(result[0].model_dump())
     if answers and not as_json:
@@ -68,7 +68,7 @@ def command(
 
         write_specimen_report(report, answers, identifier, model)
         log(f"Wrote {report}")
-    if not (questions or failures):
+    if not (queries or failures):
         raise InputError(paths[0], "it holds nothing that the model reads")
     if failures:
         raise typer.Exit(1)
@@ -98,10 +98,10 @@ def _table_cells(answer: Identification) -> dict[str, str]:
     cells = {"source": answer.source, "label": label, "probability": probability}
     if answer.declared:
         return cells | {"verdict": answer.declared.verdict, "reasons": "; ".join(answer.declared.reasons)}
-    said = ", ".join(f"{each.kind}: {each.label} {each.probability:.0%}" for each in answer.evidence)
+    evidence = ", ".join(f"{each.kind}: {each.label} {each.probability:.0%}" for each in answer.evidence)
     return cells | {
         "familiarity": f"{answer.familiarity:.2f}",
         "most similar": answer.similar[0].name,
-        **({"evidence": said} if len(answer.evidence) > 1 else {}),
+        **({"evidence": evidence} if len(answer.evidence) > 1 else {}),
         "notes": "; ".join(answer.warnings),
     }

@@ -1,6 +1,5 @@
 from .cache import Cache as Cache
 from .fitting import Examples as Examples, Fitted as Fitted, Stage as Stage, affine as affine, fit_stages as fit_stages
-from .fuzzy import FuzzyGrid as FuzzyGrid, FuzzyRules as FuzzyRules, TNorm as TNorm
 from .method import (
     Method as Method,
     RunOptions as RunOptions,
@@ -24,11 +23,14 @@ from .statistics import fit_temperature as fit_temperature
 from .steps import (
     Activation as Activation,
     Affine as Affine,
+    FuzzyGrid as FuzzyGrid,
+    FuzzyRules as FuzzyRules,
     Graph as Graph,
     Kernel as Kernel,
     Neighbours as Neighbours,
     Standardise as Standardise,
     Step as Step,
+    TNorm as TNorm,
     Trees as Trees,
     run_steps as run_steps,
     softmax as softmax,

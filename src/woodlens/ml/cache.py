@@ -11,7 +11,7 @@ from platformdirs import user_cache_path
 
 from woodlens.io import replacing
 
-# The default method's features of about 7,000 photos.
+# This holds the default method's features of about 7,000 photos.
 MOST_BYTES = 2 * 10**9
 # Only files with this suffix are ever deleted, since WOODLENS_CACHE may name a folder that holds others.
 _SUFFIX = ".woodlens-cache"

@@ -22,7 +22,7 @@ class Examples:
     classes: tuple[str, ...]
     columns: tuple[str, ...]
     seed: int = 0
-    # How the rows were standardised, while they are still the features themselves: rules print in their units.
+    # How the features were standardised, so that rules can be printed in their own units. None after a reduction.
     scaling: Standardise | None = None
 
     @property
@@ -38,10 +38,13 @@ class Examples:
 @dataclass(frozen=True)
 class Fitted:
     steps: tuple[Step, ...]
-    # What a person can read of it, such as its rules.
+    # A description for people to read, such as its rules.
     explanation: str = ""
     # A reduction's names for its outputs.
     columns: tuple[str, ...] = ()
+
+
+Stage = Callable[..., Fitted]
 
 
 def fit_standardise(rows: Array) -> Standardise:
@@ -56,9 +59,6 @@ def fit_standardise(rows: Array) -> Standardise:
 def affine(weights: Array, bias: Array) -> Affine:
     """A step from weights of outputs x inputs."""
     return Affine(np.ascontiguousarray(weights, np.float32), np.asarray(bias, np.float32))
-
-
-Stage = Callable[..., Fitted]
 
 
 def fit_stages(examples: Examples, stages: Sequence[Stage]) -> Fitted:

@@ -4,15 +4,21 @@ import inspect
 from annotationlib import Format
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, Protocol, runtime_checkable
 
 from pydantic import TypeAdapter, ValidationError
 
 from woodlens.core import Log, Progress, UsageError, default_log, no_progress
 from woodlens.io import Task
 
-Result = TypeVar("Result")
 Settings = Mapping[str, Any]
+
+
+@runtime_checkable
+class Composed(Protocol):
+    """A fit function that is put together from parts, and so lists its settings itself."""
+
+    def offered_settings(self) -> dict[str, inspect.Parameter]: ...
 
 
 @dataclass(frozen=True)
@@ -30,7 +36,7 @@ class Method:
 class RunOptions:
     """What training, evaluating and comparing take, whatever the task."""
 
-    # The method's own, as `woodlens methods` lists them.
+    # The method's own settings, as `woodlens methods` lists them.
     settings: Settings = field(default_factory=dict)
     seed: int = 0
     log: Log = default_log
@@ -38,6 +44,9 @@ class RunOptions:
 
 
 def settings_of(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+    """The settings that a function takes: its keyword-only parameters, unless it is `Composed`."""
+    if isinstance(function, Composed):
+        return function.offered_settings()
     parameters = inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
     return {name: parameter for name, parameter in parameters.items() if parameter.kind is parameter.KEYWORD_ONLY}
 
@@ -48,7 +57,7 @@ def call_with[Result](function: Callable[..., Result], settings: Settings, *argu
 
 
 def checked_settings(given: Settings, functions: Iterable[Callable[..., Any]]) -> dict[str, Any]:
-    """The settings as their proper types. One that none of the functions takes is an error, not ignored."""
+    """Convert the settings to their types. A setting that none of the functions takes raises UsageError."""
     offered = {name: parameter for function in functions for name, parameter in settings_of(function).items()}
     checked = {}
     for spelling, value in given.items():

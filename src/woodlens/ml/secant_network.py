@@ -1,7 +1,10 @@
-"""Khoury Junior et al.'s network: tanh layers, logistic outputs and squared error, fitted on the full batch."""
+"""Khoury Junior et al.'s network: tanh layers, logistic outputs and squared error, fitted on the full batch.
+
+It is fitted by the one-step secant method (Battiti 1992), which is BFGS restarted from the identity at every step.
+"""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice, pairwise
 from typing import NamedTuple
@@ -11,13 +14,19 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from woodlens.core import Array, UsageError
 from woodlens.ml.fitting import Examples, Fitted, affine
-from woodlens.ml.secant import descend
 from woodlens.ml.splits import grouped_folds
 from woodlens.ml.steps import Activation
 
 # The paper's 28 pairs.
 SEARCHED = tuple((first, second) for first in range(14, 27, 2) for second in range(14, first + 1, 2))
 _SIZES = re.compile(r"[1-9]\d{0,3}(-[1-9]\d{0,3})*")
+
+# The error at a point, and a function that gives the gradient there, which a rejected trial never needs.
+Objective = Callable[[Array], tuple[float, Callable[[], Array]]]
+
+# Armijo's share of the promised decrease that a step must deliver.
+_SUFFICIENT = 1e-3
+_MOST_HALVINGS = 40
 
 
 class _Run(NamedTuple):
@@ -105,6 +114,36 @@ def secant_mlp(
     )
     frozen = [step for layer in layers_of(best, sizes) for step in (affine(*layer), Activation("tanh"))]
     return Fitted(tuple(frozen[:-1]), "\n".join([note, *lines * (len(lines) > 1)]))
+
+
+def secant_direction(gradient: Array, step: Array, change: Array) -> Array:
+    """From the last step, and the change in the gradient over it. Steepest descent where that shows no curvature."""
+    curvature = step @ change
+    if curvature <= 0:
+        return -gradient
+    along_change = step @ gradient / curvature
+    along_step = change @ gradient / curvature - (1 + change @ change / curvature) * along_change
+    return -gradient + along_step * step + along_change * change
+
+
+def descend(objective: Objective, point: Array) -> Iterator[tuple[Array, float]]:
+    """Each new point and its error, until no step lowers it."""
+    error, gradient_here = objective(point)
+    gradient = gradient_here()
+    direction, length = -gradient, 1.0
+    while (slope := float(gradient @ direction)) < 0:
+        for _ in range(_MOST_HALVINGS):
+            trial_error, gradient_there = objective(trial := point + length * direction)
+            if trial_error < error + _SUFFICIENT * length * slope:
+                break
+            length /= 2
+        else:
+            return
+        following = gradient_there()
+        direction = secant_direction(following, trial - point, following - gradient)
+        direction = direction if direction @ following < 0 else -following
+        point, error, gradient, length = trial, trial_error, following, 1.5 * length
+        yield point, error
 
 
 def _first_point(sizes: Sequence[int], targets: Array, rng: np.random.Generator) -> Array:

@@ -10,6 +10,8 @@ from woodlens.core import Array
 
 FOLDS = 5
 
+Link = tuple[int, int]
+
 
 def groups_per_class(labels: Array, groups: Array) -> Array:
     return np.bincount(np.unique(np.column_stack([labels, groups]), axis=0)[:, 0])
@@ -37,9 +39,6 @@ def grouped_folds(labels: Array, groups: Array, *, folds: int = FOLDS, seed: int
     return fold_of_group[groups]
 
 
-Link = tuple[int, int]
-
-
 def joined(count: int, links: Iterable[Link]) -> Array:
     """For each item, the number of the group that the links put it in."""
     first, second = np.array(list(links), int).reshape(-1, 2).T
@@ -47,6 +46,6 @@ def joined(count: int, links: Iterable[Link]) -> Array:
 
 
 def equal_links(keys: Sequence[Hashable | None]) -> list[Link]:
-    """Links between items of one key. None is equal to nothing."""
+    """Links between items that have the same key. An item whose key is None gets no link."""
     firsts: dict[Hashable, int] = {}
     return [(firsts.setdefault(key, index), index) for index, key in enumerate(keys) if key is not None]

@@ -1,4 +1,4 @@
-"""ROC curves, calibration, and the bootstrap over groups."""
+"""ROC area, calibration, and the bootstrap over groups."""
 
 import math
 
@@ -12,24 +12,15 @@ _RESAMPLES = 2000
 _BINS = 10
 
 
-def roc_curve(positive: Array, scores: Array) -> tuple[Array, Array]:
-    """False and true positive rates at every threshold. Both kinds must be present."""
-    order = np.argsort(-scores, kind="stable")
-    last_of_tie = np.append(np.diff(scores[order]) != 0, True)
-    false, true = (np.append(0, np.cumsum(kind[order])[last_of_tie]) / kind.sum() for kind in (~positive, positive))
-    return false, true
-
-
 def roc_area(positive: Array, scores: Array) -> float:
-    """NaN without both kinds.
+    """The area under the ROC curve. It is NaN unless there are both positives and negatives.
 
     >>> roc_area(np.array([True, True, False, False]), np.array([4, 2, 2, 1]))
     0.875
     """
-    if positive.all() or not positive.any():
-        return math.nan
-    false, true = roc_curve(positive, scores)
-    return float(np.trapezoid(true, false))
+    from sklearn.metrics import roc_auc_score
+
+    return float(roc_auc_score(positive, scores)) if 0 < positive.sum() < len(positive) else math.nan
 
 
 def fit_temperature(scores: Array, labels: Array) -> float:
@@ -78,9 +69,10 @@ def central_95(values: Array) -> list[float]:
 
 
 def accuracy_95(right: Array, groups: Array, trials: int) -> list[float]:
-    """From resampling whole groups. Where all are right or all wrong, so is every resample.
+    """The 95% interval of the accuracy, from resampling whole groups.
 
-    Then it is the exact bound for that many independent `trials`.
+    If all answers are right or all are wrong, so is every resample. The exact binomial bound for that many
+    independent `trials` is given instead.
 
     >>> [round(end, 2) for end in accuracy_95(np.ones(30, bool), np.arange(30) // 3, 10)]
     [0.69, 1.0]

@@ -1,7 +1,8 @@
-"""Stepwise selection of features by Wilks' lambda, as SAS STEPDISC does it."""
+"""Stepwise selection of features by Wilks' lambda, as SAS STEPDISC does it, and Hotelling's T² between classes."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from itertools import combinations
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -9,10 +10,13 @@ from scipy.special import fdtrc
 
 from woodlens.core import Array
 from woodlens.ml.fitting import Examples, Fitted, affine
-from woodlens.ml.hotelling import hotelling_table
 
 # A column that the chosen ones explain but for this share of its variance adds nothing.
 _TOLERANCE = 1e-8
+
+SIGNIFICANCE = 0.01
+# A direction with a smaller share of the largest variance is rounding error in float32 features.
+_NEGLIGIBLE = 1e-9
 
 
 class Scatter:
@@ -39,9 +43,10 @@ class Scatter:
         return f, float(fdtrc(self._between_freedom, freedom, f))
 
 
-def _unexplained(matrix: Array, column: int, given: Sequence[int]) -> float:
-    products = matrix[list(given), column]
-    return float(matrix[column, column] - products @ np.linalg.lstsq(matrix[np.ix_(given, given)], products)[0])
+class Hotelling(NamedTuple):
+    t_squared: float
+    f: float
+    p: float
 
 
 def select(scatter: Scatter, level: float) -> list[int]:
@@ -75,3 +80,47 @@ def stepwise(examples: Examples, *, level: Annotated[float, Field(gt=0, lt=1)] =
     table = hotelling_table(examples.rows, examples.labels, examples.classes)
     step = affine(np.eye(count)[chosen], np.zeros(len(chosen)))
     return Fitted((step,), f"{table}\n{note}", tuple(examples.columns[column] for column in chosen))
+
+
+def hotelling(first: Array, second: Array) -> Hotelling | None:
+    """None if there are too few rows. Columns that others determine don't count as dimensions."""
+    both = np.vstack([first, second]).astype(float)
+    spread = both.std(axis=0)
+    both = (both - both.mean(axis=0)) / np.where(spread > 0, spread, np.inf)
+    variances, axes = np.linalg.eigh(both.T @ both)
+    both = both @ axes[:, variances > _NEGLIGIBLE * variances[-1]]
+    count, dimensions = both.shape
+    if not dimensions or count - dimensions - 1 < 1:
+        return None
+    parts = np.split(both, [len(first)])
+    gap = parts[0].mean(axis=0) - parts[1].mean(axis=0)
+    residuals = np.vstack([part - part.mean(axis=0) for part in parts])
+    # The trace of a ridge keeps two classes that no row confuses from giving a singular matrix.
+    pooled = (residuals.T @ residuals + 1e-13 * np.diag(np.square(both).sum(axis=0))) / (count - 2)
+    t_squared = float(len(first) * len(second) / count * gap @ np.linalg.solve(pooled, gap))
+    f = (count - dimensions - 1) * t_squared / ((count - 2) * dimensions)
+    return Hotelling(t_squared, f, float(fdtrc(dimensions, count - dimensions - 1, f)))
+
+
+def hotelling_table(rows: Array, labels: Array, classes: Sequence[str]) -> str:
+    """F for each pair of classes, and the pairs that cannot be told apart."""
+    pairs = combinations(range(len(classes)), 2)
+    tests = {(one, other): hotelling(rows[labels == one], rows[labels == other]) for one, other in pairs}
+    width = max(map(len, classes))
+    lines = [f"Hotelling's T², as F (* not significant at {SIGNIFICANCE}, - too few samples):"]
+    lines.append(" " * (width + 4) + "".join(f"{number:>8} " for number in range(1, len(classes))))
+    for other, name in enumerate(classes):
+        cells = [tests[one, other] for one in range(other)]
+        texts = (f"{test.f:8.2f}{'*' if test.p > SIGNIFICANCE else ' '}" if test else f"{'-':>8} " for test in cells)
+        lines.append(f"{other + 1:>3} {name:<{width}}{''.join(texts)}".rstrip())
+    alike = [
+        f"{classes[one]} and {classes[other]}" for (one, other), test in tests.items() if test and test.p > SIGNIFICANCE
+    ]
+    return "\n".join(
+        lines + [f"These may be merged, since the features don't tell them apart: {'; '.join(alike)}."] * bool(alike)
+    )
+
+
+def _unexplained(matrix: Array, column: int, given: Sequence[int]) -> float:
+    products = matrix[list(given), column]
+    return float(matrix[column, column] - products @ np.linalg.lstsq(matrix[np.ix_(given, given)], products)[0])

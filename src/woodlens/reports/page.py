@@ -36,11 +36,28 @@ class Curve:
 
     @property
     def points(self) -> list[tuple[float, float]]:
-        """Without those in the middle of a level or upright run, which are most of a ROC curve's."""
+        """The points to draw. Those in the middle of a horizontal or vertical run are left out."""
         x, y = self.x, self.y
         inner = range(1, len(x) - 1)
         needless = {at for at in inner if x[at - 1] == x[at] == x[at + 1] or y[at - 1] == y[at] == y[at + 1]}
         return [(float(x[at]), float(y[at])) for at in range(len(x)) if at not in needless]
+
+
+class Report(Protocol):
+    """The result of `evaluate` or `compare`, whatever the task."""
+
+    @property
+    def failures(self) -> Sequence[InputError]:
+        """The inputs that were skipped. Each has been logged already."""
+
+    def records(self) -> list[dict[str, Any]]:
+        """One JSON object a method."""
+
+    def tables(self) -> list[FigureTable]:
+        """The tables that the command line prints."""
+
+    def write_page(self, path: PathLike) -> None:
+        """Write the report as one HTML file."""
 
 
 def percent(share: float | None) -> str:
@@ -61,7 +78,7 @@ def plot_address(spectra: Sequence[Spectrum], *, inches: tuple[float, float]) ->
 
 
 def write_page(path: PathLike, template: str, /, **values: Any) -> None:
-    """Fill a template of `evaluation/templates`. Every value is escaped."""
+    """Fill a template of `reports/templates`. Every value is escaped."""
     page = _templates().get_template(template).render(version=version("woodlens"), **values)
     with replacing(path) as partial:
         partial.write_text(page, encoding="utf-8", errors="replace")
@@ -75,16 +92,3 @@ def _templates() -> Environment:
     )
     templates.filters |= {"percent": percent, "decimal": decimal}
     return templates
-
-
-class Report(Protocol):
-    @property
-    def failures(self) -> Sequence[InputError]:
-        """The inputs that were skipped. Each has been logged already."""
-
-    def records(self) -> list[dict[str, Any]]:
-        """One JSON object a method."""
-
-    def tables(self) -> list[FigureTable]: ...
-
-    def write_page(self, path: PathLike) -> None: ...

@@ -8,11 +8,11 @@ from woodlens.io import name_key
 from woodlens.species.fusion import Fusion
 from woodlens.species.identifier import Identifier
 
-# The declared species' probability must be at least the first, or at most the second.
+# A verdict needs the declared species' probability to be at least CONSISTENT, or at most INCONSISTENT.
 CONSISTENT, INCONSISTENT = 0.9, 0.05
-# A kind of evidence conflicts with the answer when it favours another species this firmly, and by these odds.
+# A modality conflicts with the answer when it favours another species this firmly, and by these odds.
 _FIRM, _CONFLICTING_ODDS = 0.5, 4
-# A taught name this like the declared one is pointed out, in case of a slip of the pen.
+# A taught name that is this similar to the declared one is suggested, in case of a typing mistake.
 _NEAR_SPELLING = 0.85
 
 
@@ -31,9 +31,10 @@ def check_declared(
     if any(row["label"] == match.label and not row["photos"] for row in model.scores.get("classes", [])):
         reasons.append("the model was taught one specimen of this species, so its error there was never measured")
     if isinstance(model.predictor, Fusion):
-        heard = [each for each in model.predictor.witnesses if each.kind in {said.kind for said in answer.evidence}]
-        if not any(each.knows[model.classes.index(match.label)] for each in heard):
-            reasons.append(f"the model was taught no {' or '.join(each.kind for each in heard)} of this species")
+        kinds = {each.kind for each in answer.evidence}
+        used = [each for each in model.predictor.modalities if each.kind in kinds]
+        if not any(each.has_class[model.classes.index(match.label)] for each in used):
+            reasons.append(f"the model was taught no {' or '.join(each.kind for each in used)} of this species")
     verdict: Verdict = "cannot tell"
     if not reasons and match.probability >= CONSISTENT:
         verdict, reasons = "consistent", [f"of the {len(model.classes)} species taught, it is most like {match.label}"]

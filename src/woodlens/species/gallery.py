@@ -4,31 +4,19 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
 from woodlens.core import Array
 from woodlens.species.features.cloud import Cloud
-from woodlens.species.predictor import Opinion, Prediction
+from woodlens.species.predictor import Evidence, Prediction
 
 _MOST_DIMENSIONS = 2048
-# A collection is too small to give the shape of a cloud in more.
+# With more dimensions than this, a usual data set has too few samples to estimate a covariance.
 _MOST_CLOUD_DIMENSIONS = 256
-# Nearness alone lets a look-alike species through, and standing alone a picture of anything, given few classes.
-_STANDING_POWER = 3
-
-
-class Evidence(NamedTuple):
-    """What one photo says."""
-
-    # One a class.
-    scores: Array
-    # One a training photo.
-    similarities: Array
-    # As in `Prediction`.
-    opinions: tuple[Opinion | None, ...] = ()
-    porous: bool | None = None
+# Familiarity needs two checks. Distance to the training photos rejects pictures that are not wood. The margin of
+# the best class over the others rejects look-alike species, and is raised to this power.
+_MARGIN_POWER = 3
 
 
 @dataclass(frozen=True)
@@ -46,7 +34,7 @@ class Gallery:
         return self.evidences([prediction])[0]
 
     def evidences(self, predictions: Sequence[Prediction]) -> list[Evidence]:
-        """Many at once take one pass over the points, which is most of the cost."""
+        """Compare many predictions in one pass over the points. That pass is most of the cost."""
         points, squared_lengths = self._working_points
         new = np.array([_folded(prediction.point) for prediction in predictions])
         # The cosine for points equally far out, and less for one that is more extreme than the other.
@@ -65,13 +53,13 @@ class Gallery:
         return nearest
 
     def familiarity(self, photos: Sequence[Evidence]) -> float:
-        """How near the closest training photo of the best class is, times how far that class stands out. At most 1."""
+        """The similarity to the best class's closest training photo, times that class's margin. It is at most 1."""
         scores = np.mean([photo.scores for photo in photos], axis=0)
         nearness = np.mean([photo.similarities[self.labels == scores.argmax()].max() for photo in photos])
         lead = scores - scores.mean()
-        # 1 when all the other classes score alike, as the other one of two always does.
-        standing = lead.max() / (np.linalg.norm(lead) * np.sqrt(1 - 1 / len(lead)) + 1e-9)
-        return float(nearness * standing**_STANDING_POWER)
+        # The margin is 1 when all the other classes have the same score, which is always so with two classes.
+        margin = lead.max() / (np.linalg.norm(lead) * np.sqrt(1 - 1 / len(lead)) + 1e-9)
+        return float(nearness * margin**_MARGIN_POWER)
 
     @cached_property
     def _working_points(self) -> tuple[Array, Array]:

@@ -18,15 +18,16 @@ from woodlens.core import (
     UsageError,
 )
 from woodlens.io import Manifest, ModelFile, PathLike, load_model, save_model, source_name
-from woodlens.ml import steps
+from woodlens.ml import softmax
 from woodlens.species.features.store import picture_reader
-from woodlens.species.fusion import FusedGallery, Fusion, joint_opinions
-from woodlens.species.gallery import Evidence, Gallery
+from woodlens.species.fusion import FusedGallery, Fusion, mean_outputs
+from woodlens.species.gallery import Gallery
 from woodlens.species.magnification import Magnification
-from woodlens.species.predictor import Extracted, Predictor
+from woodlens.species.predictor import Evidence, Extracted, Predictor
 from woodlens.species.quality import photo_warnings
 from woodlens.species.storage import pack, unpack
 
+# These names are part of the file format.
 _SAVED_FIELDS = (
     "predictor",
     "gallery",
@@ -38,26 +39,48 @@ _SAVED_FIELDS = (
 )
 _SIMILAR_PHOTOS = 3
 _DIGITS = 4
-# A witness is unfamiliar with evidence that lies this many deviations under its usual familiarity.
-_STRANGE = -3
+# A modality calls a sample unfamiliar if it lies this many deviations from its usual familiarity.
+_UNFAMILIAR_BELOW = -3
 
 
 @dataclass(frozen=True, repr=False)
 class Identifier:
+    """A trained species classifier. `train_classifier` makes one, and `identify` uses it.
+
+    Load it once with `Identifier.load` if you call `identify` many times.
+
+    Attributes:
+        method: The name of the method that it was trained with.
+        predictor: The features, and the frozen steps from them to a score for each class.
+        gallery: The training samples as points, which new samples are compared with.
+        temperature: Scores are divided by this before they become probabilities.
+        least_familiarity: Below this familiarity, the answer is "unknown".
+        least_sharpness: Below this sharpness, a photo gets a warning that it is blurred.
+        digests: Hashes of the training samples, so that `evaluate` can leave them out.
+        magnification: The magnification of the training photos. None for a model of spectra alone.
+        training: How it was trained: the number of samples, the seed and the settings.
+        scores: Its cross-validated figures, such as `accuracy` and `kappa`.
+
+    >>> import tempfile, woodlens
+    >>> rng = np.random.default_rng(0)
+    >>> def photo(grey):
+    ...     return rng.integers(grey, grey + 60, (48, 48, 3), dtype=np.uint8)
+    >>> samples = [woodlens.Sample(photo(grey), name) for name, grey in [("ash", 160), ("walnut", 40)] * 6]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = woodlens.train_classifier(samples, f"{folder}/my.woodlens", method="first-order:linear", cache=False)
+    ...     Identifier.load(f"{folder}/my.woodlens").classes
+    ('ash', 'walnut')
+    """
+
     method: str
     predictor: Predictor | Fusion
     gallery: Gallery | FusedGallery
-    # Scores are divided by this before they become probabilities.
     temperature: float
-    # Under this, the answer is "unknown".
     least_familiarity: float
     least_sharpness: float
-    # `Sample.digests` of each training sample, so that an evaluation can tell when it is shown one.
     digests: tuple[str, ...]
-    # None for a model of spectra alone.
     magnification: Magnification | None = None
     training: dict[str, Any] = field(default_factory=dict)
-    # Cross-validated.
     scores: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
@@ -65,13 +88,16 @@ class Identifier:
 
     @property
     def classes(self) -> tuple[str, ...]:
+        """The names of the species that it was taught."""
         return self.predictor.classes
 
     @property
     def inputs(self) -> set[Input]:
+        """What it reads: "photo", "spectrum" or both."""
         return {feature.reads for feature in self.predictor.features}
 
     def save(self, path: PathLike) -> None:
+        """Write the model file."""
         graphs: dict[str, bytes] = {}
         arrays: dict[str, Array] = {}
         manifest = Manifest(
@@ -86,6 +112,7 @@ class Identifier:
 
     @classmethod
     def load(cls, path: PathLike) -> Identifier:
+        """Read a model file. Raises UsageError if it is damaged, or is not a classifier."""
         model = load_model(path, task="classifier")
         manifest = model.manifest
         try:
@@ -110,7 +137,7 @@ class Identifier:
         return self.gallery.evidence(self.predictor.predict(extracted))
 
     def probabilities(self, samples: Sequence[Evidence]) -> Array:
-        return steps.softmax(self.predictor.joint_scores(samples) / self.temperature)
+        return softmax(self.predictor.joint_scores(samples) / self.temperature)
 
     def answer(
         self, source: str, examined: Sequence[tuple[Sample, Evidence]], warnings: Sequence[str], *, top: int
@@ -123,7 +150,7 @@ class Identifier:
         ranking = np.argsort(-probabilities, kind="stable")
         similarities = np.max([photo.similarities for photo in evidence], axis=0)
         dissent = sum(photo.scores.argmax() != ranking[0] for photo in evidence)
-        # Where a photo and a spectrum differ, the testimonies show it.
+        # Where a photo and a spectrum differ, `evidence` shows it, so no warning is needed.
         if 2 * dissent >= len(evidence) and all(each.inputs == samples[0].inputs for each in samples):
             noun = "readings" if spectra else "photos"
             warnings = [*warnings, f"{dissent} of its {len(evidence)} {noun} point elsewhere: are they of one tree?"]
@@ -143,17 +170,19 @@ class Identifier:
             warnings=list(warnings),
             photos=photos,
             spectra=spectra,
-            evidence=self._testimonies(evidence, probabilities, familiar=familiarity >= self.least_familiarity),
+            evidence=self._modality_results(evidence, probabilities, familiar=familiarity >= self.least_familiarity),
         )
 
-    def _testimonies(
+    def _modality_results(
         self, evidence: Sequence[Evidence], probabilities: Array, *, familiar: bool
     ) -> list[ModalityResult]:
         if isinstance(self.predictor, Fusion):
-            heard = zip(self.predictor.witnesses, joint_opinions(evidence), strict=True)
-            said = [(each.kind, steps.softmax(own.scores), own.familiarity > _STRANGE) for each, own in heard if own]
+            outputs = zip(self.predictor.modalities, mean_outputs(evidence), strict=True)
+            results = [
+                (each.kind, softmax(own.scores), own.familiarity > _UNFAMILIAR_BELOW) for each, own in outputs if own
+            ]
         else:
-            said = [("+".join(feature.kind for feature in self.predictor.features), probabilities, familiar)]
+            results = [("+".join(feature.kind for feature in self.predictor.features), probabilities, familiar)]
         return [
             ModalityResult(
                 kind=kind,
@@ -162,5 +191,5 @@ class Identifier:
                 support=own[probabilities.argmax()],
                 familiar=bool(known),
             )
-            for kind, own, known in said
+            for kind, own, known in results
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,36 +10,45 @@ from woodlens.core import Array
 from woodlens.ml import Step, run_steps
 from woodlens.species.features.base import Feature
 
-if TYPE_CHECKING:
-    from woodlens.species.gallery import Evidence
-
 # What each feature extracted from one sample: an array, or None where the sample lacks that feature's input.
 Extracted = Sequence[Any]
 
 
-class Opinion(NamedTuple):
-    """What one witness of a fused model says."""
+class ModalityOutput(NamedTuple):
+    """The output of one modality of a fused model, for one sample."""
 
     # Log probabilities, one a class.
     scores: Array
-    # In deviations from its usual familiarity.
+    # In deviations from the modality's usual familiarity.
     familiarity: float
-    # To each class's nearest training sample.
+    # The distance to each class's nearest training sample.
     distances: Array
-    # One a training sample; NaN for those that lack this kind of evidence.
+    # One a training sample. It is NaN for those that lack this modality.
     similarities: Array
 
 
 class Prediction(NamedTuple):
+    """The output of a classifier for one sample."""
+
     # One a class.
     scores: Array
-    # Where the photo lies in the space in which it is compared with the training photos.
+    # Where the sample lies in the space in which it is compared with the training samples.
     point: Array
-    # A fused model's: one a witness, and for the vote whether the photo shows pores.
-    opinions: tuple[Opinion | None, ...] = ()
+    # Only for a fused model: each modality's output, and for the vote whether the photo shows pores.
+    outputs: tuple[ModalityOutput | None, ...] = ()
     porous: bool | None = None
     # As `Feature.typicality` gives it.
     typicality: float = 1.0
+
+
+class Evidence(NamedTuple):
+    """A `Prediction` after a gallery has compared it with the training samples."""
+
+    scores: Array
+    # One a training sample.
+    similarities: Array
+    outputs: tuple[ModalityOutput | None, ...] = ()
+    porous: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -56,11 +65,11 @@ class Predictor:
         return {feature.reads for feature in self.features} <= set(inputs)
 
     def joint_scores(self, samples: Sequence[Evidence]) -> Array:
-        """Scores are averaged, not added: photos of one tree are far from independent witnesses."""
+        """Scores are averaged, not added: photos of one tree are strongly correlated."""
         return np.mean([sample.scores for sample in samples], axis=0, dtype=float)
 
     def predict(self, extracted: Extracted) -> Prediction:
-        """From what each feature extracted from one photo. Its windows' scores are averaged."""
+        """Predict from what each feature extracted from one sample. The scores of its windows are averaged."""
         rows = self._compared_rows(extracted)
         scores = run_steps(self.steps[self.compared_after :], rows).mean(axis=0)
         return Prediction(scores, rows.mean(axis=0), typicality=self.typicality(extracted))

@@ -3,7 +3,7 @@
 import cv2
 
 from woodlens.core import Picture, resize, sharpness
-from woodlens.species.features.windows import central_square
+from woodlens.species.features.base import central_square
 
 # Sharp bark and end grain measure over 0.55. A blur of 1.5 px, at the size below, leaves under 0.4.
 LEAST_SHARPNESS = 0.4

@@ -11,6 +11,7 @@ from typing import Any
 from woodlens.core import Identification, InputError, Sample, resize
 from woodlens.io import PathLike, PictureSource, read_photo, source_name
 from woodlens.reports import picture_address, plot_address, write_page
+from woodlens.species.features.pores import PoreStatistics
 from woodlens.species.identifier import Identifier
 
 _PICTURE_SIDE = 640
@@ -21,7 +22,7 @@ def write_specimen_report(
     path: PathLike, answers: Sequence[tuple[Identification, Sequence[Sample]]], model: Identifier, model_path: Path
 ) -> None:
     """Each answer comes with the samples that it was asked about."""
-    # Every row of a wide table comes from one file.
+    # Cached, since all rows of a wide table come from the same file.
     sha256 = cache(_sha256)
     write_page(
         path,
@@ -59,13 +60,13 @@ def _pictures(photo: PictureSource, model: Identifier, *, with_pores: bool) -> l
     shrink = min(_PICTURE_SIDE / max(pixels.shape[:2]), 1)
     small = resize(pixels, max(round(pixels.shape[1] * shrink), 1), max(round(pixels.shape[0] * shrink), 1))
     shown = [(Path(source_name(photo)).name, picture_address(small))]
-    finder = next((feature for feature in model.predictor.features if feature.kind == "pores"), None)
+    finder = next((feature for feature in model.predictor.features if isinstance(feature, PoreStatistics)), None)
     if with_pores and finder:
         from woodlens.pores import draw_pores, measure_pores
 
         with suppress(InputError):
-            survey = measure_pores(photo, model=finder.model)  # type: ignore[attr-defined]
-            shown.append((f"{survey.count} pores found", picture_address(draw_pores(small, survey))))
+            measurement = measure_pores(photo, model=finder.model)
+            shown.append((f"{measurement.count} pores found", picture_address(draw_pores(small, measurement))))
     return shown
 
 

@@ -8,14 +8,13 @@ import numpy as np
 from woodlens.core import Array
 from woodlens.io import ModelFile
 from woodlens.ml import Activation, Affine, FuzzyRules, Graph, Kernel, Neighbours, Standardise, Trees
-from woodlens.species.features.base import Feature, feature_class
+from woodlens.species.features.base import Feature
 from woodlens.species.features.cloud import Ball, Cloud
-from woodlens.species.fusion import FusedGallery, Fusion
-from woodlens.species.fusion_rules import Vote, WeightedSum
+from woodlens.species.features.table import FEATURES
+from woodlens.species.fusion import FusedGallery, Fusion, Modality, Vote, WeightedSum
 from woodlens.species.gallery import Gallery
 from woodlens.species.magnification import Magnification
 from woodlens.species.predictor import Predictor
-from woodlens.species.witness import Witness
 
 # The keys are part of the file format and must never change. The classes may be renamed freely.
 STORED_PARTS: dict[str, type] = {
@@ -36,10 +35,10 @@ STORED_PARTS: dict[str, type] = {
     "Trees": Trees,
     "Vote": Vote,
     "WeightedSum": WeightedSum,
-    "Witness": Witness,
+    "Witness": Modality,
 }
 # A field is stored under its own name unless it is listed here. When you rename a field, add its stored name.
-_STORED_FIELDS: dict[type, dict[str, str]] = {}
+_STORED_FIELDS: dict[type, dict[str, str]] = {Fusion: {"modalities": "witnesses"}, Modality: {"has_class": "knows"}}
 _PART_NAMES = {part: name for name, part in STORED_PARTS.items()}
 
 
@@ -75,9 +74,7 @@ def unpack(packed: Any, model: ModelFile) -> Any:
         case {"array": name}:
             return model.arrays[name]
         case {"fields": values}:
-            part = feature_class(packed["feature"]) if "feature" in packed else STORED_PARTS[packed["part"]]
-            if part is None:
-                raise KeyError(packed["feature"])
+            part = FEATURES[packed["feature"]] if "feature" in packed else STORED_PARTS[packed["part"]]
             names = stored_fields(part)
             return part(**{names[key]: unpack(value, model) for key, value in values.items()})
     return packed

@@ -3,8 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import ndimage
 
-from woodlens.species.features.bigd import LENGTH, WINDOWS, bigd, block_pairs, window_corners
-from woodlens.species.features.vlad import vlad
+from woodlens.species.features.bigd import LENGTH, WINDOWS, bigd, block_pairs, vlad, window_corners
 
 
 def plain_bigd(grey, windows):

@@ -15,6 +15,7 @@ calls = []
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Brightness(Feature):
+    kind = "brightness"
     gain: int = 1
 
     def extract(self, picture):

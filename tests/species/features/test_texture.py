@@ -7,8 +7,7 @@ from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
 
 from tests.drawn_bark import bark
 from woodlens.species.features import glcm
-from woodlens.species.features.first_order import FirstOrder, first_order
-from woodlens.species.features.lbp import CIRCLES, LocalBinaryPatterns, uniform_patterns
+from woodlens.species.features.texture import CIRCLES, FirstOrder, LocalBinaryPatterns, first_order, uniform_patterns
 
 
 def reference_cooccurrence(window):

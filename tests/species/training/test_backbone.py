@@ -10,9 +10,8 @@ from tests.drawn_bark import KINDS, bark, write_forest
 from tests.tiny_backbone import write_backbone
 from woodlens.core.errors import UsageError
 from woodlens.species.features.embedding import Embedding
-from woodlens.species.training import backbone_weights
-from woodlens.species.training.backbone import TexturePooling, export_backbone
-from woodlens.species.training.backbone_weights import load_backbone
+from woodlens.species.training import backbone
+from woodlens.species.training.backbone import TexturePooling, export_backbone, load_backbone
 
 
 @pytest.mark.parametrize(("architecture", "tolerance"), [("test_resnet", 1e-4), ("test_vit", 0.03)])
@@ -41,10 +40,8 @@ def test_a_model_needs_neither_its_backbone_nor_torch(tmp_path):
 
 def test_only_the_first_download_is_announced(tmp_path, monkeypatch):
     folder, fetched, told = write_backbone(tmp_path / "net", "test_resnet"), {}, []
-    monkeypatch.setattr(backbone_weights, "try_to_load_from_cache", lambda _, file: fetched.get(file))
-    monkeypatch.setattr(
-        backbone_weights, "hf_hub_download", lambda _, file: fetched.setdefault(file, f"{folder}/{file}")
-    )
+    monkeypatch.setattr(backbone, "try_to_load_from_cache", lambda _, file: fetched.get(file))
+    monkeypatch.setattr(backbone, "hf_hub_download", lambda _, file: fetched.setdefault(file, f"{folder}/{file}"))
     for _ in range(2):
         load_backbone("maker/net", 64, told.append)
     assert told == ["Downloading maker/net from Hugging Face. This happens once."]

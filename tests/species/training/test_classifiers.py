@@ -7,14 +7,15 @@ import woodlens
 from tests.drawn_bark import KINDS, bark
 from woodlens.core.errors import UsageError
 from woodlens.core.sample import Sample
+from woodlens.ml import fit_stages
 from woodlens.ml.method import Method
 from woodlens.species.features.base import Feature
 from woodlens.species.predictor import Predictor
-from woodlens.species.training.cross_validation import UNKNOWN_SHARE, CrossValidation, least_familiarity
-from woodlens.species.training.data_set import survey
-from woodlens.species.training.learners.ridge import ridge
-from woodlens.species.training.options import ClassifierOptions
-from woodlens.species.training.recipe import LEARNERS, REDUCTIONS, fit_features, fit_stages
+from woodlens.species.training.cross_validation import UNKNOWN_SHARE, cross_validate, least_familiarity
+from woodlens.species.training.data_set import ClassifierOptions, read_data_set
+from woodlens.species.training.learners import LEARNERS, REDUCTIONS
+from woodlens.species.training.learners.standard import ridge
+from woodlens.species.training.recipe import fit_features
 
 SAMPLES = [
     Sample(bark(kind, seed), kind, f"{kind} {seed // 3}", f"{kind}/{seed}") for kind in KINDS for seed in range(9)
@@ -64,6 +65,7 @@ def test_a_stateful_feature_is_fitted_to_the_training_part_only():
 
     @dataclass(frozen=True, kw_only=True, eq=False)
     class Centred(Feature):
+        kind = "centred"
         centre: np.ndarray | None = None
 
         def extract(self, picture):
@@ -80,9 +82,9 @@ def test_a_stateful_feature_is_fitted_to_the_training_part_only():
         features, examples = fit_features(training_set, [[Centred()]])
         return Predictor(features, fit_stages(examples, [ridge]).steps, training_set.classes)
 
-    job = ClassifierOptions(cache=False)
-    data = survey(SAMPLES, job.columns, store := job.open_store(), job.log, to_split=True)
-    outcomes = CrossValidation(Method("centred", "classifier", "", fit), data, store, job).cross_validate().outcomes
+    options = ClassifierOptions(cache=False)
+    data = read_data_set(SAMPLES, options.columns, store := options.open_store(), options.log, to_split=True)
+    outcomes = cross_validate(Method("centred", "classifier", "", fit), data, store, options).outcomes
     assert (fitted_to, outcomes.matrix.accuracy) == ([18, 18, 18], 1)
 
 
@@ -109,7 +111,7 @@ def test_a_wrong_method_or_setting_is_refused(options, cause):
         woodlens.train_classifier(SAMPLES, **options)
 
 
-def test_evaluate_goes_by_name_and_sets_seen_photos_and_strangers_apart():
+def test_evaluate_goes_by_name_and_sets_seen_photos_and_untaught_classes_apart():
     model = woodlens.train_classifier(SAMPLES[:18], method="glcm:linear").model
     new = [Sample(bark(kind, seed), kind.upper()) for kind in KINDS for seed in range(50, 55)]
     (record,) = woodlens.evaluate([*new, SAMPLES[0]], model).records()

@@ -10,11 +10,11 @@ from woodlens.io.images import write_picture
 from woodlens.io.samples import Columns
 from woodlens.ml.cache import Cache
 from woodlens.species.features.store import FeatureStore
-from woodlens.species.training.data_set import survey
+from woodlens.species.training.data_set import read_data_set
 
 
-def surveyed(data):
-    return survey(data, Columns(), FeatureStore(Cache(None)), print, to_split=True)
+def read_data(data):
+    return read_data_set(data, Columns(), FeatureStore(Cache(None)), print, to_split=True)
 
 
 def together(found):
@@ -29,7 +29,7 @@ def ungrouped(tmp_path):
 
 
 def test_unrelated_photos_stay_apart_and_the_figure_is_said_to_flatter(ungrouped):
-    found = surveyed(ungrouped)
+    found = read_data(ungrouped)
     assert (together(found), found.groups_given) == ([], False)
     assert "may still flatter" in found.notes[0]
 
@@ -41,14 +41,14 @@ def test_unrelated_photos_stay_apart_and_the_figure_is_said_to_flatter(ungrouped
 )
 def test_a_copy_stays_with_its_original(ungrouped, edit):
     write_picture(ungrouped / "banded/copy.jpg", np.ascontiguousarray(edit(bark("banded", 1))))
-    assert together(surveyed(ungrouped)) == [{"banded/1.png", "banded/copy.jpg"}]
+    assert together(read_data(ungrouped)) == [{"banded/1.png", "banded/copy.jpg"}]
 
 
 def test_shots_of_one_spot_stay_together(ungrouped):
     trunk = bark("grainy", 50, side=300)
     write_picture(ungrouped / "grainy/a.png", trunk[:240, :240])
     write_picture(ungrouped / "grainy/b.png", trunk[40:280, 30:270])
-    assert together(surveyed(ungrouped)) == [{"grainy/a.png", "grainy/b.png"}]
+    assert together(read_data(ungrouped)) == [{"grainy/a.png", "grainy/b.png"}]
 
 
 def test_shots_within_seconds_stay_together(ungrouped):
@@ -56,19 +56,19 @@ def test_shots_within_seconds_stay_together(ungrouped):
         exif = Image.Exif()
         exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"2026:05:01 {time}"
         Image.fromarray(bark("banded", seed)).save(ungrouped / f"banded/{seed}.jpg", exif=exif)
-    assert together(surveyed(ungrouped)) == [{"banded/50.jpg", "banded/51.jpg"}]
+    assert together(read_data(ungrouped)) == [{"banded/50.jpg", "banded/51.jpg"}]
 
 
 def test_given_groups_that_share_a_photo_become_one(tmp_path):
     write_picture(write_forest(tmp_path) / "banded/banded 2/again.png", bark("banded", 0))
-    found = surveyed(tmp_path)
+    found = read_data(tmp_path)
     assert sorted(np.bincount(found.groups)) == [3] * 7 + [7]
     assert found.groups_given
 
 
 def test_one_photo_under_two_labels_is_named_and_left_out(ungrouped):
     write_picture(ungrouped / "grainy/misfiled.jpg", bark("banded", 1))
-    found = surveyed(ungrouped)
+    found = read_data(ungrouped)
     assert "banded/1.png (banded), grainy/misfiled.jpg (grainy)" in found.notes[0]
     assert len(found.samples) == 8
 
@@ -77,11 +77,11 @@ def test_classes_too_thin_to_score_are_named(tmp_path):
     write_forest(tmp_path, names={"banded": "birch"})
     write_forest(tmp_path, names={"furrowed": "oak"}, trees=1)
     write_forest(tmp_path, names={"grainy": "beech"}, trees=1, photos=1)
-    assert [note.split("only ")[1] for note in surveyed(tmp_path).notes] == ["one photo: beech.", "one group: oak."]
+    assert [note.split("only ")[1] for note in read_data(tmp_path).notes] == ["one photo: beech.", "one group: oak."]
 
 
 def test_with_one_tree_a_class_the_figures_are_said_to_flatter(tmp_path):
-    found = surveyed(write_forest(tmp_path, trees=1))
+    found = read_data(write_forest(tmp_path, trees=1))
     assert "will flatter" in found.notes[0]
     assert "banded, furrowed, grainy" in found.notes[0]
     assert not found.groups_given
@@ -92,4 +92,4 @@ def test_with_one_tree_a_class_the_figures_are_said_to_flatter(tmp_path):
 )
 def test_data_that_cannot_be_learnt_and_measured_is_refused(kinds, cause):
     with pytest.raises(UsageError, match=cause):
-        surveyed([Sample(bark(kind, seed), kind) for seed, kind in enumerate(kinds)])
+        read_data([Sample(bark(kind, seed), kind) for seed, kind in enumerate(kinds)])

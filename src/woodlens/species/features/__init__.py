@@ -1,1 +1,1 @@
-"""From a sample to rows of numbers. A module that sets `FEATURE` offers that feature under its own name."""
+"""From a sample to rows of numbers. `table.py` lists every feature."""

@@ -1,17 +1,17 @@
-"""What every feature can do, and finding one by its name."""
+"""What every feature can do, and the base of those that describe windows of a photo."""
 
 import hashlib
-import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
-from importlib import import_module
+from functools import cached_property, reduce
 from typing import ClassVar, Self
 
-from woodlens.core import Array, Input, Picture, Sample
-from woodlens.species import features
+import numpy as np
+from pydantic import PositiveInt
 
-# From a feature's `least_side` to the sample's photo.
+from woodlens.core import Array, Input, Picture, Sample
+
+# Takes a feature's `least_side`, and returns the sample's photo decoded at that size or larger.
 PictureAt = Callable[[int | None], Picture]
 
 
@@ -24,15 +24,13 @@ class Feature:
     which sees only the training part of a split, and applies it in `encode`.
     """
 
+    # Its name in methods, results and model files. It must never change once it has been released.
+    kind: ClassVar[str]
     reads: ClassVar[Input] = "photo"
 
     @property
-    def kind(self) -> str:
-        return type(self).__module__.rpartition(".")[2]
-
-    @property
     def least_side(self) -> int | None:
-        """The photo may be decoded this coarsely. None asks for all its pixels."""
+        """The least length of the shorter side that the feature needs, in pixels. None asks for full size."""
         return None
 
     @cached_property
@@ -66,14 +64,26 @@ class Feature:
         return [f"{self.kind}_{number}" for number in range(1, count + 1)]
 
 
-def feature_class(kind: str) -> type[Feature] | None:
-    """The `FEATURE` of this package's module of that name. Only that module is imported."""
-    return getattr(import_module(f"{features.__name__}.{kind}"), "FEATURE", None) if kind in _modules() else None
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WindowFeature(Feature):
+    """Describes overlapping windows from the middle of a photo's brightness, as in Bressane's thesis."""
+
+    centre_px: PositiveInt = 1024
+    window_px: PositiveInt = 512
+    step_px: PositiveInt = 128
+
+    def brightness(self, picture: Picture) -> Array:
+        """The V channel of HSV, within the central square."""
+        return reduce(np.maximum, np.moveaxis(central_square(picture, self.centre_px), 2, 0))
+
+    def windows(self, values: Array) -> list[Array]:
+        """Windows over the last two axes, centred as a set. One that doesn't fit is cut down to the picture."""
+        spare = (max(length - self.window_px, 0) for length in values.shape[-2:])
+        tops, lefts = (range(room % self.step_px // 2, room + 1, self.step_px) for room in spare)
+        return [values[..., top : top + self.window_px, left : left + self.window_px] for top in tops for left in lefts]
 
 
-def feature_kinds() -> list[str]:
-    return [kind for kind in _modules() if feature_class(kind)]
-
-
-def _modules() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(features.__path__)]
+def central_square(values: Array, side: int) -> Array:
+    """Where the picture is smaller than `side`, all of it is kept."""
+    top, left = (max(length - side, 0) // 2 for length in values.shape[:2])
+    return values[top : top + side, left : left + side]

@@ -1,4 +1,4 @@
-"""The cloud that training points form, to tell a picture whose features are like no wood's."""
+"""Novelty detection: how far a point lies outside the training points. It rejects pictures that are not wood."""
 
 from dataclasses import dataclass
 
@@ -12,12 +12,14 @@ _SHARE_INSIDE = 0.95
 _FALL_POWER = 12
 # In deviations: a column that hardly varied in training must not decide alone.
 _MOST_DEVIATIONS = 6
-# Another tree lies further out than another photo of a taught one.
+# A photo of a new tree lies further out than a held-out photo of a training tree.
 _BALL_MARGIN = 1.1
 
 
 @dataclass(frozen=True)
 class Cloud:
+    """An ellipsoid round the training points, from their covariance."""
+
     centre: Array
     # Brings the cloud's edge to a distance of 1.
     whitening: Array
@@ -36,13 +38,13 @@ class Cloud:
         return cls(centre, whitening / np.sqrt(np.quantile(left_out, _SHARE_INSIDE) or 1))
 
     def typicality(self, point: Array) -> float:
-        """By Mahalanobis distance."""
+        """From the Mahalanobis distance: 1 inside the cloud, and soon 0 outside it."""
         return _falling(np.linalg.norm((point - self.centre) @ self.whitening))
 
 
 @dataclass(frozen=True)
 class Ball:
-    """For more columns than their correlations could be learnt for."""
+    """Like `Cloud`, but without correlations, for points that have too many columns to estimate them."""
 
     centre: Array
     deviations: Array

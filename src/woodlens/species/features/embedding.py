@@ -10,14 +10,13 @@ import numpy as np
 
 from woodlens.core import Array, Picture, resize
 from woodlens.ml import open_session
-from woodlens.species.features.base import Feature
+from woodlens.species.features.base import Feature, central_square
 from woodlens.species.features.cloud import Ball
-from woodlens.species.features.windows import central_square
 
 # The share of the central square's side that is kept, whether it is mirrored, and its quarter turns.
 # The first is what a photo is identified by. The others show the learner that scale and direction don't matter.
 VIEWS = ((1.0, False, 0), (0.75, True, 0), (1.0, True, 1), (0.55, False, 2), (0.75, False, 3), (0.85, True, 2))
-# This many of the columns tell a picture of something else as well as all of them do.
+# Typicality is measured on this many columns, which reject other pictures as well as all the columns do.
 _JUDGED_COLUMNS = 2048
 
 _opening = threading.Lock()
@@ -25,7 +24,9 @@ _opening = threading.Lock()
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Embedding(Feature):
-    # From `woodlens.species.training.backbone`.
+    kind = "embedding"
+
+    # Exported by `woodlens.species.training.backbone`.
     graph: bytes
     size: int
     view: int = 0
@@ -45,7 +46,7 @@ class Embedding(Feature):
 
     @cached_property
     def _session(self) -> Any:
-        # Kept, since finding it compares the whole graph.
+        # Cached here too, since a look-up in `_shared_session` compares the whole graph.
         with _opening:
             return _shared_session(self.graph)
 
@@ -53,7 +54,7 @@ class Embedding(Feature):
         return replace(self, ball=Ball.of(np.array([_judged(values) for values in extracted])))
 
     def typicality(self, extracted: Array) -> float:
-        """Where classes are often confused, wood is so unfamiliar that anything else would pass for it."""
+        """If classes look alike, the familiarity threshold is low. This still rejects a picture that is not wood."""
         return self.ball.typicality(_judged(extracted)) if self.ball else 1.0
 
 
@@ -65,6 +66,3 @@ def _judged(extracted: Array) -> Array:
 def _shared_session(graph: bytes) -> Any:
     # One thread, since photos run side by side.
     return open_session(graph, threads=1)
-
-
-FEATURE = Embedding

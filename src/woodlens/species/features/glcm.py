@@ -5,8 +5,7 @@ import math
 import numba
 import numpy as np
 
-from woodlens.core import Array, Picture
-from woodlens.species.features.windows import WindowFeature
+from woodlens.core import Array
 
 PROPERTIES = ("contrast", "correlation", "energy", "homogeneity")
 DISTANCES = (1, 3, 5, 7)
@@ -74,14 +73,3 @@ def _describe(counts: Array) -> tuple[float, float, float, float]:
     variance = products / pairs - (levels / pairs) ** 2 + half_contrast
     correlation = 1 - half_contrast / variance if contrast else 1.0
     return contrast / pairs, correlation, math.sqrt(energy) / pairs, homogeneity / pairs
-
-
-class Cooccurrence(WindowFeature):
-    def extract(self, picture: Picture) -> Array:
-        return np.array([cooccurrence(window) for window in self.windows(self.brightness(picture))])
-
-    def column_names(self, count: int) -> list[str]:
-        return [f"{name}_{distance}px_{angle}deg" for name in PROPERTIES for distance in DISTANCES for angle in DEGREES]
-
-
-FEATURE = Cooccurrence

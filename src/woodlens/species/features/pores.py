@@ -6,10 +6,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.spatial import KDTree
 
+from woodlens import pores
 from woodlens.core import Array, InputError, Picture, PoreMeasurement
-from woodlens.pores import PoreModel, PoreSettings, measure_pores
 from woodlens.species.features.base import Feature
 
 _SUMMARY = (
@@ -21,24 +20,26 @@ _SIZE_CLASSES = ("small", "medium", "large")
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PoreStatistics(Feature):
-    # A pore model's, so that the classifier's file needs no other.
+    kind = "pores"
+
+    # A copy of the pore model, so that the classifier's file is complete by itself.
     graph: bytes
     settings_json: str
     # The diameters that part the training photos' pores into thirds.
     limits: Array | None = None
 
     @cached_property
-    def model(self) -> PoreModel:
-        return PoreModel(self.graph, PoreSettings.model_validate_json(self.settings_json))
+    def model(self) -> pores.PoreModel:
+        return pores.PoreModel(self.graph, pores.PoreSettings.model_validate_json(self.settings_json))
 
     def extract(self, picture: Picture) -> Array:
         """The summary, and then every diameter."""
         try:
-            survey = measure_pores(picture, model=self.model, force=True)
+            measurement = pores.measure_pores(picture, model=self.model, force=True)
         except InputError:
             # A blank or tiny picture shows no pores, and the other features judge it.
             return np.zeros(len(_SUMMARY), np.float32)
-        return np.array([*_summary(survey), *survey.diameters_px], np.float32)
+        return np.array([*_summary(measurement), *measurement.diameters_px], np.float32)
 
     def fit(self, extracted: Sequence[Array], seed: int) -> Self:
         diameters = np.concatenate([values[len(_SUMMARY) :] for values in extracted])
@@ -57,28 +58,27 @@ def is_porous(extracted: Array) -> bool:
     return len(extracted) > len(_SUMMARY)
 
 
-def _summary(survey: PoreMeasurement) -> list[float]:
+def _summary(measurement: PoreMeasurement) -> list[float]:
     """Counts and lengths vary by factors, so their logarithms are taken. Variations are deviations over means."""
-    if not survey.porous:
-        return [*[0.0] * (len(_SUMMARY) - 1), survey.wood_grey]
-    pores, diameters = survey.pores, survey.diameters_px
-    centres = [(pore.x_px, pore.y_px) for pore in pores]
+    from scipy.spatial import KDTree
+
+    if not measurement.porous:
+        return [*[0.0] * (len(_SUMMARY) - 1), measurement.wood_grey]
+    found, diameters = measurement.pores, measurement.diameters_px
+    centres = [(pore.x_px, pore.y_px) for pore in found]
     neighbours = KDTree(centres).query(centres, k=2)[0][:, 1]
     values = (
-        np.log1p(survey.count),
-        np.log1p(1e6 * survey.per_px),
-        survey.area_share,
+        np.log1p(measurement.count),
+        np.log1p(1e6 * measurement.per_px),
+        measurement.area_share,
         np.log(diameters.mean()),
         diameters.std() / diameters.mean(),
-        np.median([pore.length_px / pore.width_px for pore in pores]),
+        np.median([pore.length_px / pore.width_px for pore in found]),
         np.log(neighbours.mean()),
         neighbours.std() / neighbours.mean(),
-        survey.solitary_share or 0,
-        np.mean([survey.is_open(pore) for pore in pores]),
-        np.mean([pore.grey for pore in pores]),
-        survey.wood_grey,
+        measurement.solitary_share or 0,
+        np.mean([measurement.is_open(pore) for pore in found]),
+        np.mean([pore.grey for pore in found]),
+        measurement.wood_grey,
     )
     return list(map(float, values))
-
-
-FEATURE = PoreStatistics

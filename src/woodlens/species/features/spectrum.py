@@ -8,9 +8,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from woodlens.core import UNKNOWN_UNIT, Array, Input, InputError, Sample, Spectrum
-from woodlens.species.features import spectrum_steps
 from woodlens.species.features.base import Feature, PictureAt
-from woodlens.species.features.spectrum_grid import Grid
+from woodlens.species.features.spectrum_preprocessing import Grid, smoothed_derivative, standard_normal_variate
 
 # Absorbance and reflectance of one wood correlate at about -0.95.
 _MIRRORED = -0.7
@@ -21,6 +20,7 @@ _RESIDUAL_LIMIT = 3
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class SpectrumFeature(Feature):
+    kind = "spectrum"
     reads: ClassVar[Input] = "spectrum"
 
     x: Array
@@ -42,15 +42,17 @@ class SpectrumFeature(Feature):
     def of(cls, grid: Grid, spectra: list[Spectrum], *, snv: bool, derivative: int, window: int) -> SpectrumFeature:
         values = np.array([grid.resample(spectrum) for spectrum in spectra])
         usual = np.median(values, axis=0)
-        alike = bool(_correlation(values, _unit(usual)).min() > 0)
-        steps = {"snv": snv, "derivative": derivative, "window": window}
-        return cls(x=grid.x, x_unit=grid.x_unit, y_unit=grid.y_unit, usual=usual, alike=alike, **steps)  # type: ignore[arg-type]
+        alike = bool((_unit(values) @ _unit(usual)).min() > 0)
+        return cls(
+            x=grid.x, x_unit=grid.x_unit, y_unit=grid.y_unit, usual=usual, alike=alike,
+            snv=snv, derivative=derivative, window=window,
+        )  # fmt: skip
 
     def extract_from(self, sample: Sample, picture: PictureAt) -> Array | None:
         return np.mean([self._on_grid(spectrum) for spectrum in sample.spectra], axis=0) if sample.spectra else None
 
     def fit(self, extracted: Sequence[Array], seed: int) -> Self:
-        rows = spectrum_steps.snv(np.array(extracted))
+        rows = standard_normal_variate(np.array(extracted))
         count = np.clip(min(rows.shape) // _ROWS_A_SHAPE, 1, _MOST_SHAPES)
         shapes = np.linalg.svd(rows[:: len(rows) // _MOST_ROWS + 1], full_matrices=False)[2][:count]
         return replace(self, shapes=shapes, usual_residual=float(np.median(_residual(rows, shapes))))
@@ -58,13 +60,11 @@ class SpectrumFeature(Feature):
     def typicality(self, extracted: Array) -> float:
         """By the residual (Q) of chemometrics. A few bands can make soil look like a wood, but not its whole shape."""
         limit = _RESIDUAL_LIMIT * self.usual_residual + 1e-6
-        return float(1 / (1 + (_residual(spectrum_steps.snv(extracted), np.asarray(self.shapes)) / limit) ** 4))
+        return float(1 / (1 + (_residual(standard_normal_variate(extracted), np.asarray(self.shapes)) / limit) ** 4))
 
     def encode(self, extracted: Array) -> Array:
-        values = spectrum_steps.snv(extracted) if self.snv else extracted
-        return (
-            spectrum_steps.derivative(values, order=self.derivative, window=self.window) if self.derivative else values
-        )
+        values = standard_normal_variate(extracted) if self.snv else extracted
+        return smoothed_derivative(values, order=self.derivative, window=self.window) if self.derivative else values
 
     def column_names(self, count: int) -> list[str]:
         return [f"at_{x:g}" for x in self.x]
@@ -77,7 +77,7 @@ class SpectrumFeature(Feature):
         values = Grid(self.x, self.x_unit, self.y_unit).resample(spectrum)
         if UNKNOWN_UNIT not in (spectrum.y_unit, self.y_unit):
             return values
-        if self.alike and _correlation(values, self._usual_shape) < _MIRRORED:
+        if self.alike and _unit(values) @ self._usual_shape < _MIRRORED:
             raise InputError(
                 spectrum.source,
                 "it is the mirror image of the model's spectra, as reflectance is of absorbance, and a unit of y is "
@@ -93,13 +93,6 @@ def _residual(values: Array, shapes: Array) -> Array:
 
 
 def _unit(values: Array) -> Array:
-    """Centred, and of length 1."""
+    """Centred and scaled to length 1, so that the dot product of two is their correlation."""
     centred = values - values.mean(axis=-1, keepdims=True)
     return centred / (np.sqrt(np.vecdot(centred, centred))[..., None] + 1e-12)
-
-
-def _correlation(values: Array, unit: Array) -> Array:
-    return _unit(values) @ unit
-
-
-FEATURE = SpectrumFeature

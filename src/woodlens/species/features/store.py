@@ -4,7 +4,7 @@ import io
 import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -12,20 +12,6 @@ from woodlens.core import Array, Picture, Progress, Sample, map_with_progress, n
 from woodlens.io import PictureSource, read_photo
 from woodlens.ml import Cache
 from woodlens.species.features.base import Feature, PictureAt
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-
-def picture_reader(source: PictureSource | None) -> PictureAt:
-    """A function from a feature's `least_side` to the picture. It decodes once for each."""
-
-    @cache
-    def picture(least_side: int | None) -> Picture:
-        assert source is not None, "only features that read photos ask"
-        return read_photo(source, least_side=least_side).pixels
-
-    return picture
 
 
 class FeatureStore:
@@ -49,11 +35,14 @@ class FeatureStore:
         self.seconds += time.perf_counter() - started
         return [self._of_sample(features, sample) for sample in samples]
 
-    def map(self, function: Callable[[Item], Result], items: Sequence[Item], description: str) -> list[Result]:
+    def map[Item, Result](
+        self, function: Callable[[Item], Result], items: Sequence[Item], description: str
+    ) -> list[Result]:
         """Work on every core, and show the progress."""
         return map_with_progress(function, items, self.progress, description)
 
     def remembered(self, key: str, compute: Callable[[], Array]) -> Array:
+        """The array of this key from memory or from the disk. If neither has it, it is computed and kept."""
         if key in self._memory:
             return self._memory[key]
         if stored := self.disk.get(key):
@@ -74,8 +63,19 @@ class FeatureStore:
         ]
 
 
+def picture_reader(source: PictureSource | None) -> PictureAt:
+    """A function from a feature's `least_side` to the picture. It decodes once for each."""
+
+    @cache
+    def picture(least_side: int | None) -> Picture:
+        assert source is not None, "only features that read photos ask"
+        return read_photo(source, least_side=least_side).pixels
+
+    return picture
+
+
 def _is_kept(feature: Feature, sample: Sample) -> bool:
-    """A spectrum is quicker to resample than to fetch."""
+    """Only features of photos are cached. A spectrum is quicker to resample than to read from the cache."""
     return feature.reads == "photo" and sample.photo is not None
 
 

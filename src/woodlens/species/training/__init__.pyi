@@ -1,9 +1,6 @@
-from .backbones import FAST_BACKBONE as FAST_BACKBONE
-from .by_input import ByInput as ByInput
-from .data_set import Data as Data
-from .defect_classifiers import cross_layer_cnn as cross_layer_cnn, percentile_mlp as percentile_mlp
+from .classifiers import ByInput as ByInput, cross_layer_cnn as cross_layer_cnn, percentile_mlp as percentile_mlp
+from .data_set import ClassifierOptions as ClassifierOptions, Data as Data
+from .feature_makers import FAST_BACKBONE as FAST_BACKBONE
 from .fusion import PAPER_SPECTRUM as PAPER_SPECTRUM, Fuse as Fuse
-from .options import ClassifierOptions as ClassifierOptions
 from .recipe import Recipe as Recipe, composed_method as composed_method
-from .scoring import compare as compare, evaluate as evaluate
-from .workflow import Training as Training, train as train
+from .workflow import ClassifierTraining as ClassifierTraining, compare as compare, evaluate as evaluate, train as train

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from woodlens.core import Array
+from woodlens.ml import Examples
 from woodlens.ml.training import export_graph
-from woodlens.species.features.pixels import SIDE
+from woodlens.species.features.texture import PIXELS_SIDE
 
 _BATCH, _MOMENTUM = 32, 0.9
 # The sizes of the two pooling layers: 6 maps of 14 x 14, and 12 of 5 x 5.
@@ -27,7 +27,7 @@ class CrossLayerNet(nn.Module):
             nn.init.xavier_uniform_(layer.weight, gain=4)
 
     def forward(self, rows: Tensor) -> Tensor:
-        first = _pooled(self.first(rows.reshape(-1, SIDE, SIDE, 3).permute(0, 3, 1, 2)))
+        first = _pooled(self.first(rows.reshape(-1, PIXELS_SIDE, PIXELS_SIDE, 3).permute(0, 3, 1, 2)))
         second = _pooled(self.second(first))
         joined = torch.cat([first.flatten(1), second.flatten(1)], dim=1) if self.link else second.flatten(1)
         return self.output(self.dropout(joined))
@@ -38,12 +38,13 @@ def _pooled(maps: Tensor) -> Tensor:
     return functional.avg_pool2d(maps.sigmoid(), 2) - 0.5
 
 
-def train_cross_layer(
-    rows: Array, labels: Array, *, link: bool, dropout: bool, epochs: int, rate: float, seed: int
-) -> bytes:
+def train_cross_layer(examples: Examples, *, link: bool, dropout: bool, epochs: int, rate: float) -> bytes:
     """Gradient descent on the squared error of logistic outputs. Returns an ONNX graph."""
-    torch.manual_seed(seed)
-    inputs, targets = torch.from_numpy(rows), functional.one_hot(torch.from_numpy(labels).long()).float()
+    torch.manual_seed(examples.seed)
+    inputs, targets = (
+        torch.from_numpy(examples.rows),
+        functional.one_hot(torch.from_numpy(examples.labels).long()).float(),
+    )
     network = CrossLayerNet(targets.shape[1], link=link, dropout=dropout)
     optimiser = torch.optim.SGD(network.parameters(), rate, _MOMENTUM)
     for epoch in range(epochs):

@@ -1,34 +1,28 @@
-"""The first pass over a classifier's data: which photos can be used, and which must stay together."""
+"""Reads a classifier's data set: which samples can be used, and which must stay together in a split."""
 
-import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
-from woodlens.core import Array, InputError, Sample, UsageError, noun
+from woodlens.core import Array, InputError, Log, Sample, UsageError, noun
 from woodlens.io import (
+    USUAL_COLUMNS,
     Columns,
     PathLike,
     SampleSet,
-    capture_seconds,
     describe_os_error,
     listing,
     natural_key,
-    read_photo,
     read_samples,
 )
-from woodlens.ml import equal_links, groups_per_class, joined
-from woodlens.species.features import fingerprint
+from woodlens.ml import FOLDS, Cache, Link, RunOptions, equal_links, groups_per_class, joined
 from woodlens.species.features.base import Feature
-from woodlens.species.features.spectrum_grid import Grid
-from woodlens.species.features.store import FeatureStore
-from woodlens.species.quality import judged_part, sharpness
-from woodlens.species.training import relatives
-from woodlens.species.training.usable import keep_usable
+from woodlens.species.features.spectrum_preprocessing import Grid, common_grid
+from woodlens.species.features.store import FeatureStore, picture_reader
+from woodlens.species.training import duplicates
 
 Data = PathLike | Sequence[Sample]
 
@@ -39,7 +33,9 @@ _MAY_FLATTER = (
 
 
 @dataclass(frozen=True)
-class Survey:
+class DataSet:
+    """All the usable samples, with their classes and groups."""
+
     # What messages call the data.
     source: str
     samples: list[Sample]
@@ -48,28 +44,68 @@ class Survey:
     labels: Array
     # Numbers from 0.
     groups: Array
-    # `FINGERPRINT` records.
-    prints: Array
+    # One record a sample, from `duplicates.fingerprint`.
+    fingerprints: Array
     # Whether every sample's group was given by the user, and is kept to.
     groups_given: bool
-    # Each has been told already.
+    # The inputs that were skipped. Each has been logged already.
     failures: list[InputError]
     # What a reader of the figures should know.
     notes: list[str]
     # The axis that the spectra share.
     grid: Grid | None
 
+    def training_set(self, store: FeatureStore, options: RunOptions) -> TrainingSet:
+        return TrainingSet(
+            self.samples, self.classes, self.labels, self.groups, store, options.seed, options.log, self.grid
+        )
 
-def survey(
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The training part of a split, or all the data. A method sees nothing else."""
+
+    samples: list[Sample]
+    # The classes that have a sample here. The predictor's scores must be in this order.
+    classes: tuple[str, ...]
+    # Indexes into `classes`.
+    labels: Array
+    groups: Array
+    store: FeatureStore
+    seed: int
+    log: Log
+    # The axis that all of the data's spectra cover, if it has any.
+    grid: Grid | None = None
+
+    def subset(self, chosen: Array) -> TrainingSet:
+        """The samples that a mask or indexes choose, with only their classes."""
+        taught, labels = np.unique(self.labels[chosen], return_inverse=True)
+        samples = [self.samples[at] for at in np.arange(len(self.samples))[chosen]]
+        classes = tuple(self.classes[label] for label in taught)
+        return replace(self, samples=samples, classes=classes, labels=labels, groups=self.groups[chosen])
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassifierOptions(RunOptions):
+    # The number of folds in cross-validation. 0 leaves one group out at a time.
+    folds: int = FOLDS
+    columns: Columns = USUAL_COLUMNS
+    cache: bool = True
+
+    def open_store(self) -> FeatureStore:
+        return FeatureStore(Cache.of_user() if self.cache else Cache(None), self.progress)
+
+
+def read_data_set(
     data: Data,
     columns: Columns,
     store: FeatureStore,
-    log: Callable[[str], None],
+    log: Log,
     *,
     to_split: bool,
     usable: Callable[[Sample], bool] = lambda _: True,
     features: Sequence[Feature] = (),
-) -> Survey:
+) -> DataSet:
     """Read the data. With `to_split`, it must have classes and groups enough to cross-validate.
 
     Only `usable` samples are kept. Spectra must suit a trained model's `features` or, to be split, each other.
@@ -78,22 +114,20 @@ def survey(
         source, found = str(data), read_samples(data, columns)
     else:
         source, found = "the samples", SampleSet(list(data))
-    grid = keep_usable(found, source, usable, None if to_split else features)
+    grid = _keep_usable(found, source, usable, None if to_split else features)
     results = store.map(partial(_fingerprint, store), found.samples, f"Reading {noun(found.samples)}")
     failures = found.failures + [result for result in results if isinstance(result, InputError)]
     for message in (*found.notes, *map(str, failures)):
         log(message)
-    samples = [
-        sample for sample, result in zip(found.samples, results, strict=True) if not isinstance(result, InputError)
-    ]
+    samples = [each for each, own in zip(found.samples, results, strict=True) if not isinstance(own, InputError)]
     if not samples:
         raise UsageError(f"{source}: there is no photo or spectrum that can be used")
-    prints = np.array([result for result in results if not isinstance(result, InputError)])
+    fingerprints = np.array([result for result in results if not isinstance(result, InputError)])
 
     notes: list[str] = []
-    copies = joined(len(samples), _identical(samples) + relatives.copy_links(prints["thumbnail"]))
+    copies = joined(len(samples), _identical(samples) + duplicates.copy_links(fingerprints["thumbnail"]))
     kept = _with_one_label(samples, copies, notes)
-    samples, prints, copies = [samples[at] for at in np.flatnonzero(kept)], prints[kept], copies[kept]
+    samples, fingerprints, copies = [samples[at] for at in np.flatnonzero(kept)], fingerprints[kept], copies[kept]
     classes = tuple(sorted({sample.label for sample in samples}, key=lambda name: (natural_key(name), name)))
     if len(classes) < (2 if to_split else 1):
         for note in notes:
@@ -102,35 +136,28 @@ def survey(
             f"{source}: usable {noun(samples)} of two classes are needed, and it has {listing(classes) or 'none'}"
         )
     labels = np.array([classes.index(sample.label) for sample in samples])
-    groups, groups_given = _grouping(samples, labels, prints, copies, notes, to_split=to_split)
+    groups, groups_given = _grouping(samples, labels, fingerprints, copies, notes, to_split=to_split)
     if to_split:
         notes += _thin_classes(classes, labels, groups)
     for note in notes:
         log(note)
     if to_split and not _can_split(labels, groups):
         raise UsageError(f"{source}: accuracy can't be measured with one photo a class: add more photos")
-    return Survey(source, samples, classes, labels, groups, prints, groups_given, failures, notes, grid)
+    return DataSet(source, samples, classes, labels, groups, fingerprints, groups_given, failures, notes, grid)
 
 
 def _fingerprint(store: FeatureStore, sample: Sample) -> Array | InputError:
-    if (photo := sample.photo) is None:
-        return fingerprint.blank_fingerprint()
-
-    def compute() -> Array:
-        picture, size, *_ = read_photo(photo, least_side=fingerprint.SIDE)
-        taken = capture_seconds(photo) if isinstance(photo, Path) else math.nan
-        sharp = sharpness(judged_part(picture))
-        return fingerprint.fingerprint(picture, sharpness=sharp, taken_seconds=taken, side=min(size))
-
+    if sample.photo is None:
+        return duplicates.blank_fingerprint()
     try:
-        return store.remembered(f"fingerprints/{sample.digest}", compute)
+        return store.remembered(f"fingerprints/{sample.digest}", partial(duplicates.fingerprint, sample.photo))
     except InputError as error:
         return error
     except OSError as error:
         return InputError(sample.photo, describe_os_error(error))
 
 
-def _identical(samples: Sequence[Sample]) -> list[relatives.Link]:
+def _identical(samples: Sequence[Sample]) -> list[Link]:
     """Links between samples that share a photo or a spectrum."""
     owners, digests = zip(
         *((at, digest) for at, sample in enumerate(samples) for digest in sample.digests), strict=True
@@ -139,7 +166,7 @@ def _identical(samples: Sequence[Sample]) -> list[relatives.Link]:
 
 
 def _with_one_label(samples: list[Sample], copies: Array, notes: list[str]) -> Array:
-    """A mask without the photos that have two labels: which one is wrong can't be told."""
+    """A mask that leaves out each photo that occurs under two labels, since either label may be the wrong one."""
     kept = np.ones(len(samples), bool)
     for photo in np.flatnonzero(np.bincount(copies) > 1):
         members = [samples[at] for at in np.flatnonzero(copies == photo)]
@@ -151,14 +178,14 @@ def _with_one_label(samples: list[Sample], copies: Array, notes: list[str]) -> A
 
 
 def _grouping(
-    samples: Sequence[Sample], labels: Array, prints: Array, copies: Array, notes: list[str], *, to_split: bool
+    samples: Sequence[Sample], labels: Array, fingerprints: Array, copies: Array, notes: list[str], *, to_split: bool
 ) -> tuple[Array, bool]:
     """The strictest grouping that still leaves something to hold out, and whether it is the user's."""
     count = len(samples)
     ungrouped = np.array([sample.group is None for sample in samples])
     given = equal_links([sample.group for sample in samples])
-    duplicates = equal_links(copies.tolist()) + list(relatives.edited_links(prints["thumbnail"], labels))
-    groups = joined(count, [*given, *duplicates, *relatives.burst_links(prints, labels, ungrouped)])
+    same_photo = equal_links(copies.tolist()) + list(duplicates.edited_links(fingerprints["thumbnail"], labels))
+    groups = joined(count, [*given, *same_photo, *duplicates.burst_links(fingerprints, labels, ungrouped)])
     if not to_split:
         return groups, not ungrouped.any()
     if _can_split(labels, groups):
@@ -179,7 +206,7 @@ def _grouping(
         "so none can be held out whole. The figures will flatter, "
         'and "unknown" will be said too often: add photos of a second tree or specimen of each class.'
     )
-    groups = joined(count, duplicates)
+    groups = joined(count, same_photo)
     return groups if _can_split(labels, groups) else joined(count, _identical(samples)), False
 
 
@@ -195,3 +222,45 @@ def _thin_classes(classes: Sequence[str], labels: Array, groups: Array) -> list[
         for what, which in thin.items()
         if which.any()
     ]
+
+
+def _keep_usable(
+    found: SampleSet, source: str, usable: Callable[[Sample], bool], features: Sequence[Feature] | None
+) -> Grid | None:
+    """Remove the unusable samples from `found`, and note why.
+
+    Returns the axis that the spectra share, unless a trained model's `features` are given, which have their own.
+    """
+    if found.samples and not any(map(usable, found.samples)):
+        raise UsageError(
+            f"{source}: it has {noun(found.samples)}, which the method or model doesn't read: choose another"
+        )
+    if lacking := [sample.name for sample in found.samples if not usable(sample)]:
+        found.notes.append(f"Left out, for lacking the photo or the spectrum that is needed: {listing(lacking)}.")
+    samples = list(filter(usable, found.samples))
+    spectra = [spectrum for sample in samples for spectrum in sample.spectra]
+    grid = common_grid(spectra) if spectra and features is None else None
+    if grid:
+        span = f"{grid.x[0]:g} to {grid.x[-1]:g} {grid.x_unit}"
+        found.notes.append(f"Spectra: {len(grid.x)} points from {span}; the unit of y is {grid.y_unit}.")
+    found.samples = []
+    for sample in samples:
+        try:
+            _check_spectra(sample, grid, features or ())
+        except InputError as error:
+            found.failures.append(error)
+            # Its photo may still serve.
+            if sample.photo is not None and usable(rest := replace(sample, spectra=())):
+                found.samples.append(rest)
+        else:
+            found.samples.append(sample)
+    return grid
+
+
+def _check_spectra(sample: Sample, grid: Grid | None, features: Sequence[Feature]) -> None:
+    if grid:
+        for spectrum in sample.spectra:
+            grid.resample(spectrum)
+    for feature in features:
+        if feature.reads == "spectrum":
+            feature.extract_from(sample, picture_reader(None))

@@ -1,12 +1,11 @@
-"""Noting the magnification of the training photos."""
+"""Measures the magnification of the training photos, which later photos are checked against."""
 
 import numpy as np
 
 from woodlens.core import Array
-from woodlens.species.features.framing import pore_octave
 from woodlens.species.features.store import FeatureStore, picture_reader
-from woodlens.species.magnification import PORE_SIDE, Magnification
-from woodlens.species.training.data_set import Survey
+from woodlens.species.magnification import PORE_SIDE, Magnification, pore_octave
+from woodlens.species.training.data_set import DataSet
 
 # A class's coarseness may lie this many deviations from its mean, and at least this many octaves.
 _DEVIATIONS, _LEAST_OCTAVES = 3.0, 0.25
@@ -14,13 +13,13 @@ _DEVIATIONS, _LEAST_OCTAVES = 3.0, 0.25
 _PROBES, _MOST_PHOTOS, _MOST_A_CLASS = 4, 60, 3
 
 
-def fit_magnification(data: Survey, store: FeatureStore, scale_mm: float | None) -> Magnification | None:
+def fit_magnification(data: DataSet, store: FeatureStore, scale_mm: float | None) -> Magnification | None:
     """None for data without photos."""
     has_photo = np.array([sample.photo is not None for sample in data.samples])
     if not has_photo.any():
         return None
     by_class = [np.flatnonzero(has_photo & (data.labels == label)) for label in range(len(data.classes))]
-    sides, coarseness = data.prints["side"][has_photo], [data.prints["coarseness"][own] for own in by_class]
+    sides, coarseness = data.fingerprints["side"][has_photo], [data.fingerprints["coarseness"][own] for own in by_class]
     variances = [own.var(ddof=1) for own in coarseness if len(own) > 1]
     reach = max(_DEVIATIONS * np.sqrt(np.median(variances or [0])), _LEAST_OCTAVES)
     limits = [
@@ -32,7 +31,7 @@ def fit_magnification(data: Survey, store: FeatureStore, scale_mm: float | None)
     )
 
 
-def _pore_octaves(data: Survey, by_class: list[Array], store: FeatureStore) -> Array:
+def _pore_octaves(data: DataSet, by_class: list[Array], store: FeatureStore) -> Array:
     def measure(at: int) -> float:
         sample = data.samples[at]
 

@@ -1,6 +1,7 @@
-"""A classifier's answers on photos that it was not fitted to, and the figures that follow from them."""
+"""A classifier's answers on samples that it was not fitted to, and the figures that follow from them."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,17 +10,16 @@ import numpy as np
 
 from woodlens.core import Array, Sample
 from woodlens.ml import statistics
-from woodlens.species.training.error_matrix import ErrorMatrix, kappa_z_test
 
-STRANGER = -1
+UNTAUGHT = -1
 
 
 @dataclass(frozen=True)
 class Answers:
-    """One entry a photo in each."""
+    """The answers for many samples. Each field has one entry a sample."""
 
     samples: list[Sample]
-    # Indexes into the classes, or STRANGER for a class that was not taught.
+    # Indexes into the classes, or UNTAUGHT for a class that was not taught.
     labels: Array
     groups: Array
     probabilities: Array
@@ -44,6 +44,8 @@ class Answers:
 
 @dataclass(frozen=True)
 class Outcomes:
+    """One method's answers and figures."""
+
     method: str
     classes: tuple[str, ...]
     answers: Answers
@@ -56,7 +58,7 @@ class Outcomes:
     @cached_property
     def known(self) -> Answers:
         """The photos of taught classes. Accuracy is that of their best candidate, even where "unknown" was said."""
-        return self.answers.subset(self.answers.labels != STRANGER)
+        return self.answers.subset(self.answers.labels != UNTAUGHT)
 
     @cached_property
     def matrix(self) -> ErrorMatrix:
@@ -64,7 +66,7 @@ class Outcomes:
 
     def summary(self) -> dict[str, Any]:
         known, matrix = self.known, self.matrix
-        strangers = self.answers.labels == STRANGER
+        untaught = self.answers.labels == UNTAUGHT
         unknown = self.answers.familiarity < self.least_familiarity
         several_groups = len(np.unique(known.groups)) > 1
         trees = len(self._trees[0])
@@ -80,10 +82,10 @@ class Outcomes:
             "calibration_error": statistics.calibration_error(known.confidence, known.right),
             "photos": len(known.samples),
             "groups": len(np.unique(known.groups)),
-            "unknown_of_known": unknown[~strangers].mean(),
-            "strangers": strangers.sum(),
-            "unknown_of_strangers": unknown[strangers].mean() if strangers.any() else None,
-            "familiarity_auc": statistics.roc_area(~strangers, self.answers.familiarity),
+            "unknown_of_known": unknown[~untaught].mean(),
+            "strangers": untaught.sum(),
+            "unknown_of_strangers": unknown[untaught].mean() if untaught.any() else None,
+            "familiarity_auc": statistics.roc_area(~untaught, self.answers.familiarity),
         }
         return {key: _plain(value) for key, value in figures.items()} | self.extras
 
@@ -104,7 +106,7 @@ class Outcomes:
             for at, name in enumerate(self.classes)
         ]
 
-    def record(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, Any]:
         return self.summary() | {"classes": self.per_class(), "matrix": self.matrix.counts.tolist()}
 
     @cached_property
@@ -118,6 +120,97 @@ class Outcomes:
         summed = np.zeros((len(trees), len(self.classes)))
         np.add.at(summed, members, np.log(np.maximum(known.probabilities, 1e-300)))
         return float((summed.argmax(axis=1) == trees[:, 1]).mean()) if len(trees) < len(members) else math.nan
+
+
+@dataclass(frozen=True)
+class ErrorMatrix:
+    """The confusion matrix and its figures (Congalton and Green, Assessing the Accuracy of Remotely Sensed Data).
+
+    Rows are the predicted classes, and columns the reference classes. A share whose total is zero is NaN.
+
+    >>> matrix = ErrorMatrix.count(["ash", "oak"], predicted=[0, 0, 1, 1], reference=[0, 1, 1, 1])
+    >>> matrix.accuracy, matrix.kappa
+    (0.75, 0.5)
+    """
+
+    classes: tuple[str, ...]
+    counts: Array
+
+    @classmethod
+    def count(
+        cls, classes: Sequence[str], *, predicted: Sequence[int] | Array, reference: Sequence[int] | Array
+    ) -> ErrorMatrix:
+        counts = np.zeros((len(classes), len(classes)), int)
+        np.add.at(counts, (np.asarray(predicted), np.asarray(reference)), 1)
+        return cls(tuple(classes), counts)
+
+    @property
+    def total(self) -> int:
+        return int(self.counts.sum())
+
+    @property
+    def predicted(self) -> Array:
+        return self.counts.sum(axis=1)
+
+    @property
+    def reference(self) -> Array:
+        return self.counts.sum(axis=0)
+
+    @property
+    def accuracy(self) -> float:
+        return float(_share(self.counts.trace(), self.total))
+
+    @property
+    def sensitivity(self) -> Array:
+        return _share(self.counts.diagonal(), self.reference)
+
+    @property
+    def precision(self) -> Array:
+        return _share(self.counts.diagonal(), self.predicted)
+
+    @property
+    def specificity(self) -> Array:
+        return 1 - _share(self.predicted - self.counts.diagonal(), self.total - self.reference)
+
+    @property
+    def omission(self) -> Array:
+        return 1 - self.sensitivity
+
+    @property
+    def commission(self) -> Array:
+        """Zero for a class that was never predicted, as Khoury Junior et al. print it."""
+        return np.nan_to_num(1 - self.precision)
+
+    @property
+    def kappa(self) -> float:
+        return float(_share(self.accuracy - self._chance, 1 - self._chance))
+
+    @property
+    def class_kappa(self) -> Array:
+        """Conditional on the reference class, so it goes with omission."""
+        expected = self.predicted * self.reference
+        return _share(self.total * self.counts.diagonal() - expected, self.total * self.reference - expected)
+
+    @property
+    def kappa_variance(self) -> float:
+        """For large samples of independent items (Hudson and Ramm, 1987)."""
+        if math.isnan(self.kappa):
+            return math.nan
+        shares = self.counts / self.total
+        rows, columns = shares.sum(axis=1), shares.sum(axis=0)
+        right, chance = self.accuracy, self._chance
+        third = shares.diagonal() @ (rows + columns)
+        fourth = (shares * (columns[:, None] + rows) ** 2).sum()
+        variance = (
+            right * (1 - right) / (1 - chance) ** 2
+            + 2 * (1 - right) * (2 * right * chance - third) / (1 - chance) ** 3
+            + (1 - right) ** 2 * (fourth - 4 * chance**2) / (1 - chance) ** 4
+        )
+        return max(float(variance), 0.0) / self.total
+
+    @property
+    def _chance(self) -> float:
+        return float(_share(self.predicted @ self.reference, self.total**2))
 
 
 def paired_tests(first: Outcomes, second: Outcomes) -> dict[str, Any]:
@@ -135,7 +228,18 @@ def paired_tests(first: Outcomes, second: Outcomes) -> dict[str, Any]:
     }
 
 
+def kappa_z_test(first: ErrorMatrix, second: ErrorMatrix) -> tuple[float, float]:
+    """Z and its two-sided p for two kappas, taken as independent."""
+    z = float(_share(first.kappa - second.kappa, math.sqrt(first.kappa_variance + second.kappa_variance)))
+    z = 0.0 if first.kappa == second.kappa else z
+    return z, math.erfc(abs(z) / math.sqrt(2))
+
+
 def _plain(value: Any) -> Any:
     """As JSON holds it: None where a figure is undefined."""
     value = value.item() if isinstance(value, np.generic) else value
     return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def _share(part: Array | float, whole: Array | float) -> Array:
+    return part / np.where(np.equal(whole, 0), np.nan, whole)

@@ -4,41 +4,21 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from woodlens.core import Sample, UsageError
 from woodlens.ml import Examples, Method, Settings, Stage, call_with, fit_stages, settings_of
-from woodlens.species.features.base import Feature, feature_class, feature_kinds
+from woodlens.species.features.base import Feature
+from woodlens.species.features.table import FEATURES
 from woodlens.species.predictor import Predictor, feature_rows
-from woodlens.species.training.backbones import embedding_views
-from woodlens.species.training.lab_features import bigd_views, pore_views, spectrum_views
-from woodlens.species.training.training_set import TrainingSet
+from woodlens.species.training.data_set import TrainingSet
+from woodlens.species.training.feature_makers import bigd_views, embedding_views, pore_views, spectrum_views
+from woodlens.species.training.learners import LEARNERS, REDUCTIONS
 
-# Where each is in `woodlens.learners`. They are imported when used, since scikit-learn is slow to load.
-REDUCTIONS = {
-    "pca": "reductions.pca",
-    "kernel-pca": "kernel_pca.kernel_pca",
-    "oblique-pca": "reductions.oblique_pca",
-    "fisher": "reductions.fisher",
-    "factors": "reductions.factors",
-    "stepwise": "ml.stepwise_selection.stepwise",
-}
-LEARNERS = {
-    "linear": "ridge.ridge",
-    "tree": "trees.decision_tree",
-    "fuzzy": "fuzzy_rules.fuzzy_rules",
-    "knn": "standard.nearest_neighbours",
-    "svm": "standard.svm",
-    "mlp": "standard.perceptron",
-    "secant-mlp": "ml.secant_network.secant_mlp",
-    "pnn": "standard.probabilistic_network",
-    "boosted": "trees.boosted_trees",
-    "forest": "trees.forest",
-}
-# Only the linear learner and PCA cope with more columns. For the rest, PCA comes first.
+# Only these stages cope with more than _MOST_COLUMNS columns. Before any other, PCA narrows the rows.
+_WIDE_STAGES = ("pca", "kernel-pca", "linear")
 _MOST_COLUMNS, _NARROWED_COLUMNS = 1024, 128
 # The features that are made from more than their settings.
 _MAKERS: dict[str, Callable[..., list[Feature]]] = {
@@ -51,24 +31,18 @@ _MAKERS: dict[str, Callable[..., list[Feature]]] = {
 
 @dataclass(frozen=True)
 class Recipe:
-    """A method's fit function. Its settings are those of its parts."""
+    """A fit function made of named features, a reduction and a learner. Its settings are those of its parts."""
 
     features: tuple[str, ...]
     reduction: str | None
     learner: str
-    # Where they differ from the parts' own.
+    # Settings whose defaults differ from those of the parts.
     defaults: Settings = field(default_factory=dict)
 
-    @property
-    def __signature__(self) -> inspect.Signature:
+    def offered_settings(self) -> dict[str, inspect.Parameter]:
         parts = [*map(_feature_maker, self.features), *self._stages()]
         offered = {name: parameter for part in parts for name, parameter in settings_of(part).items()}
-        return inspect.Signature(
-            [
-                parameter.replace(default=self.defaults.get(name, parameter.default))
-                for name, parameter in offered.items()
-            ]
-        )
+        return {name: each.replace(default=self.defaults.get(name, each.default)) for name, each in offered.items()}
 
     def can_use(self, sample: Sample, settings: Settings) -> bool:
         return {"spectrum" if name == "spectrum" else "photo" for name in self.features} <= sample.inputs
@@ -81,16 +55,11 @@ class Recipe:
     def prepare(self, training_set: TrainingSet, given: Settings) -> tuple[tuple[Feature, ...], Examples, list[Stage]]:
         """The fitted features, their rows, and the stages that are yet to be fitted to those."""
         settings = {**self.defaults, **given}
-        features, examples = fit_features(
-            training_set, [_views(name, training_set, settings) for name in self.features]
-        )
+        views = [_views(name, training_set, settings) for name in self.features]
+        features, examples = fit_features(training_set, views)
         stages: list[Stage] = [partial(call_with, stage, settings) for stage in self._stages()]
-        if len(examples.columns) > _MOST_COLUMNS and (self.reduction or self.learner) not in (
-            "pca",
-            "kernel-pca",
-            "linear",
-        ):
-            stages.insert(0, partial(_stage(REDUCTIONS, "pca", "reduction"), components=_NARROWED_COLUMNS))
+        if len(examples.columns) > _MOST_COLUMNS and (self.reduction or self.learner) not in _WIDE_STAGES:
+            stages.insert(0, partial(REDUCTIONS["pca"], components=_NARROWED_COLUMNS))
         return features, examples, stages
 
     def _stages(self) -> list[Stage]:
@@ -109,46 +78,38 @@ def composed_method(name: str) -> Method:
 
 
 def usable_by(methods: Sequence[Method], settings: Settings) -> Callable[[Sample], bool]:
-    """Whether all of the methods can learn from a sample. One that doesn't say needs a photo."""
+    """Whether all of the methods can learn from a sample. A method without `can_use` needs a photo."""
     tests = [getattr(method.fit, "can_use", lambda sample, _: sample.photo is not None) for method in methods]
     return lambda sample: all(can_use(sample, settings) for can_use in tests)
 
 
-def feature_names() -> list[str]:
-    return [kind.replace("_", "-") for kind in feature_kinds()]
-
-
 def fit_features(training_set: TrainingSet, views: Sequence[Sequence[Feature]]) -> tuple[tuple[Feature, ...], Examples]:
-    """Fit each feature to the lesson, and lay out its rows. A feature's views after the first add further rows."""
-    every = [view for feature in views for view in feature]
-    by_feature = dict(
-        zip(every, zip(*training_set.store.extracted(every, training_set.samples), strict=True), strict=True)
-    )
-    features = tuple(feature[0].fit(by_feature[feature[0]], training_set.seed) for feature in views)
+    """Fit each feature to the training set, and lay out its rows. Each further view of a feature adds more rows."""
+    samples, every = training_set.samples, [view for feature in views for view in feature]
+    by_view = dict(zip(every, zip(*training_set.store.extracted(every, samples), strict=True), strict=True))
+    features = tuple(first.fit(by_view[first], training_set.seed) for first, *_ in views)
     blocks = [
         feature_rows(features, extracted)
         for view in range(max(map(len, views)))
-        for extracted in zip(*(by_feature[feature[view % len(feature)]] for feature in views), strict=True)
+        for extracted in zip(*(by_view[feature[view % len(feature)]] for feature in views), strict=True)
     ]
-    owners = np.repeat(np.arange(len(blocks)) % len(training_set.samples), [len(block) for block in blocks])
-    widths = (feature.encode(by_feature[each[0]][0]).shape[-1] for feature, each in zip(features, views, strict=True))
-    columns = tuple(
-        name for feature, width in zip(features, widths, strict=True) for name in feature.column_names(width)
-    )
     rows = np.vstack(blocks)
     if all((row == rows[0]).all() for row in rows):
         raise UsageError(
             "the method's features are the same for every photo: choose another method, or check the photos"
         )
-    return features, Examples(
-        rows, training_set.labels[owners], training_set.groups[owners], training_set.classes, columns, training_set.seed
-    )
+    columns: list[str] = []
+    for feature, (first, *_) in zip(features, views, strict=True):
+        columns += feature.column_names(feature.encode(by_view[first][0]).shape[-1])
+    owners = np.repeat(np.arange(len(blocks)) % len(samples), [len(block) for block in blocks])
+    labels, groups = training_set.labels[owners], training_set.groups[owners]
+    return features, Examples(rows, labels, groups, training_set.classes, tuple(columns), training_set.seed)
 
 
 def _feature_maker(name: str) -> Callable[..., Any]:
-    maker = _MAKERS.get(name) or feature_class(name.replace("-", "_"))
+    maker = _MAKERS.get(name) or FEATURES.get(name.replace("-", "_"))
     if maker is None:
-        raise UsageError(f'there is no feature named "{name}": choose from {", ".join(feature_names())}')
+        raise UsageError(f'there is no feature named "{name}": choose from {", ".join(FEATURES).replace("_", "-")}')
     return maker
 
 
@@ -157,13 +118,7 @@ def _views(name: str, training_set: TrainingSet, settings: Settings) -> list[Fea
     return [call_with(maker, settings)] if isinstance(maker, type) else call_with(maker, settings, training_set)
 
 
-def _stage(places: Mapping[str, str], name: str, role: str) -> Stage:
-    if name not in places:
-        raise UsageError(f'there is no {role} named "{name}": choose from {", ".join(places)}')
-    module, function = places[name].rsplit(".", 1)
-    return getattr(
-        import_module(
-            f"woodlens.{module}" if module.startswith("ml") else f"woodlens.species.training.learners.{module}"
-        ),
-        function,
-    )
+def _stage(table: Mapping[str, Stage], name: str, role: str) -> Stage:
+    if name not in table:
+        raise UsageError(f'there is no {role} named "{name}": choose from {", ".join(table)}')
+    return table[name]

@@ -1,70 +1,146 @@
-"""Teaching a classifier."""
+"""Trains, evaluates and compares classifiers. `woodlens.methods` calls these."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 
 import numpy as np
 
-from woodlens.core import ScaleLike, parse_scale
-from woodlens.io import PathLike, refuse_overwriting
+from woodlens.core import ScaleLike, UsageError, noun, parse_scale
+from woodlens.io import PathLike, listing, name_key, refuse_overwriting
 from woodlens.ml import Method, checked_settings
 from woodlens.species.identifier import Identifier
 from woodlens.species.quality import LEAST_SHARPNESS
-from woodlens.species.training.classifier_report import ClassifierReport
-from woodlens.species.training.cross_validation import CrossValidation
-from woodlens.species.training.data_set import Data, survey
+from woodlens.species.training.cross_validation import cross_validate, fit_classifier
+from woodlens.species.training.data_set import ClassifierOptions, Data, read_data_set
 from woodlens.species.training.magnification import fit_magnification
-from woodlens.species.training.options import ClassifierOptions
+from woodlens.species.training.outcomes import UNTAUGHT, Answers, Outcomes
 from woodlens.species.training.recipe import usable_by
+from woodlens.species.training.report import ClassifierReport
 
 
 @dataclass(frozen=True)
-class Training:
+class ClassifierTraining:
+    """The result of `train_classifier`.
+
+    Attributes:
+        model: The classifier, fitted to all the data.
+        report: The figures of its cross-validation. `records()` gives them as dictionaries, and `write_page(path)`
+            writes them as HTML.
+
+    >>> import woodlens
+    >>> rng = np.random.default_rng(0)
+    >>> def photo(grey):
+    ...     return rng.integers(grey, grey + 60, (48, 48, 3), dtype=np.uint8)
+    >>> samples = [woodlens.Sample(photo(grey), name) for name, grey in [("ash", 160), ("walnut", 40)] * 6]
+    >>> training = woodlens.train_classifier(samples, method="first-order:linear", cache=False)
+    >>> training.model, training.report.records()[0]["accuracy"]
+    (<Identifier: first-order:linear, 2 classes>, 1.0)
+    """
+
     model: Identifier
-    # Of the cross-validation.
     report: ClassifierReport
 
 
 def train(
-    data: Data, out: PathLike | None, row: Method, job: ClassifierOptions, *, scale: ScaleLike | None
-) -> Training:
-    """Cross-validate a method by group, calibrate it on those answers, fit it to all the data, and save it to `out`.
-
-    `data` is a folder with one subfolder a class, a table, or a list of `Sample`. The options are the fields of `Job`.
-    `scale`, the photos' millimetres a pixel, is kept to check later photos against.
-    """
+    data: Data, out: PathLike | None, method: Method, options: ClassifierOptions, *, scale: ScaleLike | None
+) -> ClassifierTraining:
+    """Cross-validate a method by group, calibrate it on those answers, fit it to all the data, and save it to `out`."""
     scale_mm = None if scale is None else parse_scale(scale).x_mm
-    job = replace(job, settings=checked_settings(job.settings, [row.fit]))
-    store = job.open_store()
-    found = survey(data, job.columns, store, job.log, to_split=True, usable=usable_by([row], job.settings))
-    inputs = [data, *(file for sample in found.samples for file in sample.files)]
+    options = replace(options, settings=checked_settings(options.settings, [method.fit]))
+    store = options.open_store()
+    data_set = read_data_set(
+        data, options.columns, store, options.log, to_split=True, usable=usable_by([method], options.settings)
+    )
+    inputs = [data, *(file for sample in data_set.samples for file in sample.files)]
     refuse_overwriting([out], (path for path in inputs if isinstance(path, str | os.PathLike)))
 
-    trial = CrossValidation(row, found, store, job)
-    validation = trial.cross_validate()
-    predictor, gallery = trial.fit(np.arange(len(found.samples)))
+    validation = cross_validate(method, data_set, store, options)
+    predictor, gallery = fit_classifier(method, data_set.training_set(store, options), options.settings)
+    median_sharpness = float(np.median(np.nan_to_num(data_set.fingerprints["sharpness"], nan=1)))
     model = Identifier(
-        method=row.name,
+        method=method.name,
         predictor=predictor,
         gallery=gallery,
         temperature=validation.temperature,
         least_familiarity=validation.outcomes.least_familiarity,
         # Some wood is smooth. A photo is not blurred while it is nearly as sharp as those that were taught.
-        least_sharpness=min(LEAST_SHARPNESS, 0.6 * float(np.median(np.nan_to_num(found.prints["sharpness"], nan=1)))),
-        digests=tuple(sorted(digest for sample in found.samples for digest in sample.digests)),
-        magnification=fit_magnification(found, store, scale_mm),
+        least_sharpness=min(LEAST_SHARPNESS, 0.6 * median_sharpness),
+        digests=tuple(sorted(digest for sample in data_set.samples for digest in sample.digests)),
+        magnification=fit_magnification(data_set, store, scale_mm),
         training={
-            "photos": len(found.samples),
-            "seed": job.seed,
-            "settings": dict(job.settings),
-            "notes": found.notes,
+            "photos": len(data_set.samples),
+            "seed": options.seed,
+            "settings": dict(options.settings),
+            "notes": data_set.notes,
             "woodlens": version("woodlens"),
         },
         scores=validation.outcomes.summary() | {"classes": validation.outcomes.per_class()},
     )
     if out is not None:
         model.save(out)
-    return Training(
-        model, ClassifierReport(found.source, validation.basis, [validation.outcomes], found.notes, found.failures)
+    report = ClassifierReport(
+        data_set.source, validation.basis, [validation.outcomes], data_set.notes, data_set.failures
     )
+    return ClassifierTraining(model, report)
+
+
+def evaluate(data: Data, model: Identifier | PathLike, options: ClassifierOptions) -> ClassifierReport:
+    identifier = model if isinstance(model, Identifier) else Identifier.load(model)
+    store = options.open_store()
+    predictor = identifier.predictor
+    data_set = read_data_set(
+        data, options.columns, store, options.log, to_split=False,
+        usable=lambda sample: predictor.can_answer(sample.inputs), features=predictor.features,
+    )  # fmt: skip
+    numbers = {name_key(name): at for at, name in enumerate(identifier.classes)}
+    labels = np.array([numbers.get(name_key(sample.label), UNTAUGHT) for sample in data_set.samples])
+    if (labels == UNTAUGHT).all():
+        raise UsageError(
+            f"{data_set.source}: none of its classes ({listing(data_set.classes, 5)}) is one of the model's "
+            f"({listing(identifier.classes, 5)}): name them as in training"
+        )
+
+    notes = []
+    if untaught := [name for name in data_set.classes if name_key(name) not in numbers]:
+        notes.append(f'Not taught, so scored only by whether "unknown" is said: {listing(untaught)}.')
+    taught = set(identifier.digests)
+    seen = np.array([bool(sample.digests & taught) for sample in data_set.samples])
+    only_seen = seen[labels != UNTAUGHT].all()
+    if only_seen:
+        notes.append(
+            f"The model was trained on these very {noun(data_set.samples)}, so the figures say nothing about new ones. "
+            f"Its cross-validated accuracy is {identifier.scores['accuracy']:.1%}."
+        )
+    elif seen.any():
+        names = listing(data_set.samples[at].name for at in np.flatnonzero(seen))
+        notes.append(f"Left out, since the model was trained on them: {names}.")
+    for note in notes:
+        options.log(note)
+
+    scored = np.flatnonzero(only_seen | ~seen)
+    samples = [data_set.samples[at] for at in scored]
+    probabilities, familiarity = [], []
+    for evidence in map(identifier.evidence, store.extracted(predictor.features, samples)):
+        probabilities.append(identifier.probabilities([evidence]))
+        familiarity.append(identifier.gallery.familiarity([evidence]))
+    answers = Answers(samples, labels[scored], data_set.groups[scored], np.array(probabilities), np.array(familiarity))
+    extras = {"seen_in_training": int(seen.sum())}
+    outcomes = Outcomes(
+        identifier.method, identifier.classes, answers, identifier.least_familiarity, data_set.groups_given, extras
+    )
+    return ClassifierReport(
+        data_set.source, "A trained model's answers.", [outcomes], data_set.notes + notes, data_set.failures
+    )
+
+
+def compare(data: Data, methods: Sequence[Method], options: ClassifierOptions) -> ClassifierReport:
+    options = replace(options, settings=checked_settings(options.settings, [method.fit for method in methods]))
+    store = options.open_store()
+    data_set = read_data_set(
+        data, options.columns, store, options.log, to_split=True, usable=usable_by(methods, options.settings)
+    )
+    validations = [cross_validate(method, data_set, store, options) for method in methods]
+    outcomes = [validation.outcomes for validation in validations]
+    return ClassifierReport(data_set.source, validations[0].basis, outcomes, data_set.notes, data_set.failures)

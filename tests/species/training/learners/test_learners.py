@@ -9,13 +9,12 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
+from woodlens.ml import fit_stages
 from woodlens.ml.fitting import Examples
 from woodlens.ml.steps import run_steps
 from woodlens.species.training.learners.fuzzy_rules import fuzzy_rules
-from woodlens.species.training.learners.ridge import ridge
-from woodlens.species.training.learners.standard import nearest_neighbours, svm
+from woodlens.species.training.learners.standard import nearest_neighbours, ridge, svm
 from woodlens.species.training.learners.trees import decision_tree, forest
-from woodlens.species.training.recipe import fit_stages
 
 
 def clouds(seed, *, classes=3, width=5, count=90):

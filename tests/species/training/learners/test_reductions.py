@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from sklearn.decomposition import KernelPCA
 from statsmodels.multivariate.factor_rotation import rotate_factors
 
 from woodlens.ml.fitting import Examples
 from woodlens.ml.steps import run_steps
-from woodlens.species.training.learners.reductions import factors, fisher, kmo, oblique_pca, pca
-from woodlens.species.training.learners.rotations import varimax
+from woodlens.species.training.learners.reductions import factors, fisher, kernel_pca, kmo, oblique_pca, pca, varimax
 
 
 @pytest.fixture
@@ -57,3 +57,10 @@ def test_varimax_agrees_with_statsmodels():
     loadings = np.random.default_rng(0).normal(size=(12, 3))
     expected = rotate_factors(loadings, "varimax")[0]
     np.testing.assert_allclose(np.sort(abs(varimax(loadings))), np.sort(abs(expected)), atol=1e-3)
+
+
+def test_the_frozen_steps_give_what_scikit_learn_gives():
+    rows, new = np.random.default_rng(0).normal(size=(2, 30, 6)).astype(np.float32)
+    fitted = kernel_pca(Examples(rows, np.zeros(30), np.arange(30), ("a",), tuple("abcdef")), components=4)
+    expected = KernelPCA(4, kernel="rbf", gamma=fitted.steps[0].gamma).fit(rows).transform(new)
+    np.testing.assert_allclose(run_steps(fitted.steps, new), expected, atol=1e-4)

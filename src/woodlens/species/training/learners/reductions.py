@@ -1,22 +1,24 @@
-"""The four ways in which Bressane's thesis reduces its features. Each takes standardised rows."""
+"""Reductions of standardised rows: the four of Bressane's thesis, and kernel PCA."""
 
 import warnings
+from itertools import combinations
 
 import numpy as np
 from pydantic import PositiveInt
 from scipy.linalg import eigh
-from sklearn.decomposition import PCA, FactorAnalysis
-from sklearn.exceptions import ConvergenceWarning
 
 from woodlens.core import Array
-from woodlens.ml import Examples, Fitted, affine
-from woodlens.species.training.learners.rotations import promax, varimax
+from woodlens.ml import Examples, Fitted, Kernel, affine
 
 # A component with a smaller share of the first one's variance is rounding error.
 _NEGLIGIBLE = 1e-8
 _SHRINKAGE = 1e-3
-# Factors all get the same variance, so those that few rows can't support would be noise as loud as the rest.
+# All factors get the same variance. With too few rows, the last ones would be noise as strong as the real ones.
 _ROWS_A_FACTOR = 5
+
+_MOST_SWEEPS = 50
+_SETTLED_RADIANS = 1e-4
+_PROMAX_POWER = 4
 
 
 def pca(examples: Examples, *, components: PositiveInt = 20) -> Fitted:
@@ -50,6 +52,9 @@ def fisher(examples: Examples, *, components: PositiveInt = 20) -> Fitted:
 
 def factors(examples: Examples, *, components: PositiveInt = 20) -> Fitted:
     """Maximum-likelihood factor analysis with a varimax rotation. Scores are by regression."""
+    from sklearn.decomposition import FactorAnalysis
+    from sklearn.exceptions import ConvergenceWarning
+
     rows = examples.rows.astype(float)
     count = len(_principal_axes(examples, min(components, len(rows) // _ROWS_A_FACTOR))[1])
     # With features that nearly repeat, the likelihood keeps creeping up long after the loadings have settled.
@@ -74,7 +79,54 @@ def kmo(rows: Array) -> float:
     return float(plain / (plain + partial))
 
 
+def kernel_pca(examples: Examples, *, components: PositiveInt = 20) -> Fitted:
+    """Principal components in the space of a Gaussian kernel."""
+    from sklearn.decomposition import KernelPCA
+
+    kernel = Kernel(examples.rows, 0.5 / examples.total_variance)
+    similarities = kernel(examples.rows).astype(float)
+    model = KernelPCA(components, kernel="precomputed", remove_zero_eig=True, random_state=examples.seed)
+    model.fit(similarities)
+    # Centring the kernel and projecting are both affine, so they freeze into one step.
+    weights = (model.eigenvectors_ / np.sqrt(model.eigenvalues_)).T
+    weights -= weights.mean(axis=1, keepdims=True)
+    names = tuple(f"kpc_{number}" for number in range(1, len(weights) + 1))
+    steps = (kernel, affine(weights, -weights @ similarities.mean(axis=0)))
+    return Fitted(steps, f"{len(names)} kernel principal components.", names)
+
+
+def varimax(loadings: Array) -> Array:
+    """The orthogonal rotation that maximises the variance of the squared loadings (Kaiser, 1958).
+
+    It turns one pair of components at a time. The usual iteration by SVD can swing between two states for ever.
+    """
+    rotated = loadings.T.astype(float, order="C")
+    for _ in range(_MOST_SWEEPS):
+        largest = 0.0
+        for first, second in combinations(rotated, 2):
+            plane = first + 1j * second
+            squares = plane * plane
+            angle = np.angle(squares @ squares - squares.sum() ** 2 / len(plane)) / 4
+            plane *= np.exp(-1j * angle)
+            first[:], second[:] = plane.real, plane.imag
+            largest = max(largest, abs(angle))
+        if largest < _SETTLED_RADIANS:
+            break
+    return rotated.T
+
+
+def promax(loadings: Array) -> Array:
+    """The oblique pattern nearest to a power of the varimax loadings (Hendrickson and White, 1964)."""
+    orthogonal = varimax(loadings)
+    target = orthogonal * abs(orthogonal) ** (_PROMAX_POWER - 1)
+    transform = np.linalg.lstsq(orthogonal, target / abs(target).max(axis=0))[0]
+    # Scaled so that every component has unit variance.
+    return orthogonal @ (transform * np.linalg.norm(np.linalg.pinv(transform), axis=1))
+
+
 def _principal_axes(examples: Examples, components: int) -> tuple[Array, Array, float]:
+    from sklearn.decomposition import PCA
+
     rows = examples.rows
     model = PCA(max(min(components, len(rows) - 1, rows.shape[1]), 1), random_state=examples.seed).fit(rows)
     real = model.explained_variance_ >= _NEGLIGIBLE * model.explained_variance_[0]

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveInt
 from scipy.sparse import csr_array, vstack
-from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
-from sklearn.tree import DecisionTreeClassifier
 
 from woodlens.core import Array
 from woodlens.ml import Activation, Examples, Fitted, Trees
@@ -16,6 +14,8 @@ _IMPORTANCES_SHOWN = 10
 
 
 def decision_tree(examples: Examples, *, max_depth: PositiveInt = 8, min_leaf: PositiveInt = 2) -> Fitted:
+    from sklearn.tree import DecisionTreeClassifier
+
     # With a class or two of a few photos, a leaf of several would leave no split to make.
     leaf = min(min_leaf, max(int(np.median(np.bincount(examples.labels))) // 2, 1))
     model = DecisionTreeClassifier(
@@ -27,6 +27,8 @@ def decision_tree(examples: Examples, *, max_depth: PositiveInt = 8, min_leaf: P
 
 
 def forest(examples: Examples, *, trees: PositiveInt = 100) -> Fitted:
+    from sklearn.ensemble import RandomForestClassifier
+
     model = RandomForestClassifier(trees, random_state=examples.seed).fit(examples.rows, examples.labels)
     grown = [each.tree_ for each in model.estimators_]
     return _frozen(grown, [tree.value[:, 0] for tree in grown], _importances(model, examples))
@@ -34,7 +36,10 @@ def forest(examples: Examples, *, trees: PositiveInt = 100) -> Fitted:
 
 def boosted_trees(examples: Examples, *, rounds: PositiveInt = 50) -> Fitted:
     """Deep trees boosted by reweighting (SAMME), which is the nearest open method to the thesis's C5.0."""
-    # Too few leaves to fit the rows exactly, or boosting would end after one round.
+    from sklearn.ensemble import AdaBoostClassifier
+    from sklearn.tree import DecisionTreeClassifier
+
+    # Leaves are limited, since boosting would end after one round if a tree fitted the rows exactly.
     leaves = max(len(examples.rows) // 8, len(examples.classes) + 1)
     tree = DecisionTreeClassifier(max_leaf_nodes=leaves, max_features="sqrt")
     model = AdaBoostClassifier(tree, n_estimators=rounds, random_state=examples.seed)

@@ -1,15 +1,15 @@
-"""Which photos and spectra get one answer together."""
+"""Sorts the sources of `identify` into queries. A query is the photos and spectra that get one answer together."""
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
 
-from woodlens.core import InputError, Sample, Spectrum, UsageError
+from woodlens.core import InputError, Log, Sample, Spectrum, UsageError
 from woodlens.io import (
     IMAGE_SUFFIXES,
     SPECTRUM_SUFFIXES,
@@ -33,61 +33,34 @@ Source = PictureSource | Spectrum | Sample
 
 
 @dataclass(frozen=True)
-class Question:
+class Query:
     source: str
     samples: Sequence[Sample]
     # Files that belong with these, and could not be read.
     refused: Sequence[str] = ()
 
 
-def plan_questions(
-    sources: Source | Iterable[Source],
-    inputs: Collection[str],
-    *,
-    by: By,
-    columns: Columns,
-    log: Callable[[str], None] = lambda _note: None,
-) -> tuple[list[Question], list[InputError]]:
-    """`inputs` is what the model reads: "photo", "spectrum" or both."""
-    if by not in get_args(By):
-        raise UsageError(f'by is "{by}": choose from {", ".join(get_args(By))}')
-    plan = _Plan(by, inputs, log)
-    for source in [sources] if isinstance(sources, str | os.PathLike | np.ndarray | Spectrum | Sample) else sources:
-        try:
-            if isinstance(source, Sample):
-                plan.add(source)
-            elif isinstance(source, Spectrum):
-                plan.add(Sample(None, "", spectra=(source,)))
-            elif isinstance(source, np.ndarray):
-                plan.add(Sample(source, ""))
-            else:
-                plan.add_path(Path(source), columns)
-        except InputError as error:
-            plan.failures.append(error)
-    return [plan.question(key) for key in plan.samples], plan.failures
-
-
 @dataclass
-class _Plan:
+class _QueryPlanner:
     by: By
     inputs: Collection[str]
-    log: Callable[[str], None]
-    # By the name of the answer, and whatever else tells apart two answers of one name.
+    log: Log
+    # The key is the answer's name, and a second value that separates two answers of the same name.
     samples: dict[tuple[str, object], list[Sample]] = field(default_factory=lambda: defaultdict(list))
     failures: list[InputError] = field(default_factory=list)
     # The answers that have one file so far, by its path without the suffix.
     unpaired: dict[Path, list[Sample]] = field(default_factory=dict)
-    # Unreadable files, by what they would have joined: a key of `samples`, a sample, or a file's `_tie`.
+    # Unreadable files, by what they would have joined: a key of `samples`, a sample, or a file's `_join_key`.
     refused: dict[object, list[str]] = field(default_factory=lambda: defaultdict(list))
 
-    def question(self, key: tuple[str, object]) -> Question:
+    def query(self, key: tuple[str, object]) -> Query:
         samples = self.samples[key]
-        ties = [key, *samples, *(self._tie(file) for sample in samples for file in sample.files)]
-        refused = (name for tie in dict.fromkeys(ties) for name in self.refused.get(tie, ()))
-        return Question(key[0], samples, [each.source for each in self.failures] if self.by == "all" else list(refused))
+        join_keys = [key, *samples, *(self._join_key(file) for sample in samples for file in sample.files)]
+        refused = (name for each in dict.fromkeys(join_keys) for name in self.refused.get(each, ()))
+        return Query(key[0], samples, [each.source for each in self.failures] if self.by == "all" else list(refused))
 
-    def _tie(self, file: Path) -> Path:
-        """Alike for the files that get one answer."""
+    def _join_key(self, file: Path) -> Path:
+        """A path that is the same for all files that get one answer."""
         if self.by == "folder":
             return file.parent
         return file.with_suffix("") if self.by == "auto" and len(self.inputs) > 1 and file.name else file
@@ -122,10 +95,10 @@ class _Plan:
                     self.log(f"{file}: passed over, as it holds no spectrum")
                 else:
                     self.failures.append(error)
-                    self.refused[self._tie(file)].append(str(file))
+                    self.refused[self._join_key(file)].append(str(file))
 
     def _add_file(self, file: Path) -> None:
-        samples, stem = samples_in(file, self.inputs), self._tie(file)
+        samples, stem = samples_in(file, self.inputs), self._join_key(file)
         partner = self.unpaired.pop(stem, None)
         if self.by == "auto" and len(self.inputs) > 1 and partner and partner[0].inputs != samples[0].inputs:
             partner += samples
@@ -151,6 +124,33 @@ class _Plan:
                 self.add(sample)
         for name, label, group, rest in table.refused:
             self.refused[key(group, label) if self.by == "auto" and group else rest].append(name)
+
+
+def plan_queries(
+    sources: Source | Iterable[Source],
+    inputs: Collection[str],
+    *,
+    by: By,
+    columns: Columns,
+    log: Log = lambda _note: None,
+) -> tuple[list[Query], list[InputError]]:
+    """`inputs` is what the model reads: "photo", "spectrum" or both."""
+    if by not in get_args(By):
+        raise UsageError(f'by is "{by}": choose from {", ".join(get_args(By))}')
+    plan = _QueryPlanner(by, inputs, log)
+    for source in [sources] if isinstance(sources, str | os.PathLike | np.ndarray | Spectrum | Sample) else sources:
+        try:
+            if isinstance(source, Sample):
+                plan.add(source)
+            elif isinstance(source, Spectrum):
+                plan.add(Sample(None, "", spectra=(source,)))
+            elif isinstance(source, np.ndarray):
+                plan.add(Sample(source, ""))
+            else:
+                plan.add_path(Path(source), columns)
+        except InputError as error:
+            plan.failures.append(error)
+    return [plan.query(key) for key in plan.samples], plan.failures
 
 
 def samples_in(file: Path, inputs: Collection[str]) -> list[Sample]:

@@ -1,10 +1,17 @@
 import numpy as np
 import pytest
+from hypothesis import given, strategies as st
 from numpy.testing import assert_allclose
+from scipy.signal import savgol_filter
 
 from woodlens.core.errors import InputError, UsageError
 from woodlens.core.spectrum import Spectrum
-from woodlens.species.features.spectrum_grid import Grid, common_grid
+from woodlens.species.features.spectrum_preprocessing import (
+    Grid,
+    common_grid,
+    smoothed_derivative,
+    standard_normal_variate,
+)
 
 GRID = Grid(np.arange(1000.0, 2001, 5), "nm", "reflectance")
 
@@ -48,3 +55,14 @@ def test_one_short_file_does_not_narrow_the_common_range():
 def test_a_range_outside_the_spectra_is_wrong_usage():
     with pytest.raises(UsageError, match="share under 5 points from 350 to 900 nm"):
         common_grid([wood(GRID.x)], span=(350, 900))
+
+
+@given(st.integers(21, 60), st.sampled_from([3, 5, 21]), st.integers(1, 2))
+def test_the_derivative_is_scipys(points, window, order):
+    values = np.random.default_rng(points).normal(size=(2, points))
+    expected = savgol_filter(values, window, 2, order)
+    np.testing.assert_allclose(smoothed_derivative(values, order=order, window=window), expected, atol=1e-9)
+
+
+def test_a_flat_spectrum_gives_zeros():
+    assert not standard_normal_variate(np.full(8, 0.5)).any()

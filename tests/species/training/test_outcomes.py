@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 from sklearn.metrics import multilabel_confusion_matrix
 from statsmodels.stats.inter_rater import cohens_kappa
 
-from woodlens.species.training.error_matrix import ErrorMatrix, kappa_z_test
+from woodlens.species.training.outcomes import ErrorMatrix, kappa_z_test
 
 
 def test_every_figure_that_khoury_printed(shared):

@@ -5,13 +5,14 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import roc_curve
 
 from woodlens.core import Array, InputError, Sample, noun, resize
 from woodlens.io import PathLike, read_photo, refuse_overwriting
 from woodlens.ml import statistics
 from woodlens.reports import Curve, FigureTable, decimal, percent, picture_address, plot_address, write_page
-from woodlens.species.features.windows import central_square
-from woodlens.species.training.outcomes import STRANGER, Outcomes, paired_tests
+from woodlens.species.features.base import central_square
+from woodlens.species.training.outcomes import UNTAUGHT, Outcomes, paired_tests
 
 _MISTAKES_SHOWN = 12
 _PICTURE_SIDE = 224
@@ -25,7 +26,7 @@ _CLASS_SHARES = ("precision", "sensitivity", "specificity", "omission", "commiss
 class ClassifierReport:
     # What the data is called.
     source: str
-    # How the answers were come by.
+    # A sentence on how the answers were obtained.
     basis: str
     outcomes: list[Outcomes]
     notes: list[str]
@@ -36,7 +37,7 @@ class ClassifierReport:
         records = []
         for method in self.outcomes:
             versus = [paired_tests(method, other) for other in self.outcomes if other is not method]
-            records.append(method.record() | ({"versus": versus} if versus else {}) | {"notes": self.notes})
+            records.append(method.to_dict() | ({"versus": versus} if versus else {}) | {"notes": self.notes})
         return records
 
     def tables(self) -> list[FigureTable]:
@@ -128,7 +129,7 @@ def _interval(ends: list[float] | None) -> str:
 def _section(outcomes: Outcomes) -> dict[str, Any]:
     known, answers = outcomes.known, outcomes.answers
     truths = known.labels[:, None] == np.arange(len(outcomes.classes))
-    strangers = answers.labels == STRANGER
+    untaught = answers.labels == UNTAUGHT
     stated, achieved, counts = statistics.reliability(known.confidence, known.right)
     steady = counts >= min(_LEAST_IN_BIN, counts.max())
     return {
@@ -142,26 +143,29 @@ def _section(outcomes: Outcomes) -> dict[str, Any]:
             if truth.any() and not truth.all()
         ],
         "reliability": Curve("On the dashed line, a probability means what it says.", stated[steady], achieved[steady]),
-        "stranger_roc": _roc("By familiarity", strangers, -answers.familiarity) if strangers.any() else None,
+        "untaught_roc": _roc("By familiarity", untaught, -answers.familiarity) if untaught.any() else None,
         "mistakes": _mistakes(outcomes),
     }
 
 
 def _roc(name: str, positive: Array, scores: Array) -> Curve:
-    return Curve(f"{name}: area {statistics.roc_area(positive, scores):.3f}", *statistics.roc_curve(positive, scores))
+    false_rates, true_rates, _ = roc_curve(positive, scores)
+    return Curve(f"{name}: area {statistics.roc_area(positive, scores):.3f}", false_rates, true_rates)
 
 
 def _mistakes(outcomes: Outcomes) -> list[dict[str, Any]]:
     known = outcomes.known
     mistakes = []
     for at in [at for at in np.argsort(-known.confidence) if not known.right[at]][:_MISTAKES_SHOWN]:
-        sample, said = known.samples[at], known.best[at]
-        typical = sorted(np.flatnonzero(known.labels == said), key=lambda other: -known.probabilities[other, said])[:1]
+        sample, predicted = known.samples[at], known.best[at]
+        typical = sorted(
+            np.flatnonzero(known.labels == predicted), key=lambda other: -known.probabilities[other, predicted]
+        )[:1]
         mistakes.append(
             {
                 "name": sample.name,
                 "label": sample.label,
-                "taken_for": outcomes.classes[said],
+                "taken_for": outcomes.classes[predicted],
                 "probability": known.confidence[at],
                 "unknown": known.familiarity[at] < outcomes.least_familiarity,
                 "pictures": [_picture(known.samples[shown]) for shown in (at, *typical)],
