@@ -14,11 +14,10 @@ from steps import run_step
 import woodlens
 from woodlens.boards.detector.model import SHIPPED_MODEL
 from woodlens.boards.training.crop_export import CLEAR, write_crops
-from woodlens.boards.training.workflow import train_detector
 from woodlens.core.kinds import KNOTS
 from woodlens.io.images import read_picture
 from woodlens.io.samples import read_samples
-from woodlens.methods import compare, evaluate, find_method
+from woodlens.methods import compare, evaluate, find_method, train_detector
 from woodlens.species.training.data_set import ClassifierOptions, TrainingSet
 
 FRAMES = BOARDS / "vsb-frames"
@@ -77,11 +76,11 @@ def error_of(method: str, settings: dict, seed: int, taught: list, scored: list)
 
 def rcnn(work: Path, _split: str, **options) -> None:
     out = work / "faster-rcnn.woodlens"
-    train_detector(FRAMES, out, method="faster-rcnn", scale=FRAME_SCALE, minutes=30, log=print, **options)
+    train_detector(FRAMES, out, method="faster-rcnn", scale=FRAME_SCALE, minutes=30, tell=print, **options)
 
 
 def percentiles(work: Path, _split: str) -> None:
-    train_detector(FRAMES, work / "percentile-mlp.woodlens", method="percentile-mlp", scale=FRAME_SCALE, log=print)
+    train_detector(FRAMES, work / "percentile-mlp.woodlens", method="percentile-mlp", scale=FRAME_SCALE, tell=print)
 
 
 def models(work: Path) -> dict[str, Path]:
@@ -91,7 +90,7 @@ def models(work: Path) -> dict[str, Path]:
 def detectors(work: Path, split: str) -> None:
     print("| method | map50 | knots found | holes found | false alarms |")
     for name, model in models(work).items():
-        record = evaluate(FRAMES / split, model, scale=FRAME_SCALE, log=lambda _: None).records()[0]
+        record = evaluate(FRAMES / split, model, scale=FRAME_SCALE, tell=lambda _: None).records()[0]
         found = f"{record['knots_found']:.1%} | {record['kinds']['missing_knot']['found']:.1%}"
         print(f"| {name} | {record['map50']:.3f} | {found} | {record['false_alarms']} |", record["ap50"], flush=True)
 

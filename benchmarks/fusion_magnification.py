@@ -18,7 +18,7 @@ def main(data):
     samples = read_samples(Path(data, "endgrain-fips")).samples
     asked = [last for first, last in zip(samples, samples[2:], strict=False) if first.label == last.label]
     taught = [sample for sample in samples if sample not in asked]
-    model = woodlens.train_classifier(taught, method="lbp", log=lambda _: None).model
+    model = woodlens.train_classifier(taught, method="lbp", tell=lambda _: None).model
     print("| enlarged | photos | doubted against their own species |\n| --- | --- | --- |")
     for zoom in (1, 1.5, 2, 3):
         doubted = 0

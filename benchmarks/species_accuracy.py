@@ -15,11 +15,10 @@ from unittest import mock
 import numpy as np
 
 from woodlens.io.samples import read_samples
-from woodlens.methods import compare, evaluate
+from woodlens.methods import compare, evaluate, train_classifier
 from woodlens.ml.statistics import roc_area
 from woodlens.species.identification import identify
-from woodlens.species.training.recipe import LEARNERS, REDUCTIONS
-from woodlens.species.training.workflow import train_classifier
+from woodlens.species.training.learners import LEARNERS, REDUCTIONS
 
 BARKVN20 = "barkvn20/samples.csv"
 NAMED = ("default", "fast", "bark-tree", "bark-fuzzy", "lbp")
@@ -56,7 +55,7 @@ def measure(method: str, train: Path, test: Path | None, file: Path) -> list[str
     seconds = []
     for _cache in ("empty", "filled"):
         started = time.process_time()
-        model = train_classifier(train, file, method=method, log=quiet).model
+        model = train_classifier(train, file, method=method, tell=quiet).model
         seconds.append(time.process_time() - started)
     photos = [sample.photo for sample in read_samples(test or train).samples][::20]
     started = time.process_time()
@@ -64,7 +63,7 @@ def measure(method: str, train: Path, test: Path | None, file: Path) -> list[str
     milliseconds = 1000 * (time.process_time() - started) / len(photos)
     if answers != identify(photos, file):
         sys.exit(f"{method} answers differently after saving and loading")
-    scores = evaluate(test, file, log=quiet).records()[0] if test else model.scores
+    scores = evaluate(test, file, tell=quiet).records()[0] if test else model.scores
     return [
         f"{scores['accuracy']:.1%}",
         " to ".join(f"{end:.1%}" for end in scores["accuracy_95"]),
@@ -86,8 +85,8 @@ def strangers(folder: Path) -> None:
         for turn in "1234":
             asked = [sample for sample in samples if str(sample.group).endswith(turn)]
             taught = [sample for sample in samples if sample not in asked and sample.label not in species[first::4]]
-            model = train_classifier(taught, log=quiet).model
-            answers = evaluate(asked, model, log=quiet).outcomes[0].answers
+            model = train_classifier(taught, tell=quiet).model
+            answers = evaluate(asked, model, tell=quiet).outcomes[0].answers
             known += [sample.label in model.classes for sample in answers.samples]
             familiarity += answers.familiarity.tolist()
             unknown += (answers.familiarity < model.least_familiarity).tolist()
@@ -104,7 +103,7 @@ def pairings(folder: Path) -> None:
     table("learner", *reductions)
     for learner in LEARNERS:
         names = [f"first-order+glcm:{reduction}:{learner}" for reduction in reductions]
-        outcomes = compare(folder / BARKVN20, names, log=quiet).outcomes
+        outcomes = compare(folder / BARKVN20, names, tell=quiet).outcomes
         row(f"`{learner}`", *(f"{each.matrix.accuracy:.1%}" for each in outcomes))
 
 

@@ -18,11 +18,11 @@ from skimage.feature import graycomatrix, graycoprops
 from woodlens.core.parallel import core_count
 from woodlens.io.images import read_picture
 from woodlens.io.samples import read_samples
+from woodlens.methods import train_classifier
 from woodlens.species.features import glcm
 from woodlens.species.identification import identify
 from woodlens.species.training.backbone import load_backbone
 from woodlens.species.training.feature_makers import DEFAULT_BACKBONE
-from woodlens.species.training.workflow import train_classifier
 
 PHOTOS, BATCH = 32, 8
 

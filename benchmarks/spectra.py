@@ -24,7 +24,7 @@ FOLDS = 5
 
 
 def accuracy(samples, method, settings):
-    runs = (woodlens.compare(samples, [method], settings=settings, seed=seed, log=lambda _: None) for seed in SEEDS)
+    runs = (woodlens.compare(samples, [method], settings=settings, seed=seed, tell=lambda _: None) for seed in SEEDS)
     return np.mean([run.records()[0]["accuracy"] for run in runs])
 
 
@@ -35,7 +35,7 @@ def verdicts(samples):
     for fold in range(FOLDS):
         held = set(specimens[fold::FOLDS])
         model = woodlens.train_classifier(
-            [each for each in samples if each.group not in held], log=lambda _: None
+            [each for each in samples if each.group not in held], tell=lambda _: None
         ).model
         asked = [each for each in samples if each.group in held]
         for declared in model.classes:

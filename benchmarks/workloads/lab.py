@@ -56,7 +56,7 @@ def workloads(scratch: Path) -> Iterator[Workload]:
 
     def taught() -> Path:
         if not model.exists():
-            woodlens.train_classifier(collection, model, log=lambda _: None)
+            woodlens.train_classifier(collection, model, tell=lambda _: None)
         return model
 
     yield Workload("pores in a phone's photo", "command", 12, "MP", lambda size: command("pores", photo(size)))

@@ -50,7 +50,7 @@ def bark() -> list[woodlens.Sample]:
 @cache
 def model(scratch: Path, method: str) -> Path:
     with mock.patch.dict(os.environ, WOODLENS_CACHE=str(scratch / "cache")):
-        woodlens.train_classifier(bark()[:TAUGHT], scratch / method, method=method, log=lambda _: None)
+        woodlens.train_classifier(bark()[:TAUGHT], scratch / method, method=method, tell=lambda _: None)
     return scratch / method
 
 
@@ -101,7 +101,7 @@ def evaluate(scratch: Path, count: float) -> Work:
     # Afresh, since a sample remembers its photo's hash.
     samples = [woodlens.Sample(each.photo, each.label, each.group) for each in bark()[TAUGHT : TAUGHT + int(count)]]
     file = model(scratch, "fast")
-    return lambda: woodlens.evaluate(samples, file, log=lambda _: None).write_page(scratch / "report.html")
+    return lambda: woodlens.evaluate(samples, file, tell=lambda _: None).write_page(scratch / "report.html")
 
 
 def read_tree_table(scratch: Path, count: float) -> Work:

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from woodlens.cli._console import log, print_json, print_table, progress
+from woodlens.cli._console import log, print_json, print_table
 from woodlens.core import UsageError
 
 if TYPE_CHECKING:
-    from woodlens.io import Columns
     from woodlens.reports import Report
 
 _TABLE = "Sample table"
@@ -28,10 +27,6 @@ FileColumn = Annotated[str | None, typer.Option(help="The column of files.", ric
 SpectrumColumn = Annotated[str | None, typer.Option(help="The column of spectrum files.", rich_help_panel=_TABLE)]
 LabelColumn = Annotated[str | None, typer.Option(help="The column of classes.", rich_help_panel=_TABLE)]
 GroupColumn = Annotated[str | None, typer.Option(help="The column of trees or specimens.", rich_help_panel=_TABLE)]
-
-
-def job_options(columns: Columns, *, no_cache: bool) -> dict[str, Any]:
-    return {"columns": columns, "cache": not no_cache, "tell": log, "progress": progress}
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, Any]:

@@ -3,11 +3,10 @@ from typing import Annotated, Literal
 import typer
 
 from woodlens.cli import _labels as labels, _learning as shared
-from woodlens.cli._groups import with_option_groups
-from woodlens.cli._scoring import DataOptions
+from woodlens.cli._boards import AlongOption, ScaleOption, WidthOption
+from woodlens.cli._console import log
 
 
-@with_option_groups
 def command(
     data: labels.AnyData,
     methods: Annotated[
@@ -15,7 +14,8 @@ def command(
     ],
     *,
     task: Annotated[
-        Literal["classifier", "detector", "pores"] | None, typer.Option(help="Where the names and the data don't tell.")
+        Literal["classifier", "detector", "pores"] | None,
+        typer.Option(help="Found from the names and the data if left out."),
     ] = None,
     folds: Annotated[
         int | None, typer.Option(min=0, help="For classifiers: 5 if left out; 0 leaves one group out.")
@@ -25,14 +25,36 @@ def command(
     seed: shared.Seed = 0,
     as_json: shared.AsJson = False,
     report: shared.Page = None,
-    reading: DataOptions,
+    scale: ScaleOption = None,
+    width_mm: WidthOption = None,
+    along: AlongOption = None,
+    label_format: labels.Format = None,
+    unlabelled_are_clear: labels.Unlabelled = False,
+    rename: labels.Rename = None,
+    no_cache: shared.NoCache = False,
+    file_column: shared.FileColumn = None,
+    label_column: shared.LabelColumn = None,
+    group_column: shared.GroupColumn = None,
+    spectrum_column: shared.SpectrumColumn = None,
 ) -> None:
     """Train and score several methods on the same folds, and test their differences."""
-    from woodlens.io import refuse_overwriting
+    from woodlens.io import Columns, refuse_overwriting
     from woodlens.methods import compare
 
     refuse_overwriting([report], [data])
-    options = reading.as_keywords()
-    options |= labels.given(folds=folds, minutes=minutes) | {"progress": labels.training_progress}
-    results = compare(data, methods, task=task, settings=shared.parse_settings(settings), seed=seed, **options)
+    results = compare(
+        data,
+        methods,
+        task=task,
+        folds=folds,
+        minutes=minutes,
+        settings=shared.parse_settings(settings),
+        seed=seed,
+        columns=Columns(file_column, label_column, group_column, spectrum_column),
+        cache=not no_cache,
+        tell=log,
+        progress=labels.training_progress,
+        **labels.camera_options(scale, width_mm, along),
+        **labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear),
+    )
     shared.show_report(results, report, as_json=as_json)

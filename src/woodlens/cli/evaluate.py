@@ -4,11 +4,10 @@ from typing import Annotated
 import typer
 
 from woodlens.cli import _labels as labels, _learning as shared
-from woodlens.cli._groups import with_option_groups
-from woodlens.cli._scoring import DataOptions
+from woodlens.cli._boards import AlongOption, ScaleOption, WidthOption
+from woodlens.cli._console import log, progress
 
 
-@with_option_groups
 def command(
     data: labels.AnyData,
     *,
@@ -18,12 +17,32 @@ def command(
     min_score: Annotated[float | None, typer.Option(help="Score only a detector's finds from this score up.")] = None,
     as_json: shared.AsJson = False,
     report: shared.Page = None,
-    reading: DataOptions,
+    scale: ScaleOption = None,
+    width_mm: WidthOption = None,
+    along: AlongOption = None,
+    label_format: labels.Format = None,
+    unlabelled_are_clear: labels.Unlabelled = False,
+    rename: labels.Rename = None,
+    no_cache: shared.NoCache = False,
+    file_column: shared.FileColumn = None,
+    label_column: shared.LabelColumn = None,
+    group_column: shared.GroupColumn = None,
+    spectrum_column: shared.SpectrumColumn = None,
 ) -> None:
     """Score a trained model on labelled data."""
-    from woodlens.io import refuse_overwriting
+    from woodlens.io import Columns, refuse_overwriting
     from woodlens.methods import evaluate
 
     refuse_overwriting([report], [data, model])
-    options = reading.as_keywords()
-    shared.show_report(evaluate(data, model, **options, **labels.given(min_score=min_score)), report, as_json=as_json)
+    results = evaluate(
+        data,
+        model,
+        min_score=min_score,
+        columns=Columns(file_column, label_column, group_column, spectrum_column),
+        cache=not no_cache,
+        tell=log,
+        progress=progress,
+        **labels.camera_options(scale, width_mm, along),
+        **labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear),
+    )
+    shared.show_report(results, report, as_json=as_json)

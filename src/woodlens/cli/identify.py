@@ -53,7 +53,7 @@ def command(
             answers.append(result)
             advance(len(answers) / len(queries))
             if as_json:
-                print_json(result[0].model_dump())
+                print_json(result[0].to_dict())
     if answers and not as_json:
         rows = [_table_cells(answer) for answer, _ in answers]
         headings = list(dict.fromkeys(heading for row in rows for heading in row))

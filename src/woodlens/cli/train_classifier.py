@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from woodlens.cli import _learning as shared
-from woodlens.cli._console import log
+from woodlens.cli._console import log, progress
 from woodlens.core import UsageError
 
 _PAIRING = "A pairing of your own"
@@ -53,11 +53,14 @@ def command(
     refuse_overwriting([out, report, explain], [data])
     name = _method_name(method, features, reduction, learner)
     given = shared.parse_settings(settings) | ({"backbone": backbone} if backbone else {})
-    # Every `train` command takes it.
+    # The option exists only so that all three `train` commands accept it.
     if minutes is not None:
         log(f"{name} has no use for --minutes.")
-    options = shared.job_options(Columns(file_column, label_column, group_column, spectrum_column), no_cache=no_cache)
-    training = train_classifier(data, out, method=name, scale=scale, settings=given, seed=seed, **options)
+    columns = Columns(file_column, label_column, group_column, spectrum_column)
+    training = train_classifier(
+        data, out, method=name, scale=scale, columns=columns, cache=not no_cache,
+        settings=given, seed=seed, tell=log, progress=progress,
+    )  # fmt: skip
 
     samples = training.report.outcomes[0].answers.samples
     explanation = training.model.predictor.explanation

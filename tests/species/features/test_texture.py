@@ -7,7 +7,14 @@ from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
 
 from tests.drawn_bark import bark
 from woodlens.species.features import glcm
-from woodlens.species.features.texture import CIRCLES, FirstOrder, LocalBinaryPatterns, first_order, uniform_patterns
+from woodlens.species.features.texture import (
+    CIRCLES,
+    Cooccurrence,
+    FirstOrder,
+    LocalBinaryPatterns,
+    first_order,
+    uniform_patterns,
+)
 
 
 def reference_cooccurrence(window):
@@ -67,10 +74,8 @@ def test_windows_come_from_the_centre_and_a_small_photo_is_used_whole(shape, win
 
 
 def test_the_thesis_has_70_named_features():
-    for feature, count in ((FirstOrder(), 6), (glcm.Cooccurrence(), 64), (LocalBinaryPatterns(), 54)):
+    for feature, count in ((FirstOrder(), 6), (Cooccurrence(), 64), (LocalBinaryPatterns(), 54)):
         assert feature.extract(bark("banded", 0)).shape == (1, count)
         assert len(set(feature.column_names(count))) == count
-    named = dict(
-        zip(glcm.Cooccurrence().column_names(64), glcm.Cooccurrence().extract(bark("banded", 0))[0], strict=True)
-    )
+    named = dict(zip(Cooccurrence().column_names(64), Cooccurrence().extract(bark("banded", 0))[0], strict=True))
     assert named["contrast_3px_90deg"] > 5 * named["contrast_3px_0deg"]
