@@ -19,6 +19,7 @@ from woodlens import (
     Pore,
     PoreMeasurement,
     Reason,
+    Region,
     Sample,
     Spectrum,
     UsageError,
@@ -109,3 +110,12 @@ def test_a_defect_may_be_a_point_overhang_its_board_or_have_no_scale():
     defects = [Defect("crack", (5, 5), (5, 5)), Defect("crack", (2300, 2600), (-20, 3))]
     assert [defect.size_mm for defect in replace(BOARD, defects=defects).defects] == [0, 300]
     assert Board("17", None, None, [Defect("crack", None, None)]).defects[0].size_mm is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "outline", "message"),
+    [("", [(0, 0), (1, 1)], "kind is"), ("rot", [0, 0, 1, 1], "of shape"), ("rot", [(0, nan)], "not finite")],
+)
+def test_a_region_needs_a_kind_and_points(kind, outline, message):
+    with pytest.raises(UsageError, match=message):
+        Region(kind, outline)

@@ -1,5 +1,6 @@
 import struct
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import cv2
@@ -8,7 +9,7 @@ import pytest
 from PIL import Image, ImageOps
 
 from woodlens import InputError
-from woodlens.io.images import read_layout, read_photo, read_picture, write_picture
+from woodlens.io.images import capture_seconds, read_layout, read_photo, read_picture, write_picture
 
 
 @pytest.fixture
@@ -132,3 +133,20 @@ def test_a_tiff_of_several_pages_is_not_judged_by_its_first(tmp_path, picture):
     page.save(tmp_path / "pages.tif", save_all=True, append_images=[page])
     with pytest.raises(InputError, match="several pages"):
         read_picture(tmp_path / "pages.tif")
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif", ".bmp", ".webp"])
+def test_pillows_own_limit_neither_applies_nor_changes(tmp_path, picture, suffix, monkeypatch):
+    Image.fromarray(picture).save(path := tmp_path / f"long{suffix}")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    with ThreadPoolExecutor(4) as pool:
+        assert {each.shape for each in pool.map(read_picture, [path] * 50)} == {picture.shape}
+    assert Image.MAX_IMAGE_PIXELS == 100
+
+
+def test_the_capture_time_of_a_photo(tmp_path, picture):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769)[0x9003] = "1970:01:02 00:00:05"
+    Image.fromarray(picture).save(tmp_path / "dated.jpg", exif=exif)
+    assert capture_seconds(tmp_path / "dated.jpg") == 86_405
+    assert np.isnan(capture_seconds(Path(__file__).parent / "red-left.heic"))

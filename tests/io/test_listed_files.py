@@ -3,8 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, strategies as st
 
-from woodlens.io.listed_files import FileFinder
-from woodlens.io.sample_rows import RowReader
+from woodlens.io.listed_files import FileFinder, RowReader
 
 FILES = ["top.jpg", "Chêne/t1/1.jpg", "Chêne/t2/1.jpg", "ash/t1/1.jpg", "ash/only.png", "twin.jpg", "twin.png"]
 

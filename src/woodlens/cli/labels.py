@@ -1,3 +1,5 @@
+"""`woodlens labels`: describe a set of labelled boards, and convert it."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -1,3 +1,5 @@
+"""`woodlens spectra`: list, convert and plot spectra."""
+
 from pathlib import Path
 from typing import Annotated
 

@@ -19,14 +19,6 @@ from .errors import (
     WoodlensError as WoodlensError,
     needs_extra as needs_extra,
 )
-from .identification import (
-    Candidate as Candidate,
-    Declaration as Declaration,
-    Identification as Identification,
-    ModalityResult as ModalityResult,
-    SimilarPhoto as SimilarPhoto,
-    Verdict as Verdict,
-)
 from .kinds import (
     KNOTS as KNOTS,
     UNKNOWN as UNKNOWN,
@@ -42,20 +34,44 @@ from .labels import (
     Split as Split,
     box_corners as box_corners,
     count_kinds as count_kinds,
+    is_box as is_box,
     original_stem as original_stem,
 )
-from .parallel import core_count as core_count, in_turn as in_turn, in_worker as in_worker, ordered_map as ordered_map
-from .pictures import Array as Array, Picture as Picture, median as median, resize as resize, sharpness as sharpness
-from .pores import PORE_COLUMNS as PORE_COLUMNS, Pore as Pore, PoreMeasurement as PoreMeasurement
-from .progress import (
+from .parallel import (
     Log as Log,
     Progress as Progress,
+    core_count as core_count,
     default_log as default_log,
+    ignoring_warning as ignoring_warning,
+    in_turn as in_turn,
+    in_worker as in_worker,
     map_with_progress as map_with_progress,
     no_progress as no_progress,
+    ordered_map as ordered_map,
 )
-from .sample import Input as Input, Sample as Sample, noun as noun
-from .scale import Axis as Axis, Scale as Scale, ScaleLike as ScaleLike, parse_scale as parse_scale
+from .pictures import (
+    Array as Array,
+    Axis as Axis,
+    Picture as Picture,
+    Scale as Scale,
+    ScaleLike as ScaleLike,
+    median as median,
+    parse_scale as parse_scale,
+    resize as resize,
+    sharpness as sharpness,
+)
+from .pores import PORE_COLUMNS as PORE_COLUMNS, Pore as Pore, PoreMeasurement as PoreMeasurement
+from .species import (
+    Candidate as Candidate,
+    Declaration as Declaration,
+    Identification as Identification,
+    Input as Input,
+    ModalityResult as ModalityResult,
+    Sample as Sample,
+    SimilarPhoto as SimilarPhoto,
+    Verdict as Verdict,
+    noun as noun,
+)
 from .spectrum import (
     ABSORBANCE as ABSORBANCE,
     COUNTS as COUNTS,

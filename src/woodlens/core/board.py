@@ -20,8 +20,7 @@ from woodlens.core.checks import (
 )
 from woodlens.core.errors import UsageError
 from woodlens.core.kinds import defect_size
-from woodlens.core.pictures import Array, Picture
-from woodlens.core.scale import Axis
+from woodlens.core.pictures import Array, Axis, Picture
 
 Span = tuple[float, float]
 # Which of a second face's coordinates run opposite to the first face's.

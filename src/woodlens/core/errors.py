@@ -5,15 +5,33 @@ from contextlib import contextmanager
 
 
 class WoodlensError(Exception):
-    """Base of every error that woodlens raises on purpose."""
+    """The base of every error that woodlens raises on purpose.
+
+    >>> issubclass(UsageError, WoodlensError), issubclass(InputError, WoodlensError)
+    (True, True)
+    """
 
 
 class UsageError(WoodlensError, ValueError):
-    """An option, model, rule file or cut bill is wrong, so no work can start. Exit status 2."""
+    """An option, model, rule file or cut bill is wrong, so no work can start. The exit status is 2.
+
+    >>> import woodlens
+    >>> woodlens.Board("17", length_mm=-1, width_mm=145)
+    Traceback (most recent call last):
+    woodlens.core.errors.UsageError: length_mm is -1, and must be above 0 and at most 100,000
+    """
 
 
 class InputError(WoodlensError):
-    """One input could not be used. The others go on, and the exit status is 1."""
+    """One input could not be used. The others go on, and the exit status is 1.
+
+    >>> print(InputError("17.jpg", "the file is empty"))
+    17.jpg: the file is empty
+
+    Attributes:
+        source: The input's path or name.
+        cause: What is wrong with it and, where there is one, the way out.
+    """
 
     def __init__(self, source: object, cause: str) -> None:
         super().__init__(str(source), cause)

@@ -1,7 +1,7 @@
 """The documented vocabulary of defect kinds. A model may know fewer, or add its own."""
 
 KNOTS = ("live_knot", "dead_knot", "cracked_knot", "missing_knot")
-# In the order that the VSB data set numbers them in its masks.
+# These are in the order that the VSB data set numbers them in its masks.
 VSB_KINDS = (
     "live_knot", "dead_knot", "cracked_knot", "crack", "resin",
     "pith", "quartzity", "missing_knot", "blue_stain", "overgrown",

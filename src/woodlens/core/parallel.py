@@ -1,25 +1,30 @@
-"""Spreading a batch over the cores. Threads suffice, because the decoders and networks release the GIL."""
+"""Running a batch on every core, and reporting its progress.
 
+Threads are enough, because the decoders and the networks release the GIL.
+"""
+
+import logging
 import os
 import threading
+import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
-from typing import TypeVar
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+Log = Callable[[str], None]
+# A progress bar takes a description of the work, and yields a function that is called with the share done.
+Progress = Callable[[str], AbstractContextManager[Callable[[float], None]]]
 
-# Past this, threads only queue for the GIL while each holds a picture in memory.
+# More threads than this only wait for the GIL, while each holds a picture in memory.
 _MOST_THREADS = 8
 _WORKER = "woodlens-worker"
 _TURN = threading.RLock()
+_WARNINGS = threading.RLock()
 
 
 def core_count() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MOST_THREADS)
+    return min(os.process_cpu_count() or 1, _MOST_THREADS)
 
 
 def in_worker() -> bool:
@@ -28,11 +33,19 @@ def in_worker() -> bool:
 
 
 def in_turn(*, brief: bool) -> AbstractContextManager[object]:
-    """For a `brief` run of many small array calls, which two threads do sooner one after the other than together.
+    """Let only one thread at a time run the block, if it is a `brief` run of many small array calls.
 
-    Each such call hands the GIL over, and waking the other thread costs more than the call.
+    Each such call releases the GIL, and waking another thread costs more than the call. So taking turns is quicker.
     """
     return _TURN if brief else nullcontext()
+
+
+@contextmanager
+def ignoring_warning(pattern: str) -> Iterator[None]:
+    """Ignore the warnings whose message matches. Threads take turns, or one could leave its filter in place."""
+    with _WARNINGS, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", pattern)
+        yield
 
 
 def ordered_map[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
@@ -49,3 +62,23 @@ def ordered_map[Item, Result](function: Callable[[Item], Result], items: Iterabl
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def default_log(message: str) -> None:
+    logging.getLogger("woodlens").warning(message)
+
+
+def no_progress(_description: str) -> AbstractContextManager[Callable[[float], None]]:
+    return nullcontext(lambda _done: None)
+
+
+def map_with_progress[Item, Result](
+    function: Callable[[Item], Result], items: Sequence[Item], progress: Progress, description: str
+) -> list[Result]:
+    """Apply `function` on every core, and report the share done."""
+    results = []
+    with progress(description) as advance:
+        for result in ordered_map(function, items):
+            results.append(result)
+            advance(len(results) / len(items))
+    return results

@@ -1,4 +1,3 @@
-from .capture_time import capture_seconds as capture_seconds
 from .files import (
     PathLike as PathLike,
     describe_os_error as describe_os_error,
@@ -7,6 +6,7 @@ from .files import (
     files_under as files_under,
     is_clutter as is_clutter,
     natural_key as natural_key,
+    output_paths as output_paths,
     read_text as read_text,
     refuse_overwriting as refuse_overwriting,
     replacing as replacing,
@@ -16,6 +16,7 @@ from .images import (
     MAX_PIXELS as MAX_PIXELS,
     Photo as Photo,
     PictureSource as PictureSource,
+    capture_seconds as capture_seconds,
     encode_picture as encode_picture,
     read_photo as read_photo,
     read_picture as read_picture,
@@ -23,11 +24,20 @@ from .images import (
     write_picture as write_picture,
 )
 from .labels import coco as coco
-from .labels.convert import refuse_used_folder as refuse_used_folder, write_labels as write_labels
-from .labels.folder import holds_labels as holds_labels, read_labels as read_labels
-from .labels.masks import fill_outline as fill_outline, pair_masks as pair_masks, trace_patch as trace_patch
-from .labels.names import kind_key as kind_key
-from .labels.pore_masks import MaskedPhoto as MaskedPhoto, read_masked_photo as read_masked_photo
+from .labels.classes import kind_key as kind_key
+from .labels.folder import (
+    holds_labels as holds_labels,
+    read_labels as read_labels,
+    refuse_used_folder as refuse_used_folder,
+    write_labels as write_labels,
+)
+from .labels.masks import (
+    MaskedPhoto as MaskedPhoto,
+    fill_outline as fill_outline,
+    pair_masks as pair_masks,
+    read_masked_photo as read_masked_photo,
+    trace_patch as trace_patch,
+)
 from .model_file import (
     Manifest as Manifest,
     ModelFile as ModelFile,
@@ -35,7 +45,6 @@ from .model_file import (
     load_model as load_model,
     save_model as save_model,
 )
-from .outputs import output_paths as output_paths
 from .results import board_from_dict as board_from_dict, read_results as read_results
 from .sample_columns import USUAL_COLUMNS as USUAL_COLUMNS, names_files as names_files
 from .samples import (

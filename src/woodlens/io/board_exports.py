@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from woodlens.core import Board, Defect
-from woodlens.io.files import PathLike, replacing
-from woodlens.io.outputs import short_names
+from woodlens.io.files import PathLike, replacing, short_names
 from woodlens.io.tables import csv_writer
 
 BoardWriter = Callable[[Board], None]
@@ -22,7 +21,7 @@ _DEFECT_COLUMNS = (
 
 @contextmanager
 def defects_csv(path: PathLike) -> Iterator[BoardWriter]:
-    """One row a defect. A face without any has one row, with the defect's columns empty."""
+    """Write one row for each defect. A face without any has one row, with the defect's columns empty."""
     with csv_writer(path, _BOARD_COLUMNS + _DEFECT_COLUMNS) as write_row:
 
         def write(board: Board) -> None:
@@ -42,7 +41,7 @@ def _defect_cells(defect: Defect) -> list[Any]:
 
 @contextmanager
 def saw_csv(path: PathLike) -> Iterator[BoardWriter]:
-    """One row a piece, in the order that a saw meets them."""
+    """Write one row for each piece, in the order that a saw meets them."""
     with csv_writer(path, ("source", "piece", "part", "start_mm", "end_mm", "length_mm", "value")) as write_row:
 
         def write(board: Board) -> None:
@@ -55,7 +54,7 @@ def saw_csv(path: PathLike) -> Iterator[BoardWriter]:
 
 @contextmanager
 def coco_json(path: PathLike, kinds: Sequence[str]) -> Iterator[BoardWriter]:
-    """In each source's pixels. File names are relative to the folder that all the sources share."""
+    """Write the defects in each source's pixels. File names are relative to the folder that all the sources share."""
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     numbers = {kind: number for number, kind in enumerate(kinds, 1)}
@@ -70,7 +69,7 @@ def coco_json(path: PathLike, kinds: Sequence[str]) -> Iterator[BoardWriter]:
                 ids = {"id": len(annotations) + 1, "image_id": len(images), "category_id": category}
                 annotations.append(ids | _annotation(defect))
 
-    # Opened first, so that a place that cannot be written is found before the work.
+    # The file is opened first, so that a path that cannot be written fails before the work starts.
     with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:
         yield write
         places = [Path(image["file_name"]).absolute() for image in images]

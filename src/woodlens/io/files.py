@@ -1,30 +1,37 @@
-"""Finding input files, and writing outputs without losing anything."""
+"""Finding input files, and naming and writing output files without losing anything."""
 
 import io
 import os
 import re
+import unicodedata
 import uuid
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 from woodlens.core import InputError, UsageError
 
 PathLike = str | os.PathLike[str]
 
-# In order of preference: almost any bytes are valid Windows-1252.
+# These are in order of preference. Windows-1252 is last because almost any bytes are valid in it.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 
 
 def natural_key(path: PathLike) -> list[str | int]:
-    """Sorts numbers by value.
+    """A sort key that orders the numbers in a name by their value.
 
     >>> sorted(["f10.jpg", "F9.jpg"], key=natural_key)
     ['F9.jpg', 'f10.jpg']
     """
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).casefold()))]
+
+
+def folded(name: str) -> str:
+    """A file's name without case, as on Windows, and with its accents composed, because macOS takes them apart."""
+    return unicodedata.normalize("NFC", name).casefold()
 
 
 def is_clutter(path: Path) -> bool:
@@ -49,13 +56,13 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 
 def files_in(folder: Path, suffixes: Collection[str]) -> list[Path]:
-    """The same, without the subfolders."""
+    """Like `files_under`, but without the subfolders."""
     paths = (path for path in folder.iterdir() if path.suffix.lower() in suffixes and not is_clutter(path))
     return sorted(filter(Path.is_file, paths), key=natural_key)
 
 
 def expand_paths(paths: Iterable[PathLike], suffixes: Collection[str]) -> list[Path]:
-    """Replace each folder by its files. A folder without any stays, so that its reader reports it."""
+    """Replace each folder by its files. An empty folder is kept, so that its reader reports it."""
     return [file for path in map(Path, paths) for file in (path.is_dir() and files_under(path, suffixes)) or [path]]
 
 
@@ -92,11 +99,6 @@ def refuse_overwriting(outputs: Iterable[PathLike | None], inputs: Iterable[Path
                 raise UsageError(f"{clash} is an input, and would be overwritten: choose another name")
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_dev, status.st_ino
-
-
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that takes `path`'s place when the block ends, so that no half-written file is left."""
@@ -108,3 +110,40 @@ def replacing(path: PathLike) -> Iterator[Path]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def short_names(places: Sequence[Path]) -> list[Path]:
+    """Absolute paths without the folders that they all share."""
+    levels = zip(*(place.parent.parts for place in places), strict=False)
+    shared = sum(1 for _ in takewhile(lambda level: len(set(level)) == 1, levels))
+    return [Path(*place.parts[max(shared, 1) :]) for place in places]
+
+
+def output_paths(sources: Sequence[Path], folder: Path, ending: str) -> list[Path]:
+    """One path in `folder` for each source: its stem and `ending`, under the subfolders that set the sources apart.
+
+    >>> [path.as_posix() for path in output_paths([Path("a/1.jpg"), Path("b/1.jpg")], Path("out"), ".marked.jpg")]
+    ['out/a/1.marked.jpg', 'out/b/1.marked.jpg']
+    """
+    places = [Path(os.path.abspath(source)) for source in sources]  # noqa: PTH100 - a link keeps its own name
+    root = Path(os.path.abspath(folder))  # noqa: PTH100
+    shorts = zip(places, short_names(places), strict=True)
+    stems = [root / short.parent / (place.name if place.is_dir() else place.stem) for place, short in shorts]
+    return [folder / path.relative_to(root) for path in distinct(stems, ending, avoiding=places)]
+
+
+def distinct(stems: Iterable[Path], ending: str = "", *, avoiding: Iterable[Path] = ()) -> Iterator[Path]:
+    """Each stem with `ending`, and a number between if it needs one. Case does not count, as on Windows and macOS."""
+    taken = Counter(str(path).casefold() for path in avoiding)
+    for stem in stems:
+        path = Path(f"{stem}{ending}")
+        while taken[key := str(path).casefold()]:
+            taken[key] += 1
+            path = Path(f"{stem}-{taken[key]}{ending}")
+        taken[key] = 1
+        yield path
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_dev, status.st_ino

@@ -1,9 +1,11 @@
 """The one image reader: any common format, or an array, to upright 8-bit RGB."""
 
 import io
-import warnings
+import math
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,13 +22,8 @@ MAX_PIXELS = 250_000_000
 
 PictureSource = PathLike | Array
 
-# Pillow's own guard is lower than a long board, so it is raised to the same limit.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
-warnings.filterwarnings("error", category=Image.DecompressionBombWarning)
-
 _TOO_LARGE = f"the picture has more than {MAX_PIXELS:,} pixels: reduce it, or split it into frames"
-# A `Layout.turn` for each EXIF orientation.
+# The `PictureLayout.turn` for each EXIF orientation.
 _UPRIGHT = {2: (0, 0, 1), 3: (0, 1, 1), 4: (0, 1, 0), 5: (1, 0, 0), 6: (1, 0, 1), 7: (1, 1, 1), 8: (1, 1, 0)}
 
 
@@ -36,17 +33,50 @@ class Photo(NamedTuple):
     pixels: Picture
     # The upright source's width and height.
     size: tuple[int, int]
-    # The lens, as on 35 mm film, where the camera recorded it.
+    # The focal length as on 35 mm film, if the camera recorded it.
     focal_length_mm: float | None = None
     # Whether the source has more than 8 bits, so that its white was guessed from its brightest pixels.
     is_deep: bool = False
 
 
-class Layout(NamedTuple):
+class PictureLayout(NamedTuple):
     # The upright width and height.
     size: tuple[int, int]
     # How the stored pixels are made upright: whether to swap the axes, then flip the rows, then flip the columns.
     turn: tuple[int, int, int]
+
+
+class _WithoutPillowLimit:
+    """Suspends Pillow's pixel limit, which is lower than a long board, and puts it back when the last thread leaves.
+
+    Pillow has no way to set the limit for one picture, and it checks it while it parses a header. So the limit is
+    suspended only for that moment, and for decoding a picture that is over it. `MAX_PIXELS` is checked in its place.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._threads = 0
+        self._limit: int | None = None
+
+    def is_needed(self, pixels: int) -> bool:
+        with self._lock:
+            limit = self._limit if self._threads else Image.MAX_IMAGE_PIXELS
+        return limit is not None and pixels > limit
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._threads:
+                self._limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+            self._threads += 1
+
+    def __exit__(self, *_error: object) -> None:
+        with self._lock:
+            self._threads -= 1
+            if not self._threads:
+                Image.MAX_IMAGE_PIXELS = self._limit
+
+
+_without_pillow_limit = _WithoutPillowLimit()
 
 
 def source_name(source: PictureSource) -> str:
@@ -66,15 +96,25 @@ def read_photo(source: PictureSource, *, shrink: tuple[float, float] = (1, 1), l
     if isinstance(source, np.ndarray):
         pixels = _as_rgb(source, "array")
         return Photo(pixels, (pixels.shape[1], pixels.shape[0]), is_deep=source.dtype != np.uint8)
-    with _opened(Path(source)) as image:
+    with open_image(Path(source)) as image:
         return _decode(image, str(source), shrink, least_side)
 
 
-def read_layout(path: PathLike) -> Layout:
-    """From the header alone."""
-    with _opened(Path(path)) as image:
+def read_layout(path: PathLike) -> PictureLayout:
+    """Read the size and orientation from the header, without decoding the picture."""
+    with open_image(Path(path)) as image:
         turn = _turn(image)
-        return Layout(image.size[::-1] if turn[0] and image.format != "TIFF" else image.size, turn)
+        return PictureLayout(image.size[::-1] if turn[0] and image.format != "TIFF" else image.size, turn)
+
+
+def capture_seconds(path: Path) -> float:
+    """When a photo was taken, by the camera's own clock. NaN if that is not recorded."""
+    with open_image(path) as image:
+        written = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+    try:
+        return datetime.strptime(str(written)[:19], "%Y:%m:%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
+    except ValueError:
+        return math.nan
 
 
 def encode_picture(picture: Picture, suffix: str) -> bytes:
@@ -89,8 +129,8 @@ def write_picture(path: PathLike, picture: Picture) -> None:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
-    """A picture whose header has been checked. Whatever goes wrong in the block becomes an `InputError`."""
+def open_image(path: Path) -> Iterator[ImageFile.ImageFile]:
+    """Open a picture and check its header. Whatever goes wrong in the block becomes an `InputError`."""
     if path.is_dir():
         raise InputError(path, "the folder holds no pictures")
     try:
@@ -98,9 +138,11 @@ def _opened(path: Path) -> Iterator[ImageFile.ImageFile]:
             if not file.peek(1):
                 raise InputError(path, "the file is empty")
             image = _open(file)
-            if image.width * image.height > MAX_PIXELS:
+            pixels = image.width * image.height
+            if pixels > MAX_PIXELS:
                 raise InputError(path, _TOO_LARGE)
-            yield image
+            with _without_pillow_limit if _without_pillow_limit.is_needed(pixels) else nullcontext():
+                yield image
     except UnidentifiedImageError as error:
         raise InputError(path, "not a JPEG, PNG, TIFF, BMP, WebP or HEIC picture, or a damaged one") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
@@ -116,13 +158,16 @@ def _turn(image: Image.Image) -> tuple[int, int, int]:
 
 
 def _open(file: io.BufferedReader) -> ImageFile.ImageFile:
-    # The HEIC library is slow to load, so it waits until a file needs it.
-    if file.peek(8)[4:8] == b"ftyp":
-        from pi_heif import register_heif_opener
+    if file.peek(8)[4:8] != b"ftyp":
+        with _without_pillow_limit:
+            return Image.open(file, formats=["JPEG", "PNG", "BMP", "TIFF", "WEBP"])
+    # This library is slow to import. Its class is used directly, as registering it would change Pillow for everyone.
+    from pi_heif import HeifImageFile, is_supported
 
-        register_heif_opener()
-        return Image.open(file, formats=["HEIF"])
-    return Image.open(file, formats=["JPEG", "PNG", "BMP", "TIFF", "WEBP"])
+    if is_supported(file.peek(12)[:12]):
+        with suppress(SyntaxError):
+            return HeifImageFile(file)
+    raise UnidentifiedImageError
 
 
 def _decode(image: ImageFile.ImageFile, name: str, shrink: tuple[float, float], least_side: int | None) -> Photo:
@@ -163,7 +208,7 @@ def _read_reduced(opened: ImageFile.ImageFile, least_size: tuple[int, int]) -> A
 
 
 def _has_more_pages(image: ImageFile.ImageFile) -> bool:
-    """A smaller second page is only a thumbnail."""
+    """Whether a TIFF has a second page that is more than a thumbnail."""
     if not getattr(image, "is_animated", False):
         return False
     width = image.width
@@ -180,7 +225,7 @@ def _has_16_bit_colour(image: ImageFile.ImageFile) -> bool:
 
 
 def _read_16_bit_colour(path: str) -> Array:
-    """Pillow keeps only the high byte of these, which leaves 4 bits of a 12-bit camera's data."""
+    """Decode with OpenCV, because Pillow keeps only the high byte. That is 4 bits of a 12-bit camera's data."""
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("its 16-bit data cannot be decoded")
@@ -207,8 +252,8 @@ def _as_8_bits(values: Array, name: str) -> Array:
     lowest, highest = float(values.min()), float(values.max())
     if not 0 <= lowest <= highest <= 65535:
         raise InputError(name, f"pixel values run from {lowest:g} to {highest:g}, outside 0 to 65535")
-    # Cameras store 10, 12 or 14 bits in 16, and no header says so reliably.
-    # A few hot pixels must not decide it.
+    # Cameras store 10, 12 or 14 bits in 16, and no header says so reliably. So the white level is inferred from the
+    # brightest pixels, leaving out the few that may be faulty.
     samples = values[:: len(values) // 200 + 1, :: values.shape[1] // 200 + 1]
     highest = float(np.quantile(samples, 0.999, method="higher"))
     whites = [1] if values.dtype.kind == "f" else []

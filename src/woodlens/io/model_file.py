@@ -20,7 +20,7 @@ Task = Literal["detector", "classifier", "pores"]
 class Manifest(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
     task: Task
-    # A row of `woodlens methods`.
+    # Its name in `woodlens methods`.
     method: str
     classes: list[str]
     # Millimetres a pixel (x, y) that pictures are resampled to, for the models that have such a scale.
@@ -41,7 +41,7 @@ class ModelFile:
 
 
 def save_model(path: PathLike, model: ModelFile) -> None:
-    # Uncompressed: weights hardly shrink, and inflating them would slow every start.
+    # The archive is not compressed, because weights hardly shrink and unpacking them would slow every start.
     with replacing(path) as partial, zipfile.ZipFile(partial, "w") as archive:
         archive.writestr("manifest.json", model.manifest.model_dump_json(indent=1))
         for name, graph in model.graphs.items():

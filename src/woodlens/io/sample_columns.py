@@ -9,11 +9,11 @@ from woodlens.core import InputError, Spectrum
 from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.spectra import SPECTRUM_SUFFIXES
 from woodlens.io.spectra.numbers import is_number
-from woodlens.io.tables import Row, Table, column_key, read_table
+from woodlens.io.tables import MissingColumnsError, Row, Table, column_key, read_table
 
 _NUMBER_ENDINGS = ("", "_id", "id", "_no", "_nr", "_number", "_name", "_code")
 
-# In order of preference.
+# Each list of headings is in order of preference.
 FILE_COLUMNS = (
     *("file", "path", "file_path", "filepath", "image_path", "filename", "file_name"),
     *(f"{name}{end}" for name in ("image", "photo", "picture") for end in ("", "s", "_file", "_path", "_1", "1")),
@@ -28,7 +28,17 @@ _PLACE_COLUMNS = tuple(name + ending for name in _PLACES for ending in _NUMBER_E
 
 @dataclass(frozen=True)
 class Columns:
-    """A table's headings, where they aren't the usual ones."""
+    """The headings of a sample table's columns, where they are not the usual ones.
+
+    >>> Columns(label="Wood type", group="Log").label
+    'Wood type'
+
+    Attributes:
+        file: The column that names each row's photos.
+        label: The column of classes.
+        group: The column of trees, specimens or boards.
+        spectrum: The column that names each row's spectrum files.
+    """
 
     file: str | None = None
     label: str | None = None
@@ -74,11 +84,9 @@ def open_table(
         needs |= {role: wanted[role] for role in required}
         try:
             table = read_table(path, needs=list(needs.values()))
-        except InputError as error:
-            # Its own message would list every heading that is recognised.
-            if lacking := [role for role, names in needs.items() if f"a column named {names[0]}" in error.cause]:
-                raise _lacks(path, lacking[0], given) from error
-            raise
+        except MissingColumnsError as error:
+            # That error's message lists every heading that is recognised, which is too many to read.
+            raise _lacks(path, next(role for role in needs if needs[role] in error.missing), given) from error
     chosen = {role: next((name for name in names if name in table.columns), "") for role, names in wanted.items()}
     for role in required:
         if not chosen[role]:
@@ -86,15 +94,8 @@ def open_table(
     return table, chosen
 
 
-def _lacks(path: Path, role: str, given: Mapping[str, str]) -> InputError:
-    if role in given:
-        return InputError(path, f"the table needs a column named {given[role]}, as --{role}-column says")
-    usual = "species or label" if role == "label" else "file, photo or spectrum"
-    return InputError(path, f"the table needs a column named {usual}: rename yours, or give --{role}-column")
-
-
 def numbered_columns(table: Table, first: str) -> list[str]:
-    """A table with a row a tree has `photo_2` and so on beside `photo` or `photo_1`."""
+    """The first file column and those numbered after it, such as `photo_2` beside `photo` or `photo_1`."""
     others = re.compile(re.escape(re.sub(r"_?1$", "", first)) + r"_?\d+")
     return [first, *(name for name in table.columns if name != first and others.fullmatch(name))] if first else []
 
@@ -102,3 +103,10 @@ def numbered_columns(table: Table, first: str) -> list[str]:
 def place_columns(table: Table, group_column: str) -> list[str]:
     """The columns that say where a tree stands. A specimen's `site` may be where on it a reading was taken."""
     return [name for name in _PLACE_COLUMNS if name in table.columns] if group_column.startswith("tree") else []
+
+
+def _lacks(path: Path, role: str, given: Mapping[str, str]) -> InputError:
+    if role in given:
+        return InputError(path, f"the table needs a column named {given[role]}, as --{role}-column says")
+    usual = "species or label" if role == "label" else "file, photo or spectrum"
+    return InputError(path, f"the table needs a column named {usual}: rename yours, or give --{role}-column")

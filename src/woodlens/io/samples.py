@@ -12,18 +12,18 @@ from typing import NamedTuple
 from woodlens.core import InputError, Sample, Spectrum, UsageError
 from woodlens.io.files import PathLike, files_under, is_clutter, natural_key
 from woodlens.io.images import IMAGE_SUFFIXES
+from woodlens.io.listed_files import RowInputs, RowReader
 from woodlens.io.sample_columns import USUAL_COLUMNS, Columns, numbered_columns, open_table, place_columns
-from woodlens.io.sample_rows import RowInputs, RowReader
 from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings, read_wide_table
 from woodlens.io.tables import TABLE_SUFFIXES, Row, Table
 
 _PLURALS = {"spectrum": "spectra"}
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
-# How R, pandas, spreadsheets and people write an empty cell.
+# These are the ways that R, pandas, spreadsheets and people write an empty cell.
 _MISSING = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "-", "\u2013", "?"}
 
 
-class Refused(NamedTuple):
+class RefusedFile(NamedTuple):
     """A file that a table's row names, and that could not be used."""
 
     name: str
@@ -40,11 +40,11 @@ class SampleSet:
     failures: list[InputError] = field(default_factory=list)
     # What was chosen or assumed on the way.
     notes: list[str] = field(default_factory=list)
-    refused: list[Refused] = field(default_factory=list)
+    refused: list[RefusedFile] = field(default_factory=list)
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only in case, spacing, or how their accents are encoded.
+    """A key that is equal for names that differ only in case, spacing, or how their accents are encoded.
 
     >>> name_key("Che\u0302ne  Vert") == name_key("chêne vert")
     True
@@ -55,7 +55,18 @@ def name_key(name: str) -> str:
     return re.sub(r"^(\d+)\.0$", r"\1", unicodedata.normalize("NFKC", _tidy(name)).casefold())
 
 
+def listing(names: Iterable[str], most: int = 20) -> str:
+    """Join names for a message, and shorten a long list.
+
+    >>> listing("abcd", most=2)
+    'a, b and 2 more'
+    """
+    every = list(names)
+    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if len(every) > most else "")
+
+
 def read_samples(data: PathLike, columns: Columns = USUAL_COLUMNS) -> SampleSet:
+    """Read a folder with one subfolder for each class, or a table."""
     path = Path(data)
     if path.is_dir():
         if columns != USUAL_COLUMNS:
@@ -74,15 +85,15 @@ def read_samples(data: PathLike, columns: Columns = USUAL_COLUMNS) -> SampleSet:
 def read_sample_table(
     path: Path, columns: Columns, wide: Sequence[Spectrum], *, needs_labels: bool = True
 ) -> SampleSet:
-    """A table that names photos and spectrum files, or that holds a spectrum a row: `wide`, from `read_wide_table`.
+    """Read a table that names photos and spectrum files, or that holds one spectrum in each row.
 
-    Without `needs_labels`, a sample's label may be empty.
+    `wide` is what `read_wide_table` gave for it. Without `needs_labels`, a sample's label may be empty.
     """
     in_rows = {spectrum.row: spectrum for spectrum in wide}
     table, chosen = open_table(path, columns, list(in_rows.values()), needs_labels=needs_labels)
     file_columns = [chosen["file"]] if columns.file else numbered_columns(table, chosen["file"])
-    told = chosen | {"file": '", "'.join(file_columns)}
-    roles = ", ".join(f'{_PLURALS.get(role, role + "s")} from "{name}"' for role, name in told.items() if name)
+    shown = chosen | {"file": '", "'.join(file_columns)}
+    roles = ", ".join(f'{_PLURALS.get(role, role + "s")} from "{name}"' for role, name in shown.items() if name)
     found = SampleSet(notes=[f"{path}: {roles or 'a spectrum a row'}."])
     labels = _usual_spellings((_cell(row, chosen["label"]) for row in table.rows), found.notes)
     groups, plot_columns = _groups(table, chosen["group"], found.notes)
@@ -111,7 +122,7 @@ def _cell(row: Row, column: str) -> str:
 
 
 def _groups(table: Table, column: str, notes: list[str]) -> tuple[Sequence[str], list[str]]:
-    """Each row's group, and the columns of plots that are part of its name, as trees are numbered afresh in each."""
+    """Each row's group, and the plot columns that went into its name because each plot numbers its trees afresh."""
     names = _usual_spellings((_cell(row, column) for row in table.rows), notes)
     plots = {}
     for heading in place_columns(table, column):
@@ -143,11 +154,11 @@ def _add_row(
     found.samples += samples
     for written, cause in inputs.causes.items():
         found.failures.append(cause if isinstance(cause, InputError) else table.error(row, str(cause)))
-        found.refused.append(Refused(written, label, group, next(iter(samples), None)))
+        found.refused.append(RefusedFile(written, label, group, next(iter(samples), None)))
 
 
 def _name_within(file: Path, folder: Path) -> str:
-    # By their parts, since `Path.relative_to` would take longer than all the rest of a row.
+    # The paths are compared by their parts, since `Path.relative_to` would take longer than all the rest of a row.
     depth = len(folder.parts)
     is_within = file.parts[:depth] == folder.parts and file.anchor == folder.anchor
     return "/".join(file.parts[depth:]) if is_within else file.name
@@ -155,12 +166,12 @@ def _name_within(file: Path, folder: Path) -> str:
 
 def _read_folder(folder: Path) -> SampleSet:
     entries = sorted((entry for entry in folder.iterdir() if not is_clutter(entry)), key=natural_key)
-    photos = {entry: files_under(entry, IMAGE_SUFFIXES) for entry in entries if entry.is_dir()}
+    files = {entry: files_under(entry, IMAGE_SUFFIXES) for entry in entries if entry.is_dir()}
     # Text files beside photos are mostly notes, so a folder holds one kind or the other.
-    of_spectra = not any(photos.values())
+    of_spectra = not any(files.values())
     if of_spectra:
-        photos = {entry: files_under(entry, SPECTRUM_SUFFIXES) for entry in photos}
-    classes = [entry for entry, files in photos.items() if files]
+        files = {entry: files_under(entry, SPECTRUM_SUFFIXES) for entry in files}
+    classes = [entry for entry, own in files.items() if own]
     if not classes:
         raise UsageError(
             f"{folder}: no subfolder holds a picture or a spectrum: put each class's files in a subfolder of its name"
@@ -173,21 +184,21 @@ def _read_folder(folder: Path) -> SampleSet:
     if not of_spectra and files_under(folder, SPECTRUM_SUFFIXES - TABLE_SUFFIXES):
         found.notes.append(f"The spectra in {folder} are not read. To use them too, pair them with photos in a table.")
     for entry in entries:
-        if photos.get(entry) == []:
+        if files.get(entry) == []:
             found.notes.append(f"{entry} holds no pictures, so it is not a class.")
-        elif entry.suffix.lower() in TABLE_SUFFIXES - {".txt"} and entry not in photos:
+        elif entry.suffix.lower() in TABLE_SUFFIXES - {".txt"} and entry not in files:
             found.notes.append(f"{entry} is not read. If it names each photo's tree or specimen, give it as the data.")
-    if loose := [entry for entry in entries if entry.suffix.lower() in IMAGE_SUFFIXES and entry not in photos]:
+    if loose := [entry for entry in entries if entry.suffix.lower() in IMAGE_SUFFIXES and entry not in files]:
         found.notes.append(f"Left out, since they are in no class's subfolder: {listing(map(os.fspath, loose))}.")
     for entry, label in zip(classes, _usual_spellings((entry.name for entry in classes), found.notes), strict=True):
-        for photo in photos[entry]:
-            # One name under two classes is one group: a board has defects of several kinds.
-            *subfolders, _ = photo.relative_to(entry).parts
+        for file in files[entry]:
+            # A subfolder's name is one group under every class, because a board has defects of several kinds.
+            *subfolders, _ = file.relative_to(entry).parts
             group = _tidy(subfolders[0]) if subfolders else None
             if of_spectra:
-                _add_readings(found, photo, label, group, folder)
+                _add_readings(found, file, label, group, folder)
             else:
-                found.samples.append(Sample(photo, label, group, _name_within(photo, folder)))
+                found.samples.append(Sample(file, label, group, _name_within(file, folder)))
     return found
 
 
@@ -202,16 +213,6 @@ def _add_readings(found: SampleSet, file: Path, label: str, group: str | None, f
     group = group or (name if len(readings) > 1 else None)
     for reading in readings:
         found.samples.append(Sample(None, label, group, name + reading.source.removeprefix(str(file)), (reading,)))
-
-
-def listing(names: Iterable[str], most: int = 20) -> str:
-    """Names for a message.
-
-    >>> listing("abcd", most=2)
-    'a, b and 2 more'
-    """
-    every = list(names)
-    return ", ".join(every[:most]) + (f" and {len(every) - most} more" if len(every) > most else "")
 
 
 def _usual_spellings(names: Iterable[str], notes: list[str]) -> Sequence[str]:

@@ -21,9 +21,16 @@ _MOST_TITLE_ROWS = 30
 Cell = str | float
 
 
+class MissingColumnsError(InputError):
+    """No row of a table has all the headings that are needed."""
+
+    # For each column that the best row lacks, the names that it could have had.
+    missing: Sequence[Collection[str]] = ()
+
+
 @dataclass(frozen=True)
 class Row:
-    # As an editor or a spreadsheet numbers it.
+    # The number that an editor or a spreadsheet shows for it.
     number: int
     cells: Mapping[str, Cell]
 
@@ -35,7 +42,7 @@ class Row:
 @dataclass(frozen=True)
 class Table:
     path: Path
-    # As `column_key` spells them.
+    # The headings, as `column_key` spells them.
     columns: tuple[str, ...]
     rows: tuple[Row, ...]
 
@@ -51,12 +58,6 @@ class Table:
             return parse_number(_without_unit(cell, column)) if cell else None
         except ValueError as error:
             raise self.error(row, f'{column} is "{cell}", which {error}') from None
-
-
-def _without_unit(cell: str, column: str) -> str:
-    """A number without its currency sign, or without the unit that its column is named for."""
-    plain = unicodedata.normalize("NFKC", cell).removesuffix("mm" if column.endswith("_mm") else "")
-    return "".join(character for character in plain if unicodedata.category(character) != "Sc")
 
 
 def column_key(heading: str) -> str:
@@ -91,16 +92,18 @@ def read_table(path: PathLike, *, needs: Sequence[Collection[str]]) -> Table:
     Rows above the header and empty rows are passed over.
     """
     path = Path(path)
-    nearest: tuple[int, list[Collection[str]]] = (len(needs), list(needs))
+    fewest_missing = list(needs)
     for grid in read_grids(path):
         for index, cells in enumerate(grid[:_MOST_TITLE_ROWS]):
             columns = [column_key(_cell_text(cell)) for cell in cells]
             missing = [names for names in needs if not set(names) & set(columns)]
             if not missing:
                 return _table(path, columns, grid, index)
-            nearest = min(nearest, (len(missing), missing), key=lambda entry: entry[0])
-    wanted = " and ".join(f"a column named {' or '.join(names)}" for names in nearest[1])
-    raise InputError(path, f"the table needs a header row with {wanted}")
+            fewest_missing = min(fewest_missing, missing, key=len)
+    wanted = " and ".join(f"a column named {' or '.join(names)}" for names in fewest_missing)
+    error = MissingColumnsError(path, f"the table needs a header row with {wanted}")
+    error.missing = fewest_missing
+    raise error
 
 
 def read_grids(path: Path) -> Iterator[list[list[Cell]]]:
@@ -115,6 +118,28 @@ def read_grids(path: Path) -> Iterator[list[list[Cell]]]:
             yield [[cell.replace("\0", "").strip() for cell in row] for row in rows]
         except csv.Error as error:
             raise InputError(path, f"not a CSV table ({error})") from error
+
+
+def spreadsheet_safe(value: object) -> object:
+    """Keep text from being run as a formula when a spreadsheet opens the CSV.
+
+    >>> spreadsheet_safe("=cmd()"), spreadsheet_safe(-1.5)
+    ("'=cmd()", -1.5)
+    """
+    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r")) else value
+
+
+@contextmanager
+def csv_writer(path: PathLike, header: Sequence[str]) -> Iterator[Callable[[Iterable[object]], None]]:
+    """Yield a function that writes one row. The byte-order mark tells Excel that the file is UTF-8."""
+    with replacing(path) as partial, partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        writer = csv.writer(file)
+
+        def write_row(cells: Iterable[object]) -> None:
+            writer.writerow(map(spreadsheet_safe, cells))
+
+        write_row(header)
+        yield write_row
 
 
 def _sheets(path: Path) -> list[list[list[Cell]]]:
@@ -153,23 +178,7 @@ def _cell_text(cell: Cell) -> str:
     return cell if isinstance(cell, str) else f"{cell:.15g}"
 
 
-def spreadsheet_safe(value: object) -> object:
-    """Keep text from being run as a formula when a spreadsheet opens the CSV.
-
-    >>> spreadsheet_safe("=cmd()"), spreadsheet_safe(-1.5)
-    ("'=cmd()", -1.5)
-    """
-    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r")) else value
-
-
-@contextmanager
-def csv_writer(path: PathLike, header: Sequence[str]) -> Iterator[Callable[[Iterable[object]], None]]:
-    """Yield a function that writes one row. The byte-order mark tells Excel that the file is UTF-8."""
-    with replacing(path) as partial, partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
-        writer = csv.writer(file)
-
-        def write_row(cells: Iterable[object]) -> None:
-            writer.writerow(map(spreadsheet_safe, cells))
-
-        write_row(header)
-        yield write_row
+def _without_unit(cell: str, column: str) -> str:
+    """A number without its currency sign, or without the unit that its column is named for."""
+    plain = unicodedata.normalize("NFKC", cell).removesuffix("mm" if column.endswith("_mm") else "")
+    return "".join(character for character in plain if unicodedata.category(character) != "Sc")

@@ -2,8 +2,7 @@ import pytest
 
 from tests.io.labels.test_formats import YOLO_BOX, boxes, coco, labelme, lay_out, mask
 from woodlens.core.errors import UsageError
-from woodlens.io.labels.convert import write_labels
-from woodlens.io.labels.folder import read_labels
+from woodlens.io.labels.folder import read_labels, write_labels
 
 
 def yolo(*places):

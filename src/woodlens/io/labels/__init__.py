@@ -1,1 +1,1 @@
-"""Labelled pictures for detectors. `folder.read_labels` reads any format; each format has a module."""
+"""Labelled pictures for detectors. `folder` reads and writes a data set, and each format has a module."""

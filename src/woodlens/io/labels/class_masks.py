@@ -1,4 +1,4 @@
-"""Class masks: a picture a picture, whose values number the classes. 0 is clear wood."""
+"""Class masks: a mask for each picture, whose values are the numbers of the classes. 0 is clear wood."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -10,23 +10,23 @@ import numpy as np
 from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
-from woodlens.core import Array, InputError, LabelledPicture, Region, UsageError, ordered_map
+from woodlens.core import Array, InputError, LabelledPicture, Region, UsageError, is_box, ordered_map
 from woodlens.io.files import replacing
-from woodlens.io.images import read_picture
-from woodlens.io.labels.class_lists import class_names, is_table, nearest_list, write_list
+from woodlens.io.images import open_image, read_picture
+from woodlens.io.labels.classes import class_names, is_table, nearest_list, write_list
 from woodlens.io.labels.masks import MIN_PIXELS, fill_outline, patches, read_mask
-from woodlens.io.labels.records import Marks, Record, malformed
-from woodlens.io.labels.tree import MASK_ENDING, Tree
+from woodlens.io.labels.shapes import LabelEntry, RawLabels, Shape, box_around, malformed
+from woodlens.io.labels.tree import MASK_ENDING, FileTree
 from woodlens.io.tables import column_key
 
 UNNAMED = "class_"
 _BACKGROUND = {"background", "bg", "clear", "clear_wood", "wood", "none", "unlabeled", "unlabelled"}
 _WHITE = 255
-# A PNG note, on a mask that was drawn from labels so small that they would pass for a brush's specks.
+# This PNG note marks a mask that woodlens wrote from labels so small that they would be dropped as specks.
 _KEEP_SPECKS = "woodlens-keep-specks"
 
 
-def records(tree: Tree) -> Iterator[Record]:
+def entries(tree: FileTree) -> Iterator[LabelEntry]:
     @cache
     def names_for(folder: Path) -> dict[int, str]:
         listing = nearest_list(tree.folders_above(folder / "mask"))
@@ -37,10 +37,29 @@ def records(tree: Tree) -> Iterator[Record]:
 
     for file in tree.masks:
         name = file.name if tree.has_stem(file.name) else file.stem.removesuffix(MASK_ENDING) + file.suffix
-        yield Record(file, name, partial(_marks, file, names_for))
+        yield LabelEntry(file, name, partial(_read, file, names_for))
 
 
-def _marks(file: Path, names_for: Callable[[Path], dict[int, str]]) -> Marks:
+def with_outlines(boxes: RawLabels, mask: Path) -> RawLabels:
+    """Give each box the outline of the mask's patch that fills it, if there is one. The boxes stay the labels."""
+    if not any(is_box(shape.outline) for shape in boxes.shapes):
+        return boxes
+    try:
+        outlines = {_extent(outline): outline for _, outline, _ in patches(read_mask(mask))}
+    except InputError:
+        return boxes
+    return replace(boxes, shapes=[Shape(kind, outlines.get(_extent(own), own)) for kind, own in boxes.shapes])
+
+
+def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Path) -> None:
+    if len(kinds) >= _WHITE:
+        raise UsageError(f"a mask holds at most {_WHITE - 1} classes, and there are {len(kinds)}: choose coco")
+    for _ in ordered_map(partial(_write_mask, kinds, folder), pictures):
+        pass
+    write_list(["background", *kinds], folder)
+
+
+def _read(file: Path, names_for: Callable[[Path], dict[int, str]]) -> RawLabels:
     names = names_for(file.parent)
     if names and all(name.count(":") >= 3 for name in names.values()):
         mask = _by_colour(file, names)
@@ -48,19 +67,17 @@ def _marks(file: Path, names_for: Callable[[Path], dict[int, str]]) -> Marks:
     else:
         mask = _by_value(file, names)
     found = list(patches(mask))
-    with Image.open(file) as image:
+    with open_image(file) as image:
         least = 1 if _KEEP_SPECKS in image.info else MIN_PIXELS
-    regions = [
-        Region(names.get(value, f"{UNNAMED}{value}"), outline) for value, outline, area in found if area >= least
-    ]
-    return Marks(regions, (mask.shape[1], len(mask)), empty=len(found) - len(regions))
+    shapes = [Shape(names.get(value, f"{UNNAMED}{value}"), outline) for value, outline, area in found if area >= least]
+    return RawLabels(shapes, (mask.shape[1], len(mask)), empty=len(found) - len(shapes))
 
 
 def _by_value(file: Path, names: dict[int, str]) -> Array:
     mask = read_mask(file)
     if mask.dtype.kind == "f":
         raise InputError(file, "the mask holds fractions: save it as a PNG of class numbers")
-    # White on black, whose other greys are a soft brush's or a JPEG's.
+    # The mask is white on black. Its other greys come from a soft brush or from JPEG compression.
     if len(names) == 1 and 2 * np.count_nonzero(mask > 230) > np.count_nonzero(mask > 25) + np.sum(mask == 1):
         return (mask > 127).astype(np.uint8)
     if file.suffix.lower() in (".jpg", ".jpeg") and mask.any():
@@ -84,30 +101,10 @@ def _by_colour(file: Path, names: dict[int, str]) -> Array:
     return mask
 
 
-def with_outlines(boxes: Marks, mask: Path) -> Marks:
-    """Give each box the outline of the mask's patch that fills it, if there is one. The boxes stay the labels."""
-    if not any(region.is_box for region in boxes.regions):
-        return boxes
-    try:
-        shapes = [Region("", outline) for _, outline, _ in patches(read_mask(mask))]
-    except InputError:
-        return boxes
-    outlines = {shape.box: shape.outline for shape in shapes}
-    return replace(boxes, regions=[Region(each.kind, outlines.get(each.box, each.outline)) for each in boxes.regions])
-
-
-def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Path) -> None:
-    if len(kinds) >= _WHITE:
-        raise UsageError(f"a mask holds at most {_WHITE - 1} classes, and there are {len(kinds)}: choose coco")
-    for _ in ordered_map(partial(_write_mask, kinds, folder), pictures):
-        pass
-    write_list(["background", *kinds], folder)
-
-
 def _write_mask(kinds: Sequence[str], folder: Path, picture: LabelledPicture) -> None:
     mask = np.zeros(picture.size[::-1], np.uint8)
     notes = PngInfo()
-    # Small ones go on top, with a gap round them so that two of one class stay two.
+    # Small regions are drawn last, with a gap round them so that two of one class do not merge.
     for region in sorted(picture.regions, key=lambda region: -cv2.contourArea(region.outline)):
         value, (window, shape) = kinds.index(region.kind) + 1, _filled(region, mask)
         window[(cv2.dilate(shape, np.ones((3, 3), np.uint8)) > 0) & (window == value)] = 0
@@ -128,3 +125,7 @@ def _filled(region: Region, mask: Array) -> tuple[Array, Array]:
     # Pulled in to the centres of its outermost pixels, or it would grow by one on every side.
     fill_outline(shape, np.clip(region.outline, low + 0.5, np.maximum(high - 0.5, low + 0.5)) - corner, 1)
     return window, shape
+
+
+def _extent(outline: Array) -> tuple[float, ...]:
+    return tuple(box_around(outline).ravel().tolist()) if len(outline) else ()

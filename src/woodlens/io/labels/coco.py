@@ -10,75 +10,25 @@ from typing import Any
 import cv2
 import numpy as np
 
-from woodlens.core import Array, LabelledPicture, Region, box_corners
+from woodlens.core import Array, LabelledPicture, box_corners
+from woodlens.io.images import MAX_PIXELS
 from woodlens.io.labels.masks import trace_patch
-from woodlens.io.labels.records import Marks, Record, declared_size, malformed, points, turned_box
-from woodlens.io.labels.rle import decode_rle
-from woodlens.io.labels.tree import Tree
+from woodlens.io.labels.shapes import LabelEntry, RawLabels, Shape, declared_size, malformed, points, turned_box
+from woodlens.io.labels.tree import FileTree
 
-Entry = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
-def records(tree: Tree) -> Iterator[Record]:
+def entries(tree: FileTree) -> Iterator[LabelEntry]:
     for file, document in tree.documents.items():
         if "images" in document and "annotations" in document:
             with malformed(file, "a COCO data set"):
-                yield from list(_records(file, document))
-
-
-def _records(file: Path, document: Entry) -> Iterator[Record]:
-    # Ids are compared as text, since some tools quote them in one list and not in the other.
-    names = {str(category["id"]): str(category["name"] or "") for category in document["categories"]}
-    by_image = defaultdict(list)
-    for annotation in document["annotations"]:
-        by_image[str(annotation["image_id"])].append(annotation)
-    ids = [str(image["id"]) for image in document["images"]]
-    if len(set(ids)) < len(ids):
-        raise ValueError("two images have the same id")
-    if by_image and not by_image.keys() & set(ids):
-        raise ValueError("no annotation's image_id is the id of an image")
-    detected = bool(by_image) and all("score" in annotation for annotation in document["annotations"])
-    for number, image in zip(ids, document["images"], strict=True):
-        yield Record(file, str(image["file_name"]), partial(_marks, file, image, by_image[number], names), detected)
-
-
-def _marks(file: Path, image: Entry, annotations: list[Entry], names: dict[str, str]) -> Marks:
-    with malformed(f"{file}, {image['file_name']}", "a COCO annotation"):
-        if strangers := {str(annotation["category_id"]) for annotation in annotations} - names.keys():
-            raise ValueError(f"category {min(strangers)} is not among the categories")
-        regions = [Region(names[str(each["category_id"])], _outline(each)) for each in annotations]
-        group = image.get("group", image.get("board"))
-        size = declared_size(image.get("width"), image.get("height"))
-        return Marks(regions, size, group=None if group is None else str(group))
-
-
-def _outline(annotation: Entry) -> Array:
-    """The shape comes from the segmentation, and the extent from the box, which is what COCO's scores use."""
-    shape = _shape(annotation.get("segmentation"))
-    if not annotation.get("bbox"):
-        return shape
-    corner, size = points(annotation["bbox"])
-    if len(shape) < 3 or not np.ptp(shape, axis=0).all():
-        attributes = annotation.get("attributes")
-        rotation = attributes.get("rotation") if isinstance(attributes, dict) else 0
-        return turned_box(box_corners(*corner, *(corner + size)), rotation)
-    return corner + (shape - shape.min(axis=0)) * (size / np.ptp(shape, axis=0)) if (size > 0).all() else shape
-
-
-def _shape(segmentation: Any) -> Array:
-    if isinstance(segmentation, dict):
-        mask = decode_rle(segmentation)
-        x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask))
-        return trace_patch(mask[y : y + height, x : x + width]) + points([x, y]) if width else points([])
-    parts = segmentation or [[]]
-    if not isinstance(parts[0], list) or len(parts) == 1:
-        return points(parts)
-    return cv2.convexHull(np.concatenate([points(part) for part in parts])).reshape(-1, 2)
+                yield from list(_entries(file, document))
 
 
 def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Path) -> None:
-    images: list[Entry] = []
-    annotations: list[Entry] = []
+    images: list[JsonObject] = []
+    annotations: list[JsonObject] = []
     for number, picture in enumerate(pictures, 1):
         width, height = picture.size
         images.append({"id": number, "file_name": f"images/{picture.name}", "width": width, "height": height})
@@ -94,3 +44,80 @@ def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Pat
     categories = [{"id": number, "name": kind} for number, kind in enumerate(kinds, 1)]
     document = {"info": {}, "images": images, "annotations": annotations, "categories": categories}
     (folder / "annotations.json").write_text(json.dumps(document), encoding="utf-8")
+
+
+def decode_rle(rle: dict[str, Any]) -> Array:
+    """Decode a run-length mask. Its runs go down the columns, and start with background.
+
+    >>> decode_rle({"size": [2, 2], "counts": [1, 2, 1]}).tolist()
+    [[0, 1], [1, 0]]
+    """
+    height, width = map(int, rle["size"])
+    runs = list(_unpacked(rle["counts"])) if isinstance(rle["counts"], str) else rle["counts"]
+    if sum(runs) != height * width or height * width > MAX_PIXELS:
+        raise ValueError("a run-length mask does not add up to its size")
+    return np.repeat((np.arange(len(runs)) % 2).astype(np.uint8), runs).reshape(width, height).T
+
+
+def _entries(file: Path, document: JsonObject) -> Iterator[LabelEntry]:
+    # Ids are compared as text, since some tools quote them in one list and not in the other.
+    names = {str(category["id"]): str(category["name"] or "") for category in document["categories"]}
+    by_image = defaultdict(list)
+    for annotation in document["annotations"]:
+        by_image[str(annotation["image_id"])].append(annotation)
+    ids = [str(image["id"]) for image in document["images"]]
+    if len(set(ids)) < len(ids):
+        raise ValueError("two images have the same id")
+    if by_image and not by_image.keys() & set(ids):
+        raise ValueError("no annotation's image_id is the id of an image")
+    detected = bool(by_image) and all("score" in annotation for annotation in document["annotations"])
+    for number, image in zip(ids, document["images"], strict=True):
+        yield LabelEntry(file, str(image["file_name"]), partial(_read, file, image, by_image[number], names), detected)
+
+
+def _read(file: Path, image: JsonObject, annotations: list[JsonObject], names: dict[str, str]) -> RawLabels:
+    with malformed(f"{file}, {image['file_name']}", "a COCO annotation"):
+        if unknown := {str(annotation["category_id"]) for annotation in annotations} - names.keys():
+            raise ValueError(f"category {min(unknown)} is not among the categories")
+        shapes = [Shape(names[str(each["category_id"])], _outline(each)) for each in annotations]
+        group = image.get("group", image.get("board"))
+        size = declared_size(image.get("width"), image.get("height"))
+        return RawLabels(shapes, size, group=None if group is None else str(group))
+
+
+def _outline(annotation: JsonObject) -> Array:
+    """The shape comes from the segmentation, and the extent from the box, which is what COCO's scores use."""
+    shape = _segmentation(annotation.get("segmentation"))
+    if not annotation.get("bbox"):
+        return shape
+    corner, size = points(annotation["bbox"])
+    if len(shape) < 3 or not np.ptp(shape, axis=0).all():
+        attributes = annotation.get("attributes")
+        rotation = attributes.get("rotation") if isinstance(attributes, dict) else 0
+        return turned_box(box_corners(*corner, *(corner + size)), rotation)
+    return corner + (shape - shape.min(axis=0)) * (size / np.ptp(shape, axis=0)) if (size > 0).all() else shape
+
+
+def _segmentation(segmentation: Any) -> Array:
+    if isinstance(segmentation, dict):
+        mask = decode_rle(segmentation)
+        x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask))
+        return trace_patch(mask[y : y + height, x : x + width]) + points([x, y]) if width else points([])
+    parts = segmentation or [[]]
+    if not isinstance(parts[0], list) or len(parts) == 1:
+        return points(parts)
+    return cv2.convexHull(np.concatenate([points(part) for part in parts])).reshape(-1, 2)
+
+
+def _unpacked(text: str) -> Iterator[int]:
+    """Each character holds five bits, lowest first. From the fourth on, a run is relative to the last but one."""
+    runs: list[int] = []
+    value = shift = 0
+    for code in (ord(character) - 48 for character in text):
+        value |= (code & 31) << shift
+        shift += 5
+        if not code & 32:
+            value -= (1 << shift) if code & 16 else 0
+            runs.append(value + (runs[-2] if len(runs) > 2 else 0))
+            yield runs[-1]
+            value = shift = 0

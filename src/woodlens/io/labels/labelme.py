@@ -1,4 +1,4 @@
-"""LabelMe: a JSON file a picture, with rectangles, polygons, circles and lines."""
+"""LabelMe: a JSON file for each picture, with rectangles, polygons, circles and lines."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -8,43 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from woodlens.core import LabelledPicture, Region
+from woodlens.core import LabelledPicture, box_corners
 from woodlens.io.files import replacing
-from woodlens.io.labels.records import Marks, Record, declared_size, malformed, points
-from woodlens.io.labels.tree import Tree
+from woodlens.io.labels.shapes import LabelEntry, RawLabels, Shape, box_around, declared_size, malformed, points
+from woodlens.io.labels.tree import FileTree
 
 # A crack drawn as a line has no width of its own.
 LINE_WIDTH_PX = 3.0
 
 
-def records(tree: Tree) -> Iterator[Record]:
+def entries(tree: FileTree) -> Iterator[LabelEntry]:
     for file, document in tree.documents.items():
         if "shapes" in document or (not document and tree.has_stem(file.name)):
             written = str(document.get("imagePath") or file.name)
             # Files get renamed with their pictures, and the name inside is then stale.
             is_stale = tree.has_stem(file.name) and file.stem.casefold() != PureWindowsPath(written).stem.casefold()
-            yield Record(file, file.name if is_stale else written, partial(_marks, file, document))
-
-
-def _marks(file: Path, document: dict[str, Any]) -> Marks:
-    with malformed(file, "LabelMe"):
-        size = declared_size(document.get("imageWidth"), document.get("imageHeight"))
-        return Marks([_region(shape) for shape in document.get("shapes", [])], size)
-
-
-def _region(shape: dict[str, Any]) -> Region:
-    kind, outline = str(shape["label"] or ""), points(shape["points"])
-    match shape.get("shape_type"):
-        case "rectangle" | "mask":
-            return Region.from_box(kind, *outline.min(axis=0), *outline.max(axis=0))
-        case "circle":
-            radius = np.linalg.norm(outline[1] - outline[0])
-            return Region.from_box(kind, *(outline[0] - radius), *(outline[0] + radius))
-        case "line" | "linestrip":
-            run = outline[-1] - outline[0]
-            sideways = run[::-1] * points([-1, 1]) * (LINE_WIDTH_PX / 2 / max(float(np.linalg.norm(run)), 1e-6))
-            return Region(kind, np.concatenate([outline + sideways, outline[::-1] - sideways]))
-    return Region(kind, outline)
+            yield LabelEntry(file, file.name if is_stale else written, partial(_read, file, document))
 
 
 def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Path) -> None:
@@ -63,3 +42,24 @@ def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Pat
         sizes = {"imageData": None, "imageWidth": picture.size[0], "imageHeight": picture.size[1]}
         with replacing((folder / "images" / picture.name).with_suffix(".json")) as file:
             file.write_text(json.dumps(document | sizes, default=np.ndarray.tolist, indent=1), encoding="utf-8")
+
+
+def _read(file: Path, document: dict[str, Any]) -> RawLabels:
+    with malformed(file, "LabelMe"):
+        size = declared_size(document.get("imageWidth"), document.get("imageHeight"))
+        return RawLabels([_shape(shape) for shape in document.get("shapes", [])], size)
+
+
+def _shape(shape: dict[str, Any]) -> Shape:
+    kind, outline = str(shape["label"] or ""), points(shape["points"])
+    match shape.get("shape_type"):
+        case "rectangle" | "mask":
+            return Shape(kind, box_around(outline))
+        case "circle":
+            radius = np.linalg.norm(outline[1] - outline[0])
+            return Shape(kind, box_corners(*(outline[0] - radius), *(outline[0] + radius)))
+        case "line" | "linestrip":
+            run = outline[-1] - outline[0]
+            sideways = run[::-1] * points([-1, 1]) * (LINE_WIDTH_PX / 2 / max(float(np.linalg.norm(run)), 1e-6))
+            return Shape(kind, np.concatenate([outline + sideways, outline[::-1] - sideways]))
+    return Shape(kind, outline)

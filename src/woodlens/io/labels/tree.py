@@ -1,7 +1,6 @@
 """The files of a data set, and which picture a name means."""
 
 import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
@@ -9,9 +8,9 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from woodlens.core import InputError, Split
-from woodlens.io.files import files_under
+from woodlens.io.files import files_under, folded
 from woodlens.io.images import IMAGE_SUFFIXES
-from woodlens.io.labels.records import read_json
+from woodlens.io.labels.shapes import read_json
 
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
 MASK_ENDING = "_mask"
@@ -20,20 +19,19 @@ _PREVIEW_FOLDERS = re.compile(r"segmentationobject.*|.*visuali[sz]ations?")
 # Folders that say what a file is, and nothing about which board it shows.
 _STRUCTURAL = _MASK_FOLDERS | {"images", "image", "img", "imgs", "jpegimages", "photos", "pictures", "data", ".."}
 _SPLIT = re.compile(r"(train)(?:ing|val)?\d*|(val)(?:id|idation)?\d*|(test)(?:ing)?\d*")
-# Exports keep their list of classes beside the splits, a level or two above what a user may point at.
-_LEVELS_ABOVE = 1
 
 
-class Tree:
+class FileTree:
+    """The pictures, masks and label files under `root`. If `only` is given, it is the one label file that counts."""
+
     def __init__(self, root: Path, only: Path | None = None) -> None:
-        """With `only`, that is the one label file."""
         self.root = root
         self.files = files_under(root, IMAGE_SUFFIXES | {".json", ".txt", ".xml"})
         self._only = only
         self.pictures: list[Path] = []
         self.masks: list[Path] = []
         for file in (file for file in self.files if file.suffix.lower() in IMAGE_SUFFIXES):
-            folders = _folded(file.relative_to(root).parts[:-1])
+            folders = [folded(folder) for folder in file.relative_to(root).parts[:-1]]
             is_mask = _MASK_FOLDERS.intersection(folders) or file.stem.lower().endswith(MASK_ENDING)
             if not any(map(_PREVIEW_FOLDERS.fullmatch, folders)):
                 (self.masks if is_mask else self.pictures).append(file)
@@ -42,7 +40,7 @@ class Tree:
             self.pictures, self.masks = self.masks, []
         self._by_stem: defaultdict[str, list[Path]] = defaultdict(list)
         for picture in self.pictures:
-            self._by_stem[_folded([picture.stem])[0]].append(picture)
+            self._by_stem[folded(picture.stem)].append(picture)
         self.failures: list[InputError] = []
 
     def label_files(self, suffix: str) -> list[Path]:
@@ -65,7 +63,8 @@ class Tree:
     def folders_above(self, file: Path) -> list[Path]:
         """Where a file's list of classes or boards may lie, nearest first."""
         inside = [self.root / folder for folder in file.relative_to(self.root).parents]
-        return inside + list(self.root.resolve().parents[:_LEVELS_ABOVE])
+        # Exports keep their list of classes beside the splits, and a user may point at one split.
+        return [*inside, *self.root.resolve().parents[:1]]
 
     def has_stem(self, written: str) -> bool:
         return bool(self._named(written))
@@ -73,18 +72,18 @@ class Tree:
     def matches(self, written: str, near: Path | None = None) -> tuple[list[Path], float]:
         """The pictures that fit best a name written in the file `near`, and how well. Only listed files can match."""
         path = PureWindowsPath(written)
-        hints = set(_telling(path.parts[:-1])) | set(_telling(self._folders(near)) if near else ())
+        hints = set(_distinctive(path.parts[:-1])) | set(_distinctive(self._folders(near)) if near else ())
         split = split_of(path.parts[:-1]) or (self.split(near) if near else None)
 
         def fit(picture: Path) -> float:
-            own = set(_telling(self._folders(picture)))
+            own = set(_distinctive(self._folders(picture)))
             same_split = split is not None and self.split(picture) == split
             same_suffix = picture.suffix.lower() == path.suffix.lower()
             return 2 * len(own & hints) + same_split + same_suffix / 2 - len(own ^ hints) / 100
 
         def is_elsewhere(picture: Path) -> bool:
-            """Whether the name is of another board's picture. Folders that mean nothing here don't tell."""
-            own = set(_telling(self._folders(picture)))
+            """Whether the name is of another board's picture. Folders that are not in this data set do not count."""
+            own = set(_distinctive(self._folders(picture)))
             of_pictures, of_labels = self._folder_names
             return bool(own and hints and not own & hints and (hints & of_pictures or own & of_labels))
 
@@ -93,33 +92,33 @@ class Tree:
         return [picture for picture, value in fits.items() if value == best], best
 
     def split(self, file: Path) -> Split | None:
-        """By its folders or, for a COCO file such as instances_val.json, by its name."""
+        """The split that a file's folders name or, for a COCO file such as instances_val.json, that its name does."""
         is_listing = file.suffix.lower() == ".json" and not self.has_stem(file.name)
         return split_of([*self._folders(file), *(re.split(r"[\W_]+", file.stem) if is_listing else ())])
 
     def subfolder(self, picture: Path) -> str | None:
-        return "/".join(part for part in self._folders(picture) if _telling([part])) or None
+        return "/".join(part for part in self._folders(picture) if _distinctive([part])) or None
 
     @cached_property
     def _folder_names(self) -> list[set[str]]:
-        """Those that pictures lie in, and those that the other files do."""
+        """The names of the folders that hold pictures, and of those that hold other files."""
         parts = (self.pictures, set(self.files) - set(self.pictures))
-        return [set(_telling({folder for file in files for folder in self._folders(file)})) for files in parts]
+        return [set(_distinctive({folder for file in files for folder in self._folders(file)})) for files in parts]
 
     def _named(self, written: str) -> list[Path]:
         return self._by_stem.get(self._stem(written), [])
 
     def _stem(self, written: str) -> str:
         path = PureWindowsPath(written)
-        stem, name = _folded([path.stem, path.name])
+        stem, name = folded(path.stem), folded(path.name)
         return stem if stem in self._by_stem else name
 
     def _likeliest(self, written: str, hints: set[str]) -> list[Path]:
-        """Every board may have a picture of this name, but none fits better than one in all the hinted folders."""
+        """Narrow down the pictures of this name, which every board may have, to those in all the hinted folders."""
         stem = self._stem(written)
         known = {hint: pictures for hint in hints if (pictures := self._by_stem_and_folder.get((stem, hint)))}
         fewest = min(known.values(), key=len, default=[])
-        in_all = [picture for picture in fewest if known.keys() <= set(_telling(self._folders(picture)))]
+        in_all = [picture for picture in fewest if known.keys() <= set(_distinctive(self._folders(picture)))]
         return in_all or self._by_stem.get(stem, [])
 
     @cached_property
@@ -127,7 +126,7 @@ class Tree:
         index = defaultdict(list)
         for stem, pictures in self._by_stem.items():
             for picture in pictures:
-                for folder in set(_telling(self._folders(picture))):
+                for folder in set(_distinctive(self._folders(picture))):
                     index[stem, folder].append(picture)
         return index
 
@@ -141,14 +140,10 @@ def split_of(words: Iterable[str]) -> Split | None:
     >>> split_of(["train2017"]), split_of(["export", "Valid", "images"]), split_of(["contest"])
     ('train', 'val', None)
     """
-    found = [match for word in _folded(words) if (match := _SPLIT.fullmatch(word))]
+    found = [match for word in map(folded, words) if (match := _SPLIT.fullmatch(word))]
     return SPLITS[(found[-1].lastindex or 1) - 1] if found else None
 
 
-def _telling(folders: Iterable[str]) -> list[str]:
-    return [folder for folder in _folded(folders) if folder not in _STRUCTURAL and not _SPLIT.fullmatch(folder)]
-
-
-def _folded(names: Iterable[str]) -> list[str]:
-    """Without case, as on Windows, and with accents composed, which macOS takes apart."""
-    return [unicodedata.normalize("NFC", name).casefold() for name in names]
+def _distinctive(folders: Iterable[str]) -> list[str]:
+    """The folder names that could say which board a file shows."""
+    return [folder for folder in map(folded, folders) if folder not in _STRUCTURAL and not _SPLIT.fullmatch(folder)]

@@ -1,4 +1,4 @@
-"""Pascal VOC: an XML file a picture, with a name and a box for each object."""
+"""Pascal VOC: an XML file for each picture, with a name and a box for each object."""
 
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -6,60 +6,26 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from woodlens.core import InputError, LabelledPicture, Region, box_corners
+from woodlens.core import InputError, LabelledPicture, box_corners
 from woodlens.io.files import read_text, replacing
-from woodlens.io.labels.records import Marks, Record, declared_size, malformed, points, turned_box
-from woodlens.io.labels.tree import Tree
+from woodlens.io.labels.shapes import LabelEntry, RawLabels, Shape, declared_size, malformed, points, turned_box
+from woodlens.io.labels.tree import FileTree
 
 _SIDES = ("xmin", "ymin", "xmax", "ymax")
 
 
-def records(tree: Tree) -> Iterator[Record]:
+def entries(tree: FileTree) -> Iterator[LabelEntry]:
     for file in tree.label_files(".xml"):
         # Files get renamed with their pictures, and the name inside is then stale.
         if tree.has_stem(file.name):
-            yield Record(file, file.name, partial(_marks, file))
+            yield LabelEntry(file, file.name, partial(_read, file))
             continue
         try:
             written = _parse(file).findtext("filename")
         except InputError:
             continue
         if written:
-            yield Record(file, written.strip(), partial(_marks, file))
-
-
-def _parse(file: Path) -> Element:
-    try:
-        root = ElementTree.fromstring(read_text(file).strip() or "<annotation/>")
-    except ElementTree.ParseError as error:
-        raise InputError(file, f"not valid XML ({error}): export it again") from error
-    if root.tag != "annotation":
-        raise InputError(file, f"not Pascal VOC, which starts with <annotation> and not <{root.tag}>")
-    return root
-
-
-def _marks(file: Path) -> Marks:
-    root = _parse(file)
-    with malformed(file, "Pascal VOC"):
-        regions = [_region(item) for item in root.findall("object")]
-        return Marks(regions, declared_size(root.findtext("size/width"), root.findtext("size/height")))
-
-
-def _region(item: Element) -> Region:
-    corners = box_corners(*points([_number(item, f"bndbox/{side}") for side in _SIDES]).ravel())
-    return Region(
-        _text(item, "name"), turned_box(corners, item.findtext("attributes/attribute[name='rotation']/value"))
-    )
-
-
-def _text(item: Element, path: str) -> str:
-    if not (text := item.findtext(path, "").strip()):
-        raise ValueError(f"an object has no {path}")
-    return text
-
-
-def _number(item: Element, path: str) -> float:
-    return float(_text(item, path).replace(",", "."))
+            yield LabelEntry(file, written.strip(), partial(_read, file))
 
 
 def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Path) -> None:
@@ -76,6 +42,38 @@ def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Pat
         ElementTree.indent(root)
         with replacing((folder / "annotations" / picture.name).with_suffix(".xml")) as file:
             file.write_bytes(ElementTree.tostring(root, "utf-8"))
+
+
+def _parse(file: Path) -> Element:
+    try:
+        root = ElementTree.fromstring(read_text(file).strip() or "<annotation/>")
+    except ElementTree.ParseError as error:
+        raise InputError(file, f"not valid XML ({error}): export it again") from error
+    if root.tag != "annotation":
+        raise InputError(file, f"not Pascal VOC, which starts with <annotation> and not <{root.tag}>")
+    return root
+
+
+def _read(file: Path) -> RawLabels:
+    root = _parse(file)
+    with malformed(file, "Pascal VOC"):
+        shapes = [_shape(item) for item in root.findall("object")]
+        return RawLabels(shapes, declared_size(root.findtext("size/width"), root.findtext("size/height")))
+
+
+def _shape(item: Element) -> Shape:
+    corners = box_corners(*points([_number(item, f"bndbox/{side}") for side in _SIDES]).ravel())
+    return Shape(_text(item, "name"), turned_box(corners, item.findtext("attributes/attribute[name='rotation']/value")))
+
+
+def _text(item: Element, path: str) -> str:
+    if not (text := item.findtext(path, "").strip()):
+        raise ValueError(f"an object has no {path}")
+    return text
+
+
+def _number(item: Element, path: str) -> float:
+    return float(_text(item, path).replace(",", "."))
 
 
 def _add(parent: Element, **children: object) -> None:

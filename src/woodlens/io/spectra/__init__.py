@@ -1,4 +1,4 @@
-"""Spectra as instruments save them. The format is told from a file's first bytes where it has such a mark."""
+"""Spectra as instruments save them. A file's first bytes decide its format, where they can."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,11 +8,12 @@ import numpy as np
 
 from woodlens.core import UNKNOWN_UNIT, InputError, Spectrum
 from woodlens.io.files import PathLike, describe_os_error
-from woodlens.io.spectra import asd, jcamp, opus, spc, text, wide
+from woodlens.io.spectra import binary, jcamp, text, wide
 from woodlens.io.spectra.units import likely_x_unit
 from woodlens.io.tables import TABLE_SUFFIXES, read_grids
 
-# What is taken from a folder. A file that is named is read whatever it is called. OPUS and ASD number their files.
+# The files that are taken from a folder. OPUS and ASD use a number as the suffix.
+# A file that the user names is read whatever its suffix is.
 SPECTRUM_SUFFIXES = (
     TABLE_SUFFIXES
     | {".spc", ".asd", ".jdx", ".dx", ".jcm", ".dpt", ".dat", ".prn", ".xy", ".asc"}
@@ -23,7 +24,24 @@ _LEAST_POINTS = 3
 
 
 def read_spectra(path: PathLike, *, x_unit: str | None = None, y_unit: str | None = None) -> list[Spectrum]:
-    """Every spectrum in a file. `x_unit` and `y_unit` stand in where the file names none."""
+    """Read every spectrum in a text, spreadsheet, JCAMP-DX, SPC, OPUS or ASD file.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     file = Path(folder, "oak.csv")
+    ...     _ = file.write_text("wavelength (nm),reflectance\\n1000,0.61\\n1002,0.62\\n1004,0.64")
+    ...     (spectrum,) = read_spectra(file)
+    >>> spectrum.x_unit, spectrum.y_unit, spectrum.y.tolist()
+    ('nm', 'reflectance', [0.61, 0.62, 0.64])
+
+    Args:
+        path: The file.
+        x_unit: The unit of x, for a file that names none.
+        y_unit: The unit of y, for a file that names none.
+
+    Raises:
+        InputError: The file cannot be read, or holds no spectrum.
+    """
     path = Path(path)
     if path.is_dir():
         raise InputError(path, "the folder holds no spectra")
@@ -53,22 +71,23 @@ def read_wide_table(path: Path) -> list[Spectrum]:
 
 
 def _reader(path: Path, start: bytes) -> Callable[[Path], list[Spectrum]]:
-    if start.startswith(opus.MARK):
-        return opus.read
-    if start.startswith(asd.MARKS) and b"\0" in start:
-        return asd.read
+    if start.startswith(binary.OPUS_MARK):
+        return binary.read_opus
+    if start.startswith(binary.ASD_MARKS) and b"\0" in start:
+        return binary.read_asd
     if path.suffix.lower() == ".spc":
-        return spc.read
+        return binary.read_spc
     return jcamp.read if jcamp.MARK in start.replace(b"\0", b"").upper() else text.read
 
 
 def _finished(spectrum: Spectrum, path: Path, x_unit: str | None = None, y_unit: str | None = None) -> Spectrum:
+    """The spectrum without its unmeasured points, and with its missing units filled in."""
     with np.errstate(invalid="ignore"):
         x, y = np.asarray(spectrum.x, float), np.asarray(spectrum.y, float)
     measured = np.isfinite(x) & np.isfinite(y)
     if measured.sum() < _LEAST_POINTS:
         raise InputError(spectrum.source, f"it has {measured.sum()} measured points, which is no spectrum")
-    # A wide table's rows go on sharing one axis where they can.
+    # x is copied only if points are dropped, so that the rows of a wide table can share one array.
     spectrum = replace(spectrum, x=x if measured.all() else x[measured], y=y[measured], path=path)
     if spectrum.x_unit == UNKNOWN_UNIT:
         likely = likely_x_unit(spectrum.x)

@@ -85,7 +85,7 @@ def _points(block: dict[str, str]) -> tuple[Array, Array]:
 
 
 def _check_axis(x: Array, line_starts: dict[int, float], factor: float) -> None:
-    """Writers round each line's x to a whole number of `factor`, and some are a point ahead."""
+    """Check each line's x against the header. Writers round it to a multiple of `factor`, and may be a point ahead."""
     slack = abs(factor) + 1.5 * np.ptp(x) / max(len(x) - 1, 1)
     for index, stated in line_starts.items():
         if not abs(stated * factor - x[index]) <= slack:

@@ -20,14 +20,6 @@ def is_number(cell: Cell) -> bool:
     return not isinstance(cell, str) or _NUMBER.fullmatch(_plain(cell)) is not None
 
 
-def _plain(text: str) -> str:
-    return (
-        text
-        if text.isascii()
-        else unicodedata.normalize("NFKC", text.replace("\u00a0", "").replace("\u202f", "")).replace("\u2212", "-")
-    )
-
-
 def decimal_mark(cells: Iterable[Cell]) -> str:
     """The mark that most of the cells use last. Empty if it could group thousands in all that have one."""
     clear = [cell for cell in cells if isinstance(cell, str) and not _MAY_BE_GROUPED.fullmatch(cell)]
@@ -40,7 +32,7 @@ def to_numbers(cells: Sequence[Cell], mark: str, refusal: Callable[[int, str], I
 
     `refusal` makes the error from a cell's index and what is wrong with it.
     """
-    # Three decimals on every value are no thousands, but "1,250" beside "980" may be.
+    # A mark that every value has is the decimal mark. In "1,250" beside "980", it may group thousands.
     mark = mark or next((each for each in ".," if all(each in str(cell) for cell in cells if is_number(cell))), "")
     with suppress(TypeError, ValueError):
         text = "|".join(cells)  # type: ignore[arg-type]
@@ -64,5 +56,13 @@ def _to_number(cell: str, mark: str) -> float:
 
 
 def _has_only(mark: str, text: str) -> bool:
-    """Python's `float` would take "1_0" for ten."""
+    """Whether the text has no other decimal mark, and no underscore, since `float` takes "1_0" for ten."""
     return not any(other in text for other in ".,_" if other != mark)
+
+
+def _plain(text: str) -> str:
+    return (
+        text
+        if text.isascii()
+        else unicodedata.normalize("NFKC", text.replace("\u00a0", "").replace("\u202f", "")).replace("\u2212", "-")
+    )

@@ -1,11 +1,10 @@
 """Plots of spectra, with a panel for each pair of units."""
 
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from woodlens.core import NM, UM, UNKNOWN_UNIT, WAVENUMBER, Spectrum, UsageError
+from woodlens.core import NM, UM, UNKNOWN_UNIT, WAVENUMBER, Spectrum, UsageError, ignoring_warning
 from woodlens.io.files import PathLike, replacing
 
 if TYPE_CHECKING:
@@ -15,6 +14,25 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _X_LABELS = {NM: "wavelength (nm)", UM: "wavelength (µm)", WAVENUMBER: "wavenumber (cm⁻¹)", UNKNOWN_UNIT: "x"}
 _MOST_IN_LEGEND = 8
 _LONGEST_NAME = 44
+
+
+def check_plot_name(path: PathLike) -> None:
+    if Path(path).suffix.lower() not in PLOT_SUFFIXES:
+        raise UsageError(f"{path}: a plot's name must end in {', '.join(PLOT_SUFFIXES)}")
+
+
+def write_plot(path: PathLike, spectra: Sequence[Spectrum]) -> None:
+    check_plot_name(path)
+    with replacing(path) as partial, partial.open("wb") as file:
+        save_plot(file, spectra, partial.suffix[1:].lower())
+
+
+def save_plot(
+    file: BinaryIO, spectra: Sequence[Spectrum], kind: str, *, panel_inches: tuple[float, float] = (9, 3.6)
+) -> None:
+    # A name in a script that the font lacks is drawn as boxes, which needs no warning for each letter.
+    with ignoring_warning("Glyph .* missing"):
+        _figure(spectra, panel_inches).savefig(file, format=kind, dpi=120)
 
 
 def _figure(spectra: Sequence[Spectrum], panel_inches: tuple[float, float]) -> Figure:
@@ -42,23 +60,3 @@ def _figure(spectra: Sequence[Spectrum], panel_inches: tuple[float, float]) -> F
         # Infrared spectra are read from high wavenumbers to low.
         axes.xaxis.set_inverted(x_unit == WAVENUMBER)
     return figure
-
-
-def check_plot_name(path: PathLike) -> None:
-    if Path(path).suffix.lower() not in PLOT_SUFFIXES:
-        raise UsageError(f"{path}: a plot's name must end in {', '.join(PLOT_SUFFIXES)}")
-
-
-def write_plot(path: PathLike, spectra: Sequence[Spectrum]) -> None:
-    check_plot_name(path)
-    with replacing(path) as partial, partial.open("wb") as file:
-        save_plot(file, spectra, partial.suffix[1:].lower())
-
-
-def save_plot(
-    file: BinaryIO, spectra: Sequence[Spectrum], kind: str, *, panel_inches: tuple[float, float] = (9, 3.6)
-) -> None:
-    with warnings.catch_warnings():
-        # A name in a script that the font lacks is drawn as boxes, which needs no warning for each letter.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        _figure(spectra, panel_inches).savefig(file, format=kind, dpi=120)

@@ -1,4 +1,4 @@
-"""A spectrum a row, under wavelengths as headings. This is also the form that woodlens writes."""
+"""Tables with one spectrum in each row, and wavelengths as headings. woodlens writes this form too."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from woodlens.io.tables import Cell, Row, csv_writer
 
 _LEAST_BANDS = 5
 _MOST_TITLE_ROWS = 30
-# 350, 350.5, X350, nm_350, "350 nm", "4000 (cm-1)".
+# This matches headings such as 350, 350.5, X350, nm_350, "350 nm", "4000 (cm-1)".
 _BAND = re.compile(
     r"([^\W\d]{1,12}[ ._]?)?(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)[ _]?[(\[]?(nm|[uµμ]m|cm-1|1/cm)?[)\]]?", re.I
 )
@@ -35,7 +35,7 @@ def read_wide(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
 
 
 def write_wide(path: PathLike, spectra: Sequence[Spectrum]) -> None:
-    """A CSV table that `read_spectra` reads back. Spectra on other axes leave each other's cells empty."""
+    """Write a CSV table that `read_spectra` reads back. Spectra on other axes leave each other's cells empty."""
     # The table has no way to mark dark and white readings, which would come back as a specimen's.
     spectra = [spectrum for spectrum in spectra if not spectrum.is_reference] or spectra
     axis = np.unique(np.concatenate([spectrum.x for spectrum in spectra]))

@@ -1,14 +1,16 @@
-"""The files that name numbered classes, for YOLO labels and for masks."""
+"""The names of classes: the files that list them for YOLO labels and masks, and the ways that people spell them."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from woodlens.core import InputError
+from woodlens.core import VOCABULARY, InputError, UsageError
 from woodlens.io.files import files_in, read_text
-from woodlens.io.labels.records import malformed
+from woodlens.io.labels.shapes import malformed
+from woodlens.io.samples import name_key
 from woodlens.io.tables import read_table
 
 LIST_NAMES = (
@@ -20,10 +22,12 @@ LIST_NAMES = (
     "_darknet.labels",
     "_classes.csv",
 )
+# These are the names that the makers of the VSB data set use.
+_SYNONYMS = {"marrow": "pith", "knot_with_crack": "cracked_knot", "knot_missing": "missing_knot"}
 
 
 def nearest_list(folders: Sequence[Path]) -> Path | None:
-    """In the first folder that has one. A YAML file with `names` goes before a plain list."""
+    """The class list of the first folder that has one. A YAML file with `names` is preferred to a plain list."""
     for folder in folders:
         for file in sorted(files_in(folder, {".yaml", ".yml"}), key=lambda file: file.stem != "data"):
             if "names" in read_text(file):
@@ -34,12 +38,12 @@ def nearest_list(folders: Sequence[Path]) -> Path | None:
 
 
 def is_table(file: Path) -> bool:
-    """Whether it gives each class's value in a mask."""
+    """Whether a class list gives each class's value in a mask."""
     return file.suffix.lower() == ".csv"
 
 
 def class_names(file: Path) -> dict[int, str]:
-    """Numbered from 0, unless the file gives the numbers."""
+    """The classes by number. They are numbered from 0, unless the file gives the numbers."""
     if is_table(file):
         table = read_table(file, needs=[("pixel_value", "value"), ["class"]])
         with malformed(file, "a table of mask values and classes"):
@@ -63,3 +67,31 @@ def read_yaml(file: Path) -> Any:
 
 def write_list(kinds: Sequence[str], folder: Path) -> None:
     (folder / LIST_NAMES[0]).write_text("".join(f"{kind}\n" for kind in kinds), encoding="utf-8")
+
+
+def kind_key(name: str) -> str:
+    """A key that is equal for names that differ in case, or in spaces, hyphens and underscores.
+
+    >>> kind_key("Live-Knot "), kind_key("Marrow")
+    ('live_knot', 'pith')
+    """
+    key = "_".join(name_key(name.replace("_", " ").replace("-", " ")).split())
+    return _SYNONYMS.get(key, key)
+
+
+def usual_names(written: Sequence[str], known: Sequence[str], rename: Mapping[str, str]) -> dict[str, str]:
+    """The name to use for each written one: as `known` or the vocabulary spells it, or else as it is first written.
+
+    `rename` is applied first. It can merge classes, and an empty new name drops a class's labels.
+    """
+    wanted = {kind_key(old): new for old, new in rename.items()}
+    if unknown := wanted.keys() - set(map(kind_key, written)):
+        raise UsageError(f'no label is named "{min(unknown)}" to rename: they are {", ".join(written)}')
+    meant = {kind: printable(wanted.get(kind_key(kind), printable(kind) or "unnamed")) for kind in written}
+    usual = {kind_key(name): name for name in reversed([*known, *VOCABULARY, *meant.values()])}
+    return {kind: usual[kind_key(name)] for kind, name in meant.items()}
+
+
+def printable(name: str) -> str:
+    """A name without control characters or extra spaces."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", name).split())
