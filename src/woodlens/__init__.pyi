@@ -19,18 +19,17 @@ from .core.board import (
     Reason as Reason,
 )
 from .core.errors import InputError as InputError, UsageError as UsageError, WoodlensError as WoodlensError
-from .core.identification import (
+from .core.labels import LabelledPicture as LabelledPicture, LabelSet as LabelSet, Region as Region
+from .core.pores import Pore as Pore, PoreMeasurement as PoreMeasurement
+from .core.species import (
     Candidate as Candidate,
     Declaration as Declaration,
     Identification as Identification,
     ModalityResult as ModalityResult,
+    Sample as Sample,
 )
-from .core.labels import LabelledPicture as LabelledPicture, LabelSet as LabelSet, Region as Region
-from .core.pores import Pore as Pore, PoreMeasurement as PoreMeasurement
-from .core.sample import Sample as Sample
 from .core.spectrum import Spectrum as Spectrum
-from .io.labels.convert import write_labels as write_labels
-from .io.labels.folder import read_labels as read_labels
+from .io.labels.folder import read_labels as read_labels, write_labels as write_labels
 from .io.results import read_results as read_results
 from .io.samples import Columns as Columns
 from .io.spectra import read_spectra as read_spectra

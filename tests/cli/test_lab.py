@@ -8,7 +8,7 @@ import pytest
 
 import woodlens
 from tests.drawn_specimens import SPECIES, photo, spectrum, write_collection, write_specimen, write_spectrum
-from woodlens.core.sample import Sample
+from woodlens.core.species import Sample
 from woodlens.io.images import write_picture
 from woodlens.io.model_file import load_model
 

@@ -7,7 +7,7 @@ from woodlens.boards.camera import Camera
 from woodlens.boards.training.crops import CropSampler, Framing
 from woodlens.boards.training.examples import load_example
 from woodlens.core.labels import LabelledPicture, Region
-from woodlens.core.scale import Scale
+from woodlens.core.pictures import Scale
 from woodlens.io.images import write_picture
 
 SIZE = (1100, 1100)

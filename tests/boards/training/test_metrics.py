@@ -10,7 +10,7 @@ from woodlens.boards.training.metrics import DetectionScores, ScoredPicture, ave
 from woodlens.core.board import Defect
 from woodlens.core.errors import UsageError
 from woodlens.core.labels import LabelledPicture, Region
-from woodlens.core.scale import Scale
+from woodlens.core.pictures import Scale
 
 
 def found(kind, box, score=0.9):

@@ -5,7 +5,7 @@ from woodlens.boards.detector.model import load_detector
 from woodlens.boards.training.examples import Example
 from woodlens.boards.training.rehearsal import painted_examples
 from woodlens.core.labels import Region
-from woodlens.core.scale import Scale
+from woodlens.core.pictures import Scale
 
 
 def test_only_kept_kinds_are_painted_and_never_over_a_label():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.drawn_bark import bark
-from woodlens.core.sample import Sample
+from woodlens.core.species import Sample
 from woodlens.io.images import write_picture
 from woodlens.ml.cache import Cache
 from woodlens.species.features.base import Feature

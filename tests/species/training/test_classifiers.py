@@ -6,7 +6,7 @@ import pytest
 import woodlens
 from tests.drawn_bark import KINDS, bark
 from woodlens.core.errors import UsageError
-from woodlens.core.sample import Sample
+from woodlens.core.species import Sample
 from woodlens.ml import fit_stages
 from woodlens.ml.method import Method
 from woodlens.species.features.base import Feature

@@ -5,7 +5,7 @@ from PIL import ExifTags, Image
 
 from tests.drawn_bark import bark, write_forest
 from woodlens.core.errors import UsageError
-from woodlens.core.sample import Sample
+from woodlens.core.species import Sample
 from woodlens.io.images import write_picture
 from woodlens.io.samples import Columns
 from woodlens.ml.cache import Cache
