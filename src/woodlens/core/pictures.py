@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from woodlens.core.errors import UsageError
 
-# Height x width x 3, uint8, in RGB order.
+# A picture is height x width x 3 values of uint8, in RGB order.
 Picture = NDArray[Any]
 Array = NDArray[Any]
 Axis = Literal["x", "y"]
@@ -64,14 +64,14 @@ def resize(picture: Picture, width: int, height: int) -> Picture:
     return _halved(cv2.resize(picture, (2 * width, 2 * height)))
 
 
-def _halved(picture: Picture) -> Picture:
-    rows, columns = len(picture) // 2, picture.shape[1] // 2
-    return cv2.resize(picture[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)
-
-
 def sharpness(grey: Picture, mask: Array | None = None) -> float:
     """The strength of the finest detail, divided by that of detail three times coarser so that contrast cancels out."""
     values, counted = grey.astype(np.float32), None if mask is None else mask.astype(np.uint8)
     fine, coarse = cv2.GaussianBlur(values, (5, 5), 1), cv2.GaussianBlur(values, (13, 13), 3)
     floor = 1e-3 * (values.size if counted is None else cv2.countNonZero(counted)) ** 0.5
     return cv2.norm(values, fine, mask=counted) / (cv2.norm(fine, coarse, mask=counted) + floor)
+
+
+def _halved(picture: Picture) -> Picture:
+    rows, columns = len(picture) // 2, picture.shape[1] // 2
+    return cv2.resize(picture[: 2 * rows, : 2 * columns], (columns, rows), interpolation=cv2.INTER_AREA)

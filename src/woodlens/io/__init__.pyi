@@ -1,3 +1,4 @@
+from . import board_exports as board_exports
 from .files import (
     PathLike as PathLike,
     describe_os_error as describe_os_error,
