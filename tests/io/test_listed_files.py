@@ -10,7 +10,7 @@ FILES = ["top.jpg", "Chêne/t1/1.jpg", "Chêne/t2/1.jpg", "ash/t1/1.jpg", "ash/o
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("survey")
+    folder = tmp_path_factory.mktemp("photos")
     for name in FILES:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).touch()
