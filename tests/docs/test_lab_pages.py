@@ -64,9 +64,13 @@ def test_the_reference_runs(cli):
     shutil.copytree("masked/images", "photos")
     draw_specimen("teak.jpg", ["teak.txt", "nir/a.txt"], "teak", 50)
     taught = [
-        woodlens.Sample(None, name, spectra=(spectrum(kind, n),)) for name, kind in DRAWN_AS.items() for n in range(4)
+        woodlens.Sample(photo(kind, n, SIDE), name, f"{kind}{n}", spectra=(spectrum(kind, n),))
+        for name, kind in DRAWN_AS.items()
+        for n in range(5)
     ]
-    woodlens.train_classifier(taught, "lab.woodlens")
-    runs = run_examples("docs/lab.md", cli, adapt=adapt)
-    assert runs[0].records[0]["per_mm2"] > 0
+    woodlens.train_classifier(taught, "lab.woodlens", method="fusion", settings={"evidence": EVIDENCE})
+    for page in ("pores", "spectra", "lab"):
+        run_examples(f"docs/{page}.md", cli, adapt=adapt)
+    assert Path("measured/teak.pores.csv").exists()
+    assert "Declared as <b>Tectona grandis" in Path("teak.html").read_text("utf-8")
     assert woodlens.read_spectra("all.csv")[0].y_unit == "absorbance"

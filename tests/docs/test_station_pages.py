@@ -71,7 +71,7 @@ def test_the_references_examples_run(cli):
     write_scans("archive", ["1"])
     shutil.copy(ROOT / "examples/bill.csv", "order-118.csv")
     shutil.copy(ROOT / "src/woodlens/boards/grading/rules/clear.toml", "stricter.toml")
-    runs = run_examples("docs/station.md", cli, adapt=adapt)
+    runs = [run for page in ("station", "line", "history") for run in run_examples(f"docs/{page}.md", cli, adapt=adapt)]
     assert any("1 of 1 boards would change grade" in run.out for run in runs)
     with Store() as store:
         assert [(each.source, each.lot, each.problem) for each in find_page(store, Search())] == [
