@@ -31,7 +31,7 @@ def draw_pores(picture: Picture, measurement: PoreMeasurement) -> Picture:
         >>> y, x = np.mgrid[:250, :250] % 50 - 25
         >>> photo = np.random.default_rng(0).integers(140, 180, (250, 250, 3), np.uint8)
         >>> photo[np.hypot(x, y) < 10] //= 5
-        >>> overlay = woodlens.draw_pores(photo, woodlens.measure_pores(photo))
+        >>> overlay = draw_pores(photo, woodlens.measure_pores(photo))
         >>> overlay.shape, np.array_equal(overlay, photo)
         ((250, 250, 3), False)
     """
