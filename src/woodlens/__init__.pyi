@@ -7,7 +7,7 @@ from .boards.faces import join_faces as join_faces
 from .boards.grade_and_cut import cut as cut, grade as grade
 from .boards.grading.rule_file import Rules as Rules, load_rules as load_rules
 from .boards.inspection import Inspector as Inspector, inspect as inspect, inspect_many as inspect_many
-from .boards.training.crop_export import write_crops as write_crops
+from .boards.training import DetectorTraining as DetectorTraining
 from .core.board import (
     Board as Board,
     Colour as Colour,
@@ -19,7 +19,6 @@ from .core.board import (
     Reason as Reason,
 )
 from .core.errors import InputError as InputError, UsageError as UsageError, WoodlensError as WoodlensError
-from .core.labels import LabelledPicture as LabelledPicture, LabelSet as LabelSet, Region as Region
 from .core.pores import Pore as Pore, PoreMeasurement as PoreMeasurement
 from .core.species import (
     Candidate as Candidate,
@@ -27,9 +26,9 @@ from .core.species import (
     Identification as Identification,
     ModalityResult as ModalityResult,
     Sample as Sample,
+    SimilarPhoto as SimilarPhoto,
 )
 from .core.spectrum import Spectrum as Spectrum
-from .io.labels.folder import read_labels as read_labels, write_labels as write_labels
 from .io.results import read_results as read_results
 from .io.samples import Columns as Columns
 from .io.spectra import read_spectra as read_spectra
@@ -41,12 +40,11 @@ from .methods import (
     train_pores as train_pores,
 )
 from .pores.measurement import measure_pores as measure_pores
-from .pores.model import load_pore_model as load_pore_model
-from .pores.outputs import draw_pores as draw_pores
-from .species.features.spectrum_preprocessing import (
-    average_spectra as average_spectra,
-    preprocess_spectrum as preprocess_spectrum,
-)
+from .pores.model import PoreModel as PoreModel, load_pore_model as load_pore_model
+from .pores.training import PoreTraining as PoreTraining
+from .reports import Report as Report
 from .species.identification import identify as identify
 from .species.identifier import Identifier as Identifier
 from .species.training.workflow import ClassifierTraining as ClassifierTraining
+
+__version__: str
