@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
-from sklearn.metrics import roc_auc_score
 
 from woodlens.ml import statistics
 from woodlens.ml.splits import grouped_folds
@@ -9,9 +8,11 @@ from woodlens.ml.steps import softmax
 
 
 @given(st.lists(st.tuples(st.booleans(), st.integers(0, 5)), max_size=30))
-def test_roc_area_agrees_with_scikit_learn_also_with_ties(pairs):
+def test_roc_area_is_the_share_of_pairs_in_order_and_a_tie_counts_half(pairs):
     positive, scores = map(np.array, zip(*pairs, (True, 2), (False, 3), strict=True))
-    assert statistics.roc_area(positive, scores) == pytest.approx(roc_auc_score(positive, scores))
+    in_order = (np.sign(scores[positive, None] - scores[~positive]) + 1) / 2
+    assert statistics.roc_area(positive, scores) == pytest.approx(in_order.mean())
+    assert np.isnan(statistics.roc_area(positive[positive], scores[positive]))
 
 
 def test_the_temperature_that_made_the_labels_is_found():

@@ -52,14 +52,17 @@ def test_an_embedding_beyond_those_taught_is_not_typical():
 def test_bigd_names_no_picture_that_is_not_wood(method, tmp_path):
     settings = {"windows": 256, "centres": 8}
     taught = [woodlens.Sample(bark(kind, seed), kind, f"{kind}{seed // 3}") for kind in KINDS for seed in range(12)]
-    woodlens.train_classifier(taught, tmp_path / "m", method=method, settings=settings)
     rows, columns = np.indices((72, 72))
     chessboard, stripes = (rows // 9 + columns // 9) % 2, columns // 4 % 2
     disc, bands = np.hypot(rows - 36, columns - 36) < 20, rows // 2 % 2
     shapes = [(60 + 120 * shape).astype(np.uint8) for shape in (chessboard, stripes, disc, bands)]
-    assert [answer.label for answer in woodlens.identify(shapes, tmp_path / "m")] == [None] * 4
-    new = woodlens.identify([bark(kind, seed) for kind in KINDS for seed in range(50, 55)], tmp_path / "m")
-    assert sum(answer.label is not None for answer in new) >= 11
+    new, named = [bark(kind, seed) for kind in KINDS for seed in range(50, 55)], []
+    # The threshold for "unknown" depends on the folds, so one seed alone says little.
+    for seed in range(3):
+        woodlens.train_classifier(taught, tmp_path / "m", method=method, settings=settings, seed=seed)
+        assert [answer.label for answer in woodlens.identify(shapes, tmp_path / "m")] == [None] * 4
+        named.append(sum(answer.label is not None for answer in woodlens.identify(new, tmp_path / "m")))
+    assert np.mean(named) >= 11
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Folds that keep each group on one side."""
 
+import warnings
 from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
@@ -25,18 +26,17 @@ def grouped_folds(labels: Array, groups: Array, *, folds: int = FOLDS, seed: int
     >>> sorted(grouped_folds(np.array([0, 0, 0, 1]), np.array([0, 0, 1, 2])).tolist())
     [0, 0, 1, 1]
     """
-    members = np.zeros((groups.max() + 1, labels.max() + 1))
-    np.add.at(members, (groups, labels), 1)
-    # As shares of each class, so that a rare class weighs as much as a common one.
-    shares = members / np.maximum(members.sum(axis=0), 1)
-    filled = np.zeros((min(folds, groups_per_class(labels, groups).max()), members.shape[1]))
-    sizes = np.zeros(len(filled))
-    fold_of_group = np.zeros(len(members), int)
-    for group in np.lexsort((np.random.default_rng(seed).random(len(members)), -shares.max(axis=1))):
-        fold = fold_of_group[group] = np.lexsort((sizes, (filled @ shares[group]).round(12)))[0]
-        filled[fold] += shares[group]
-        sizes[fold] += members[group].sum()
-    return fold_of_group[groups]
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    fold_of_sample = np.zeros(len(labels), int)
+    if (count := min(folds, groups_per_class(labels, groups).max())) > 1:
+        # Before scikit-learn 1.8, shuffling broke the stratification.
+        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
+        # It warns of classes with fewer samples than folds, which callers report in their own words.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            for fold, (_, held_out) in enumerate(splitter.split(labels, labels, groups)):
+                fold_of_sample[held_out] = fold
+    return fold_of_sample
 
 
 def joined(count: int, links: Iterable[Link]) -> Array:
