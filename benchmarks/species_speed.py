@@ -22,7 +22,7 @@ from woodlens.methods import train_classifier
 from woodlens.species.features import glcm
 from woodlens.species.identification import identify
 from woodlens.species.training.backbone import load_backbone
-from woodlens.species.training.feature_makers import DEFAULT_BACKBONE
+from woodlens.species.training.recipe import DEFAULT_BACKBONE
 
 PHOTOS, BATCH = 32, 8
 

@@ -4,7 +4,7 @@ import pytest
 from woodlens.ml.steps import softmax
 from woodlens.species.fusion import Modality, Vote, WeightedSum
 from woodlens.species.predictor import ModalityOutput
-from woodlens.species.training.modality import fit_confusion
+from woodlens.species.training.fusion import fit_confusion
 
 EVERY_ROUTE = np.ones((2, 3), bool)
 

@@ -58,7 +58,7 @@ def test_bigd_names_no_picture_that_is_not_wood(method, tmp_path):
     shapes = [(60 + 120 * shape).astype(np.uint8) for shape in (chessboard, stripes, disc, bands)]
     new, named = [bark(kind, seed) for kind in KINDS for seed in range(50, 55)], []
     # The threshold for "unknown" depends on the folds, so one seed alone says little.
-    for seed in range(3):
+    for seed in range(5):
         woodlens.train_classifier(taught, tmp_path / "m", method=method, settings=settings, seed=seed)
         assert [answer.label for answer in woodlens.identify(shapes, tmp_path / "m")] == [None] * 4
         named.append(sum(answer.label is not None for answer in woodlens.identify(new, tmp_path / "m")))

@@ -163,8 +163,8 @@ class FusedGallery:
 
 def mean_outputs(samples: Sequence[Evidence]) -> ModalityOutputs:
     """Each modality's mean output over the samples that have that modality."""
-    by_modality = (list(filter(None, own)) for own in zip(*(each.outputs for each in samples), strict=True))
-    return [
-        ModalityOutput(*(np.mean(field, axis=0) for field in zip(*own, strict=True))) if own else None
-        for own in by_modality
-    ]
+    means: list[ModalityOutput | None] = []
+    for outputs in zip(*(each.outputs for each in samples), strict=True):
+        fields = [np.mean(field, axis=0) for field in zip(*filter(None, outputs), strict=True)]
+        means.append(ModalityOutput._make(fields) if fields else None)
+    return means

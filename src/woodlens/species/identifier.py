@@ -22,9 +22,8 @@ from woodlens.ml import softmax
 from woodlens.species.features.store import picture_reader
 from woodlens.species.fusion import FusedGallery, Fusion, mean_outputs
 from woodlens.species.gallery import Gallery
-from woodlens.species.magnification import Magnification
+from woodlens.species.photo_checks import Magnification, photo_warnings
 from woodlens.species.predictor import Evidence, Extracted, Predictor
-from woodlens.species.quality import photo_warnings
 from woodlens.species.storage import pack, unpack
 
 # These names are part of the file format.

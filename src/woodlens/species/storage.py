@@ -13,7 +13,7 @@ from woodlens.species.features.cloud import Ball, Cloud
 from woodlens.species.features.table import FEATURES
 from woodlens.species.fusion import FusedGallery, Fusion, Modality, Vote, WeightedSum
 from woodlens.species.gallery import Gallery
-from woodlens.species.magnification import Magnification
+from woodlens.species.photo_checks import Magnification
 from woodlens.species.predictor import Predictor
 
 # The keys are part of the file format and must never change. The classes may be renamed freely.

@@ -39,12 +39,12 @@ def test_a_model_needs_neither_its_backbone_nor_torch(tmp_path):
 
 
 def test_only_the_first_download_is_announced(tmp_path, monkeypatch):
-    folder, fetched, told = write_backbone(tmp_path / "net", "test_resnet"), {}, []
+    folder, fetched, logged = write_backbone(tmp_path / "net", "test_resnet"), {}, []
     monkeypatch.setattr(backbone, "try_to_load_from_cache", lambda _, file: fetched.get(file))
     monkeypatch.setattr(backbone, "hf_hub_download", lambda _, file: fetched.setdefault(file, f"{folder}/{file}"))
     for _ in range(2):
-        load_backbone("maker/net", 64, told.append)
-    assert told == ["Downloading maker/net from Hugging Face. This happens once."]
+        load_backbone("maker/net", 64, logged.append)
+    assert logged == ["Downloading maker/net from Hugging Face. This happens once."]
 
 
 def test_a_damaged_or_incomplete_backbone_gets_one_line(tmp_path):

@@ -83,8 +83,8 @@ def test_a_stateful_feature_is_fitted_to_the_training_part_only():
         return Predictor(features, fit_stages(examples, [ridge]).steps, training_set.classes)
 
     options = ClassifierOptions(cache=False)
-    data = read_data_set(SAMPLES, options.columns, store := options.open_store(), options.log, to_split=True)
-    outcomes = cross_validate(Method("centred", "classifier", "", fit), data, store, options).outcomes
+    data = read_data_set(SAMPLES, options)
+    outcomes = cross_validate(Method("centred", "classifier", "", fit), data, options).outcomes
     assert (fitted_to, outcomes.matrix.accuracy) == ([18, 18, 18], 1)
 
 

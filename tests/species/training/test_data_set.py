@@ -7,14 +7,11 @@ from tests.drawn_bark import bark, write_forest
 from woodlens.core.errors import UsageError
 from woodlens.core.species import Sample
 from woodlens.io.images import write_picture
-from woodlens.io.samples import Columns
-from woodlens.ml.cache import Cache
-from woodlens.species.features.store import FeatureStore
-from woodlens.species.training.data_set import read_data_set
+from woodlens.species.training.data_set import ClassifierOptions, read_data_set
 
 
 def read_data(data):
-    return read_data_set(data, Columns(), FeatureStore(Cache(None)), print, to_split=True)
+    return read_data_set(data, ClassifierOptions(cache=False, log=print))
 
 
 def together(found):

@@ -10,7 +10,7 @@ import numpy as np
 
 from woodlens.core import Array, Sample, UsageError
 from woodlens.ml import Method, Settings, call_with, fit_temperature, grouped_folds, softmax
-from woodlens.species.features.store import FeatureStore, picture_reader
+from woodlens.species.features.store import picture_reader
 from woodlens.species.fusion import FusedGallery, Fusion, WeightedSum
 from woodlens.species.gallery import Gallery
 from woodlens.species.predictor import Extracted, Predictor
@@ -44,9 +44,8 @@ def fit_classifier(
     return predictor, Gallery.of(points, training_set.labels.tolist(), names)
 
 
-def cross_validate(method: Method, data: DataSet, store: FeatureStore, options: ClassifierOptions) -> CrossValidation:
+def cross_validate(method: Method, data: DataSet, options: ClassifierOptions) -> CrossValidation:
     """The folds depend on the data and the seed alone, so every method gets the same ones."""
-    everything = data.training_set(store, options)
     if options.folds < 0 or options.folds == 1:
         raise UsageError(f"folds is {options.folds}: give 2 or more, or 0 to leave one group out")
     folds = data.groups
@@ -62,13 +61,13 @@ def cross_validate(method: Method, data: DataSet, store: FeatureStore, options: 
             held_out = np.flatnonzero((folds == fold) & np.isin(data.labels, taught))
             if len(taught) < 2 or not len(held_out):
                 continue
-            started = time.perf_counter() - store.seconds
-            predictor, gallery = fit_classifier(method, everything.subset(folds != fold), options.settings)
-            fit_seconds.append(time.perf_counter() - store.seconds - started)
+            started = time.perf_counter() - data.store.seconds
+            predictor, gallery = fit_classifier(method, data.subset(folds != fold), options.settings)
+            fit_seconds.append(time.perf_counter() - data.store.seconds - started)
             # These zeros stay for a sample whose kind of input no training sample had, so it counts as a guess.
             scores[np.ix_(held_out, taught)] = familiarity[held_out] = for_threshold[held_out] = 0
             answerable = [at for at in held_out if predictor.can_answer(data.samples[at].inputs)]
-            extracted = store.extracted(predictor.features, [data.samples[at] for at in answerable])
+            extracted = data.store.extracted(predictor.features, [data.samples[at] for at in answerable])
             for at, answer in zip(answerable, _answers(predictor, gallery, extracted), strict=True):
                 scores[at, taught], familiarity[at], for_threshold[at] = answer
             # The first fold extracts the features, under a bar of its own.

@@ -33,35 +33,6 @@ _MAY_FLATTER = (
 
 
 @dataclass(frozen=True)
-class DataSet:
-    """All the usable samples, with their classes and groups."""
-
-    # What messages call the data.
-    source: str
-    samples: list[Sample]
-    classes: tuple[str, ...]
-    # Indexes into `classes`.
-    labels: Array
-    # Numbers from 0.
-    groups: Array
-    # One record a sample, from `duplicates.fingerprint`.
-    fingerprints: Array
-    # Whether every sample's group was given by the user, and is kept to.
-    groups_given: bool
-    # The inputs that were skipped. Each has been logged already.
-    failures: list[InputError]
-    # What a reader of the figures should know.
-    notes: list[str]
-    # The axis that the spectra share.
-    grid: Grid | None
-
-    def training_set(self, store: FeatureStore, options: RunOptions) -> TrainingSet:
-        return TrainingSet(
-            self.samples, self.classes, self.labels, self.groups, store, options.seed, options.log, self.grid
-        )
-
-
-@dataclass(frozen=True)
 class TrainingSet:
     """The training part of a split, or all the data. A method sees nothing else."""
 
@@ -82,7 +53,23 @@ class TrainingSet:
         taught, labels = np.unique(self.labels[chosen], return_inverse=True)
         samples = [self.samples[at] for at in np.arange(len(self.samples))[chosen]]
         classes = tuple(self.classes[label] for label in taught)
-        return replace(self, samples=samples, classes=classes, labels=labels, groups=self.groups[chosen])
+        return TrainingSet(samples, classes, labels, self.groups[chosen], self.store, self.seed, self.log, self.grid)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataSet(TrainingSet):
+    """All the usable samples, with what was found while reading them. Its groups are numbered from 0."""
+
+    # What messages call the data.
+    source: str
+    # One record a sample, from `duplicates.fingerprint`.
+    fingerprints: Array
+    # Whether the user gave every sample's group, and the splits keep to those groups.
+    groups_given: bool
+    # The inputs that were skipped. Each has been logged already.
+    failures: list[InputError]
+    # What a reader of the figures should know.
+    notes: list[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,23 +85,22 @@ class ClassifierOptions(RunOptions):
 
 def read_data_set(
     data: Data,
-    columns: Columns,
-    store: FeatureStore,
-    log: Log,
+    options: ClassifierOptions,
     *,
-    to_split: bool,
     usable: Callable[[Sample], bool] = lambda _: True,
-    features: Sequence[Feature] = (),
+    features: Sequence[Feature] | None = None,
 ) -> DataSet:
-    """Read the data. With `to_split`, it must have classes and groups enough to cross-validate.
+    """Read the data, and keep the `usable` samples.
 
-    Only `usable` samples are kept. Spectra must suit a trained model's `features` or, to be split, each other.
+    To score a trained model, give its `features`: the spectra must then suit them. Without `features`, the data is
+    for training, so the spectra must suit each other, and there must be enough classes and groups to cross-validate.
     """
+    store, log, to_split = options.open_store(), options.log, features is None
     if isinstance(data, str | os.PathLike):
-        source, found = str(data), read_samples(data, columns)
+        source, found = str(data), read_samples(data, options.columns)
     else:
         source, found = "the samples", SampleSet(list(data))
-    grid = _keep_usable(found, source, usable, None if to_split else features)
+    grid = _keep_usable(found, source, usable, features)
     results = store.map(partial(_fingerprint, store), found.samples, f"Reading {noun(found.samples)}")
     failures = found.failures + [result for result in results if isinstance(result, InputError)]
     for message in (*found.notes, *map(str, failures)):
@@ -143,7 +129,10 @@ def read_data_set(
         log(note)
     if to_split and not _can_split(labels, groups):
         raise UsageError(f"{source}: accuracy can't be measured with one photo a class: add more photos")
-    return DataSet(source, samples, classes, labels, groups, fingerprints, groups_given, failures, notes, grid)
+    return DataSet(
+        samples, classes, labels, groups, store, options.seed, log, grid,
+        source=source, fingerprints=fingerprints, groups_given=groups_given, failures=failures, notes=notes,
+    )  # fmt: skip
 
 
 def _fingerprint(store: FeatureStore, sample: Sample) -> Array | InputError:
@@ -159,9 +148,7 @@ def _fingerprint(store: FeatureStore, sample: Sample) -> Array | InputError:
 
 def _identical(samples: Sequence[Sample]) -> list[Link]:
     """Links between samples that share a photo or a spectrum."""
-    owners, digests = zip(
-        *((at, digest) for at, sample in enumerate(samples) for digest in sample.digests), strict=True
-    )
+    owners, digests = zip(*((at, own) for at, each in enumerate(samples) for own in each.digests), strict=True)
     return [(owners[first], owners[second]) for first, second in equal_links(digests)]
 
 

@@ -11,8 +11,7 @@ from scipy.ndimage import uniform_filter
 from woodlens.core import Array, ordered_map, resize, sharpness
 from woodlens.io import PictureSource, capture_seconds, read_photo
 from woodlens.ml import Link
-from woodlens.species.magnification import coarseness
-from woodlens.species.quality import judged_part
+from woodlens.species.photo_checks import coarseness, judged_part
 
 _COPY_CORRELATION = 0.97
 # In grey levels, on average over the thumbnail.

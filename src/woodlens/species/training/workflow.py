@@ -11,7 +11,7 @@ from woodlens.core import ScaleLike, UsageError, noun, parse_scale
 from woodlens.io import PathLike, listing, name_key, refuse_overwriting
 from woodlens.ml import Method, checked_settings
 from woodlens.species.identifier import Identifier
-from woodlens.species.quality import LEAST_SHARPNESS
+from woodlens.species.photo_checks import LEAST_SHARPNESS
 from woodlens.species.training.cross_validation import cross_validate, fit_classifier
 from woodlens.species.training.data_set import ClassifierOptions, Data, read_data_set
 from woodlens.species.training.magnification import fit_magnification
@@ -44,21 +44,18 @@ class ClassifierTraining:
 
 
 def train(
-    data: Data, out: PathLike | None, method: Method, options: ClassifierOptions, *, scale: ScaleLike | None
+    source: Data, out: PathLike | None, method: Method, options: ClassifierOptions, *, scale: ScaleLike | None
 ) -> ClassifierTraining:
     """Cross-validate a method by group, calibrate it on those answers, fit it to all the data, and save it to `out`."""
     scale_mm = None if scale is None else parse_scale(scale).x_mm
     options = replace(options, settings=checked_settings(options.settings, [method.fit]))
-    store = options.open_store()
-    data_set = read_data_set(
-        data, options.columns, store, options.log, to_split=True, usable=usable_by([method], options.settings)
-    )
-    inputs = [data, *(file for sample in data_set.samples for file in sample.files)]
+    data = read_data_set(source, options, usable=usable_by([method], options.settings))
+    inputs = [source, *(file for sample in data.samples for file in sample.files)]
     refuse_overwriting([out], (path for path in inputs if isinstance(path, str | os.PathLike)))
 
-    validation = cross_validate(method, data_set, store, options)
-    predictor, gallery = fit_classifier(method, data_set.training_set(store, options), options.settings)
-    median_sharpness = float(np.median(np.nan_to_num(data_set.fingerprints["sharpness"], nan=1)))
+    validation = cross_validate(method, data, options)
+    predictor, gallery = fit_classifier(method, data, options.settings)
+    median_sharpness = float(np.median(np.nan_to_num(data.fingerprints["sharpness"], nan=1)))
     model = Identifier(
         method=method.name,
         predictor=predictor,
@@ -67,80 +64,71 @@ def train(
         least_familiarity=validation.outcomes.least_familiarity,
         # Some wood is smooth. A photo is not blurred while it is nearly as sharp as those that were taught.
         least_sharpness=min(LEAST_SHARPNESS, 0.6 * median_sharpness),
-        digests=tuple(sorted(digest for sample in data_set.samples for digest in sample.digests)),
-        magnification=fit_magnification(data_set, store, scale_mm),
+        digests=tuple(sorted(digest for sample in data.samples for digest in sample.digests)),
+        magnification=fit_magnification(data, scale_mm),
         training={
-            "photos": len(data_set.samples),
+            "photos": len(data.samples),
             "seed": options.seed,
             "settings": dict(options.settings),
-            "notes": data_set.notes,
+            "notes": data.notes,
             "woodlens": version("woodlens"),
         },
         scores=validation.outcomes.summary() | {"classes": validation.outcomes.per_class()},
     )
     if out is not None:
         model.save(out)
-    report = ClassifierReport(
-        data_set.source, validation.basis, [validation.outcomes], data_set.notes, data_set.failures
-    )
+    report = ClassifierReport(data.source, validation.basis, [validation.outcomes], data.notes, data.failures)
     return ClassifierTraining(model, report)
 
 
-def evaluate(data: Data, model: Identifier | PathLike, options: ClassifierOptions) -> ClassifierReport:
+def evaluate(source: Data, model: Identifier | PathLike, options: ClassifierOptions) -> ClassifierReport:
     identifier = model if isinstance(model, Identifier) else Identifier.load(model)
-    store = options.open_store()
     predictor = identifier.predictor
-    data_set = read_data_set(
-        data, options.columns, store, options.log, to_split=False,
-        usable=lambda sample: predictor.can_answer(sample.inputs), features=predictor.features,
-    )  # fmt: skip
+    data = read_data_set(
+        source, options, usable=lambda sample: predictor.can_answer(sample.inputs), features=predictor.features
+    )
     numbers = {name_key(name): at for at, name in enumerate(identifier.classes)}
-    labels = np.array([numbers.get(name_key(sample.label), UNTAUGHT) for sample in data_set.samples])
+    labels = np.array([numbers.get(name_key(sample.label), UNTAUGHT) for sample in data.samples])
     if (labels == UNTAUGHT).all():
         raise UsageError(
-            f"{data_set.source}: none of its classes ({listing(data_set.classes, 5)}) is one of the model's "
+            f"{data.source}: none of its classes ({listing(data.classes, 5)}) is one of the model's "
             f"({listing(identifier.classes, 5)}): name them as in training"
         )
 
     notes = []
-    if untaught := [name for name in data_set.classes if name_key(name) not in numbers]:
+    if untaught := [name for name in data.classes if name_key(name) not in numbers]:
         notes.append(f'Not taught, so scored only by whether "unknown" is said: {listing(untaught)}.')
     taught = set(identifier.digests)
-    seen = np.array([bool(sample.digests & taught) for sample in data_set.samples])
+    seen = np.array([bool(sample.digests & taught) for sample in data.samples])
     only_seen = seen[labels != UNTAUGHT].all()
     if only_seen:
         notes.append(
-            f"The model was trained on these very {noun(data_set.samples)}, so the figures say nothing about new ones. "
+            f"The model was trained on these very {noun(data.samples)}, so the figures say nothing about new ones. "
             f"Its cross-validated accuracy is {identifier.scores['accuracy']:.1%}."
         )
     elif seen.any():
-        names = listing(data_set.samples[at].name for at in np.flatnonzero(seen))
+        names = listing(data.samples[at].name for at in np.flatnonzero(seen))
         notes.append(f"Left out, since the model was trained on them: {names}.")
     for note in notes:
         options.log(note)
 
     scored = np.flatnonzero(only_seen | ~seen)
-    samples = [data_set.samples[at] for at in scored]
+    samples = [data.samples[at] for at in scored]
     probabilities, familiarity = [], []
-    for evidence in map(identifier.evidence, store.extracted(predictor.features, samples)):
+    for evidence in map(identifier.evidence, data.store.extracted(predictor.features, samples)):
         probabilities.append(identifier.probabilities([evidence]))
         familiarity.append(identifier.gallery.familiarity([evidence]))
-    answers = Answers(samples, labels[scored], data_set.groups[scored], np.array(probabilities), np.array(familiarity))
+    answers = Answers(samples, labels[scored], data.groups[scored], np.array(probabilities), np.array(familiarity))
     extras = {"seen_in_training": int(seen.sum())}
     outcomes = Outcomes(
-        identifier.method, identifier.classes, answers, identifier.least_familiarity, data_set.groups_given, extras
+        identifier.method, identifier.classes, answers, identifier.least_familiarity, data.groups_given, extras
     )
-    return ClassifierReport(
-        data_set.source, "A trained model's answers.", [outcomes], data_set.notes + notes, data_set.failures
-    )
+    return ClassifierReport(data.source, "A trained model's answers.", [outcomes], data.notes + notes, data.failures)
 
 
-def compare(data: Data, methods: Sequence[Method], options: ClassifierOptions) -> ClassifierReport:
+def compare(source: Data, methods: Sequence[Method], options: ClassifierOptions) -> ClassifierReport:
     options = replace(options, settings=checked_settings(options.settings, [method.fit for method in methods]))
-    store = options.open_store()
-    data_set = read_data_set(
-        data, options.columns, store, options.log, to_split=True, usable=usable_by(methods, options.settings)
-    )
-    validations = [cross_validate(method, data_set, store, options) for method in methods]
+    data = read_data_set(source, options, usable=usable_by(methods, options.settings))
+    validations = [cross_validate(method, data, options) for method in methods]
     outcomes = [validation.outcomes for validation in validations]
-    return ClassifierReport(data_set.source, validations[0].basis, outcomes, data_set.notes, data_set.failures)
+    return ClassifierReport(data.source, validations[0].basis, outcomes, data.notes, data.failures)
