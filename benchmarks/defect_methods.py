@@ -27,7 +27,7 @@ KNOTS_TAUGHT, KNOTS_SCORED, SEEDS = 1200, 600, range(5)
 
 def crops(folder: Path, split: str, **options) -> list:
     if not folder.exists():
-        write_crops(FRAMES / split, folder, scale=FRAME_SCALE, log=lambda _: None, **options)
+        write_crops(FRAMES / split, folder, scale=FRAME_SCALE, tell=lambda _: None, **options)
     return read_samples(folder).samples
 
 
