@@ -31,7 +31,15 @@ def test_labels_reports_and_converts(cli, data, tmp_path):
 
 def test_the_percentile_detector_trains_and_inspects_without_torch(data, tmp_path):
     write_picture(tmp_path / "new.png", marked_board(70)[0])
-    script = "import sys; sys.modules['torch'] = None; from woodlens.cli import main; main()"
+    # SciPy fails on a None in sys.modules, so the import is refused instead.
+    script = (
+        "import sys\n"
+        "class NoTorch:\n"
+        "    def find_spec(name, *_):\n"
+        "        if name == 'torch': raise ModuleNotFoundError(name, name=name)\n"
+        "sys.meta_path.insert(0, NoTorch)\n"
+        "from woodlens.cli import main; main()"
+    )
 
     def run(*arguments):
         command = [sys.executable, "-c", script, *map(str, arguments + SCALE), "--json"]
