@@ -7,10 +7,9 @@ from sqlalchemy import insert, literal, select
 
 from woodlens.boards.grade_and_cut import judge
 from woodlens.core.board import Board, Defect
-from woodlens.station.labels import Labels
-from woodlens.station.records import Entry
+from woodlens.station.records import Entry, Labels
 from woodlens.station.store import tables
-from woodlens.station.store.adding import add_entries
+from woodlens.station.store.writing import add_entries
 
 A_DAY, FIRST_DAY = 5000, date(2026, 4, 1)
 

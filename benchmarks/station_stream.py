@@ -13,7 +13,7 @@ import numpy as np
 
 from woodlens.boards.inspection import Inspector
 from woodlens.core.kinds import is_knot
-from woodlens.station.line.joiner import OverlapJoiner
+from woodlens.station.line.sources.stitching import OverlapJoiner
 
 PIXEL_MM, ROWS, COLUMNS = 0.4, 640, 480
 BELT = (22, 24, 24)

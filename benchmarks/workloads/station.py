@@ -18,15 +18,13 @@ from station_history import A_DAY, FIRST_DAY, repeat_the_day, store_a_day
 from woodlens import train_classifier
 from woodlens.boards.demo_board import on_belt
 from woodlens.io.images import encode_picture
-from woodlens.station.labels import Labels
-from woodlens.station.records import Entry
+from woodlens.station.records import Entry, Labels
 from woodlens.station.setup import Setup
-from woodlens.station.store.adding import add_entries
 from woodlens.station.store.database import Store
-from woodlens.station.web.app import create_app
-from woodlens.station.web.context import Station
+from woodlens.station.store.writing import add_entries
+from woodlens.station.web.api import Station
+from woodlens.station.web.app import create_app, serving
 from woodlens.station.web.guard import Access
-from woodlens.station.web.server import serving
 from workloads import DATA, Workload, command
 
 BARK = DATA / "species/barkvn20"

@@ -1,5 +1,7 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,14 +9,13 @@ import pytest
 from benchmarks.station_rig import INITDB, MOSQUITTO, PIXEL_MM, Broker, running_postgres, wait_for
 from woodlens.boards.grade_and_cut import judge
 from woodlens.core.board import Board, Defect
-from woodlens.station.labels import Labels
 from woodlens.station.line.loop import Line
 from woodlens.station.line.options import LineOptions
-from woodlens.station.records import Entry
+from woodlens.station.records import Entry, Labels
 from woodlens.station.setup import Setup
-from woodlens.station.store.adding import add_entries
 from woodlens.station.store.database import Store
 from woodlens.station.store.search import Search, find_records
+from woodlens.station.store.writing import add_entries
 
 
 @pytest.fixture(autouse=True)
@@ -64,7 +65,7 @@ def add(store, setup):
         marked = tuple(Defect(kind, (along, along + size), (20, 20 + size)) for kind, along, size in defects)
         picture = np.full((200, 40, 3), (220, 190, 140), np.uint8)
         board = judge(Board("made.jpg", 1000, 100, marked, complete, picture=picture), setup.inspector.rules, None)
-        entry = Entry.of(board, keys=keys, **({"scanned_at": scanned_at} if scanned_at else {}))
+        entry = replace(Entry.of(board), keys=keys, scanned_at=scanned_at or time.time())
         return add_entries(store, [entry], setup, labels=Labels(**labels))[0].record
 
     return add_board

@@ -6,11 +6,11 @@ from woodlens.core.errors import UsageError
 from woodlens.io.images import read_picture
 from woodlens.io.labels.folder import read_labels
 from woodlens.station.exports import DATASET_SCALE, write_dataset
-from woodlens.station.report import make_report
-from woodlens.station.review import Review, next_to_review, review_board
+from woodlens.station.reports import make_report
+from woodlens.station.review import Review, review_board
 from woodlens.station.setup import Setup
-from woodlens.station.store.revisions import ConflictError, open_dossier
-from woodlens.station.store.search import Search, find_page
+from woodlens.station.store.search import Search, find_page, next_to_review, read_details
+from woodlens.station.store.writing import ConflictError
 
 
 def mark(kind, along, size):
@@ -24,7 +24,7 @@ def test_a_correction_is_regraded_and_searchable_and_the_original_stays(store, a
     assert (original.summary.grade, review_board(store, 1, review, author="ana").summary.grade) == ("B", "A")
     assert find_page(store, Search(kind="live_knot", grade="A"))
     assert not find_page(store, Search(kind="dead_knot"))
-    first, second = open_dossier(store, 1).revisions
+    first, second = read_details(store, 1).revisions
     assert first.document == original.document
     assert (second.author, second.note) == ("ana", "sound")
     with pytest.raises(ConflictError, match="someone else"):
@@ -77,7 +77,7 @@ def test_a_wrong_review_changes_nothing(store, add, changes, cause):
     record = add()
     with pytest.raises(UsageError, match=cause):
         review_board(store, 1, Review(revision=0, **changes))
-    assert open_dossier(store, 1).record == record
+    assert read_details(store, 1).record == record
 
 
 @pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)

@@ -15,7 +15,7 @@ from woodlens.cli._inspection import DbOption
 from woodlens.core import UsageError, needs_extra
 
 if TYPE_CHECKING:
-    from woodlens.station import Regrading, Report, Summary
+    from woodlens.station import ProductionReport, Regrading, Summary
 
 _TABLE_ROWS = 50
 
@@ -72,7 +72,7 @@ def command(
     """Search the stored boards, newest first. Tally, regrade or export them."""
     with needs_extra("station"):
         from woodlens.io import refuse_overwriting
-        from woodlens.station import Search, Store, exports, find_pages, find_records, make_report, regrade as regrading
+        from woodlens.station import Search, Store, exports, find_pages, find_records, make_report, reports as regrading
 
     if sum(map(bool, (csv or limit, report, regrade, dataset))) > 1:
         raise UsageError("--report, --regrade and --dataset each go alone, without --csv or --limit")
@@ -112,7 +112,7 @@ def _print_boards(summaries: list[Summary], most: int) -> None:
         log(f"these are the newest {most}: --limit, --json or --csv gives more")
 
 
-def _print_report(report: Report) -> None:
+def _print_report(report: ProductionReport) -> None:
     rows = []
     for name, tally in (*report.groups.items(), ("all", report.total)):
         plan = ("", "") if tally.value is None else (f"{tally.yield_share:.1%}", f"{tally.value:,.2f}")

@@ -24,12 +24,12 @@ def command(
 ) -> None:
     """Inspect, store and publish boards as they come from a scanner or a camera."""
     with needs_extra("station"):
-        from woodlens.station import Line, Record, Setup, Store
+        from woodlens.station import BoardRecord, Line, Setup, Store
 
     setup, options = Setup(**board.settings), watch.for_line(labels, once=once)
     failures = 0
 
-    def report(record: Record) -> None:
+    def report(record: BoardRecord) -> None:
         nonlocal failures
         summary = record.summary
         failures += bool(summary.problem)

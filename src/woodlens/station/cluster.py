@@ -6,14 +6,25 @@ from dataclasses import replace
 from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from woodlens.core import Board, InputError, UsageError, needs_extra
+from woodlens.core import Axis, Board, InputError, ScaleLike, UsageError, needs_extra
 from woodlens.station.setup import Setup
 
-_SCAN_SETTINGS = ("scale", "width_mm", "along", "frames", "model", "min_score")
 _WAIT_S = 30
-_AHEAD_A_THREAD = 3
+_QUEUED_PER_THREAD = 3
+
+
+class _Job(NamedTuple):
+    """The settings that a worker needs to scan, and the version and model checksum that it must have."""
+
+    scale: ScaleLike | None
+    width_mm: float | None
+    along: Axis | None
+    frames: bool
+    model: Path | None
+    min_score: float | None
+    identity: tuple[str, str]
 
 
 def scan_on_cluster(
@@ -23,10 +34,8 @@ def scan_on_cluster(
     with needs_extra("cluster"):
         from distributed import Client, KilledWorker
 
-    settings = {name: setup.settings[name] for name in _SCAN_SETTINGS if setup.settings.get(name) is not None}
-    if "model" in settings:
-        settings["model"] = str(Path(settings["model"]).absolute())
-    job = (tuple(settings.items()), _identity(setup))
+    model = setup.model and setup.model.absolute()
+    job = _Job(setup.scale, setup.width_mm, setup.along, setup.frames, model, setup.min_score, _identity(setup))
 
     def result(source: Path, future: Any) -> Board | InputError:
         try:
@@ -46,7 +55,7 @@ def scan_on_cluster(
             client.wait_for_workers(1, timeout=_WAIT_S)
         except TimeoutError as error:
             raise UsageError(f"{address}: the cluster has no workers: start one with `dask worker`") from error
-        ahead = _AHEAD_A_THREAD * sum(client.nthreads().values())
+        ahead = _QUEUED_PER_THREAD * sum(client.nthreads().values())
         pending: deque[tuple[Path, Any]] = deque()
         for source in sources:
             pending.append((source, client.submit(_scan, str(source.absolute()), job, with_pictures, pure=False)))
@@ -57,19 +66,19 @@ def scan_on_cluster(
 
 
 def _identity(setup: Setup) -> tuple[str, str]:
-    return version("woodlens"), setup.account["model"]["sha256"]
+    return version("woodlens"), setup.provenance["model"]["sha256"]
 
 
 @lru_cache(maxsize=4)
-def _worker_setup(settings: tuple[tuple[str, Any], ...], identity: tuple[str, str]) -> Setup:
-    setup = Setup(**dict(settings))
-    if _identity(setup) != identity:
+def _worker_setup(job: _Job) -> Setup:
+    setup = Setup(job.scale, job.width_mm, job.along, job.frames, job.model, job.min_score)
+    if _identity(setup) != job.identity:
         raise UsageError("a worker has another woodlens or another model than this machine: install the same on all")
     return setup
 
 
-def _scan(source: str, job: tuple[Any, Any], with_pictures: bool) -> Board | InputError:
-    (scan,) = _worker_setup(*job).inspector.scan_many([source])
+def _scan(source: str, job: _Job, with_pictures: bool) -> Board | InputError:
+    (scan,) = _worker_setup(job).inspector.scan_many([source])
     if isinstance(scan, InputError):
         return scan if Path(source).exists() else InputError(source, "the worker finds no such file at this path")
     return scan if with_pictures else replace(scan, picture=None)

@@ -12,10 +12,9 @@ from woodlens.core import UNKNOWN, Array, LabelledPicture, Region, UsageError, c
 from woodlens.io import PathLike, coco, csv_writer, refuse_used_folder, write_picture
 from woodlens.station.records import LONGEST_JPEG, Document, Summary, faces_of
 from woodlens.station.store.database import Store
-from woodlens.station.store.revisions import read_jpeg
-from woodlens.station.store.search import Search, find_records
+from woodlens.station.store.search import Search, find_records, read_jpeg
 
-# Square, so that the data set can be mixed with others and labelling tools show it true.
+# The pixels are square, so that the data set can be mixed with others and labelling tools show it true.
 DATASET_SCALE = WORKING_SCALE.x_mm
 TRAIN_OPTIONS = f"--scale {DATASET_SCALE} --along y"
 
@@ -32,14 +31,14 @@ def write_csv(path: PathLike, summaries: Iterable[Summary]) -> None:
 
 
 def write_dataset(store: Store, search: Search, folder: Path) -> str:
-    """Write the confirmed boards among a selection as a COCO data set, and say what it holds."""
+    """Write the confirmed boards among a selection as a COCO data set, and return a summary of it."""
     refuse_used_folder(folder, Path(store.name))
     unnamed: list[int] = []
 
     def named_faces() -> Iterator[tuple[int, int, Document]]:
         for record in find_records(store, replace(search, status="confirmed")):
             number, faces = record.summary.number, faces_of(record.document or {})
-            # With its label it would teach a class of unrelated things, and without it that they are clear wood.
+            # An unknown defect would be learnt as a class of unrelated things, or without its label as clear wood.
             if any(defect["kind"] == UNKNOWN for face in faces for defect in face["defects"]):
                 unnamed.append(number)
             else:
@@ -51,11 +50,11 @@ def write_dataset(store: Store, search: Search, folder: Path) -> str:
     if not pictures:
         raise UsageError(left_out if unnamed else "no board of this selection is confirmed: review some in the web app")
     coco.write(pictures, sorted(count_kinds(pictures)), folder)
-    told = f"Confirmed boards in the data set: {len({picture.group for picture in pictures}):,}."
-    told += f" Left out: {len(unnamed):,}, since {left_out}." if unnamed else ""
+    message = f"Confirmed boards in the data set: {len({picture.group for picture in pictures}):,}."
+    message += f" Left out: {len(unnamed):,}, since {left_out}." if unnamed else ""
     how = f"woodlens train detector THIS_FOLDER {TRAIN_OPTIONS} --out mine.woodlens"
-    (folder / "README.md").write_text(f"{told}\n\n{how}\n", encoding="utf-8")
-    return told
+    (folder / "README.md").write_text(f"{message}\n\n{how}\n", encoding="utf-8")
+    return message
 
 
 def _write_face(store: Store, number: int, index: int, face: Document, folder: Path) -> LabelledPicture:

@@ -9,12 +9,11 @@ from pydantic import BaseModel, Field, FiniteFloat
 from woodlens.boards import grade_board, judge
 from woodlens.core import VOCABULARY, Board, Defect, Reason, UsageError
 from woodlens.io import board_from_dict
-from woodlens.station.records import BY_HAND, Document, Record, document_of, faces_of
+from woodlens.station.records import BY_HAND, BoardRecord, Document, document_of, faces_of
 from woodlens.station.setup import rules_of, saw_of
 from woodlens.station.store.database import Store
-from woodlens.station.store.revisions import Dossier, add_revision, open_dossier
-from woodlens.station.store.search import LARGEST_NUMBER, Search, matching
-from woodlens.station.store.tables import boards
+from woodlens.station.store.search import LARGEST_NUMBER, BoardDetails, read_details
+from woodlens.station.store.writing import add_revision
 
 
 class MarkedDefect(BaseModel):
@@ -36,27 +35,20 @@ class Review(BaseModel, extra="forbid"):
     note: str = Field(default="", max_length=1000)
 
 
-def known_kinds(dossier: Dossier) -> list[str]:
-    return list(dict.fromkeys([*dossier.account["model"]["kinds"], *VOCABULARY]))
+def known_kinds(details: BoardDetails) -> list[str]:
+    return list(dict.fromkeys([*details.provenance["model"]["kinds"], *VOCABULARY]))
 
 
-def next_to_review(store: Store, search: Search, *, after: int | None) -> int | None:
-    """The newest board of a selection that has a scale and is not yet confirmed."""
-    with store.reading() as connection:
-        query = matching(connection, search, after=after).where(boards.c.length_mm.is_not(None), ~boards.c.confirmed)
-        return connection.scalar(query.limit(1))
-
-
-def review_board(store: Store, number: int, review: Review, *, author: str = "") -> Record:
-    dossier = open_dossier(store, number)
-    board, before = dossier.record.board, dossier.record.document
+def review_board(store: Store, number: int, review: Review, *, author: str = "") -> BoardRecord:
+    details = read_details(store, number)
+    board, before = details.record.board, details.record.document
     if board is None or before is None:
         raise UsageError(f"board {number} was not inspected, so there is nothing to correct: scan it again")
     if board.length_mm is None:
         raise UsageError(f"board {number} has no scale: inspect it again with its width")
     if review.faces is not None:
-        board = _corrected(board, review.faces, dossier)
-    rules = rules_of(dossier.account)
+        board = _corrected(board, review.faces, details)
+    rules = rules_of(details.provenance)
     chosen = review.grade
     if "grade" not in review.model_fields_set and board.grade and board.grade.rules == BY_HAND:
         chosen = board.grade.name
@@ -74,25 +66,25 @@ def review_board(store: Store, number: int, review: Review, *, author: str = "")
     add_revision(
         store, number, document, based_on=review.revision, confirmed=review.confirmed, author=author, note=review.note
     )
-    return open_dossier(store, number).record
+    return read_details(store, number).record
 
 
-def _corrected(board: Board, marked: list[list[MarkedDefect]], dossier: Dossier) -> Board:
+def _corrected(board: Board, marked: list[list[MarkedDefect]], details: BoardDetails) -> Board:
     if len(marked) != len(board.faces):
         raise UsageError(f"the board has {len(board.faces)} faces: give a list of defects for each")
-    kinds = known_kinds(dossier)
+    kinds = known_kinds(details)
     first, *others = (
         replace(face, defects=tuple(sorted((_defect(mark, face, kinds) for mark in own), key=_middle)))
         for face, own in zip(board.faces, marked, strict=True)
     )
     corrected = replace(first, other_faces=tuple(others))
-    saw = saw_of(dossier.account)
+    saw = saw_of(details.provenance)
     if saw is None or all(
         set(new.defects) == set(old.defects) for new, old in zip(corrected.faces, board.faces, strict=True)
     ):
         return corrected
     # The new plan takes no more of a counted part than the board took at first, so the bill is never exceeded.
-    plan = board_from_dict(dossier.revisions[0].document).cuts
+    plan = board_from_dict(details.revisions[0].document).cuts
     taken = Counter(piece.part for piece in (plan.pieces if plan else ()))
     saw.remaining = {part: taken[part] for part in saw.remaining}
     return judge(corrected, None, saw)

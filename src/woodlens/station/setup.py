@@ -1,29 +1,50 @@
-"""An inspector, with the account of its model, rules and cut bill that the history keeps beside each board."""
+"""The settings that boards are inspected with, and the record of them that the history keeps beside each board."""
 
 import hashlib
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from woodlens.boards import SHIPPED_MODEL, Inspector, Part, Rules, Saw
-from woodlens.station.labels import storable
+from woodlens.boards import KERF_MM, MARGIN_MM, SHIPPED_MODEL, TRIM_MM, Inspector, Part, Rules, Saw
+from woodlens.core import Axis, ScaleLike
+from woodlens.station.records import storable
 
 
+@dataclass
 class Setup:
-    """The settings are those of `Inspector`. A bill's quantities are counted under `bill_name`, or its file's name."""
+    """The settings of `Inspector`, checked when it is made. `dataclasses.replace` gives one with other settings."""
 
-    def __init__(self, *, bill_name: str | None = None, **settings: Any) -> None:
-        self.settings = settings
-        self.inspector = Inspector(**settings)
-        bill = settings.get("cut_bill")
-        self.bill_name = storable(bill_name or (Path(bill).name if isinstance(bill, str | Path) else "cut bill"))
+    scale: ScaleLike | None = None
+    width_mm: float | None = None
+    along: Axis | None = None
+    frames: bool = False
+    model: Path | None = None
+    min_score: float | None = None
+    rules: str | Path | Rules = "appearance"
+    cut_bill: Path | Sequence[Part] | None = None
+    kerf_mm: float = KERF_MM
+    trim_mm: float = TRIM_MM
+    margin_mm: float = MARGIN_MM
+    # The history counts the bill's quantities down under this name. By default it is the file's name.
+    bill_name: str = ""
+    inspector: Inspector = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.inspector = Inspector(
+            scale=self.scale, width_mm=self.width_mm, along=self.along, frames=self.frames, model=self.model,
+            min_score=self.min_score, rules=self.rules, cut_bill=self.cut_bill,
+            kerf_mm=self.kerf_mm, trim_mm=self.trim_mm, margin_mm=self.margin_mm,
+        )  # fmt: skip
+        default_name = self.cut_bill.name if isinstance(self.cut_bill, Path) else "cut bill"
+        self.bill_name = storable(self.bill_name or default_name)
 
     @cached_property
-    def account(self) -> dict[str, Any]:
-        """As plain JSON, and complete enough to judge a corrected board in the same way years later."""
+    def provenance(self) -> dict[str, Any]:
+        """The model, rules and cut bill as JSON, complete enough to judge a corrected board the same way later."""
         inspector, saw = self.inspector, self.inspector.saw
-        model = Path(self.settings.get("model") or SHIPPED_MODEL)
+        model = Path(self.model or SHIPPED_MODEL)
         bill = saw and {
             "name": self.bill_name,
             "parts": [asdict(part) for part in saw.parts],
@@ -42,10 +63,10 @@ class Setup:
         }
 
 
-def rules_of(account: dict[str, Any]) -> Rules:
-    return Rules.model_validate(account["rules"])
+def rules_of(provenance: dict[str, Any]) -> Rules:
+    return Rules.model_validate(provenance["rules"])
 
 
-def saw_of(account: dict[str, Any]) -> Saw | None:
-    bill = account["cut_bill"]
-    return bill and Saw([Part(**part) for part in bill["parts"]], rules=rules_of(account), **bill["allowances"])
+def saw_of(provenance: dict[str, Any]) -> Saw | None:
+    bill = provenance["cut_bill"]
+    return bill and Saw([Part(**part) for part in bill["parts"]], rules=rules_of(provenance), **bill["allowances"])

@@ -13,23 +13,20 @@ from PIL import Image
 
 from benchmarks.station_rig import query
 from woodlens.boards.grading.rule_file import load_rules
-from woodlens.core.board import Piece
+from woodlens.core.board import WaitingBoard
 from woodlens.io.labels.folder import read_labels
 from woodlens.station.exports import write_dataset
-from woodlens.station.labels import Labels
-from woodlens.station.line.arrivals import make_key
-from woodlens.station.regrade import regrade
-from woodlens.station.report import make_report
+from woodlens.station.line.inbox import make_key
+from woodlens.station.records import Labels
+from woodlens.station.reports import make_report, regrade
 from woodlens.station.review import Review, review_board
 from woodlens.station.setup import Setup, rules_of, saw_of
-from woodlens.station.store.adding import find_receipts
-from woodlens.station.store.bills import Remainder, remainders
 from woodlens.station.store.database import Store
 from woodlens.station.store.lines import labels_at, line_statuses, unsent_messages
-from woodlens.station.store.revisions import open_dossier, read_jpeg
-from woodlens.station.store.search import Search, find_page
+from woodlens.station.store.search import Search, find_page, read_details, read_jpeg
+from woodlens.station.store.writing import Remainder, find_receipts, remainders
+from woodlens.station.web.api import Station
 from woodlens.station.web.app import create_app
-from woodlens.station.web.context import Station
 from woodlens.station.web.guard import Access
 
 FIRST_SCAN = 1_790_000_000
@@ -71,28 +68,28 @@ def test_boards_are_listed_searched_and_tallied(store):
 
 
 def test_a_board_has_its_faces_reviews_plan_and_pictures(store):
-    dossier = open_dossier(store, 1)
+    details = read_details(store, 1)
     assert [
         (each.author, each.note, each.document["defects"][0]["kind"], each.document["grade"]["name"])
-        for each in dossier.revisions
+        for each in details.revisions
     ] == [("", "", "dead_knot", "B"), ("Åsa", "sound", "live_knot", "A"), ("Bo", "", "live_knot", "A")]
-    board = dossier.record.board
+    board = details.record.board
     (knot,), (bottom,) = board.defects, board.other_faces
     assert (knot.along_mm, knot.across_mm, knot.size_mm) == ((238, 262.1), (26.7, 51.5), 24.8)
-    assert len(knot.outline_px) == len(dossier.record.document["defects"][0]["outline"]) == 18
+    assert len(knot.outline_px) == len(details.record.document["defects"][0]["outline"]) == 18
     assert (board.length_mm, board.width_mm, board.colour.b, board.grain.straightness) == (500.1, 99.8, 31.3, 0.87)
     assert (bottom.source, bottom.mirrored, bottom.defects) == ("1_bottom.jpg", "across", ())
-    assert board.cuts.pieces == (Piece("rail", 0, 200, 3), Piece("rail", 267.1, 467.1, 3))
+    assert board.cuts.pieces == (WaitingBoard("rail", 0, 200, 3), WaitingBoard("rail", 267.1, 467.1, 3))
     top, below = (np.array(Image.open(io.BytesIO(read_jpeg(store, 1, face))).convert("L")) for face in (0, 1))
     assert top.shape == below.shape == (40, 16)
     assert top[19:21, 5:7].mean() < 130 < below.min()
 
 
 def test_what_judged_a_board_judges_it_again(store):
-    account = open_dossier(store, 3).account
-    assert (account["model"]["sha256"][:8], account["camera"]["scale"]) == ("67e1addd", [0.5, 0.5])
-    assert rules_of(account).grade_names == ["A", "B", "C", "reject"]
-    assert [(part.name, part.quantity) for part in saw_of(account).parts] == [("rail", 10), ("block", None)]
+    provenance = read_details(store, 3).provenance
+    assert (provenance["model"]["sha256"][:8], provenance["camera"]["scale"]) == ("67e1addd", [0.5, 0.5])
+    assert rules_of(provenance).grade_names == ["A", "B", "C", "reject"]
+    assert [(part.name, part.quantity) for part in saw_of(provenance).parts] == [("rail", 10), ("block", None)]
     cleared = review_board(store, 3, Review(revision=0, faces=[[]])).summary
     assert (cleared.grade, cleared.value, cleared.review) == ("A", 5, None)
     assert review_board(store, 4, Review(revision=1)).summary.grade == "C"
@@ -112,7 +109,7 @@ def test_a_line_carries_on(store, add):
     assert make_key("scans/å.jpg", 1, 2) == "14cd1473d10bb6a189e29c2b8b9cf553"
 
     assert remainders(store) == [Remainder("order.csv", "rail", 200, 10, 5)]
-    same_bill = Setup(scale=1, cut_bill=saw_of(open_dossier(store, 1).account).parts, bill_name="order.csv")
+    same_bill = Setup(scale=1, cut_bill=saw_of(read_details(store, 1).provenance).parts, bill_name="order.csv")
     assert (add(setup=same_bill).summary.number, remainders(store)[0].remaining) == (6, 1)
 
 

@@ -13,25 +13,18 @@ from threading import Event
 from filelock import FileLock, Timeout
 
 from woodlens.core import UsageError, ordered_map
-from woodlens.station.home_folder import home
-from woodlens.station.labels import tidy_label
-from woodlens.station.line.arrivals import Arrival, make_key
-from woodlens.station.line.examine import examine
-from woodlens.station.line.finished import can_decode
-from woodlens.station.line.folder import FolderSource
-from woodlens.station.line.inbox import Inbox, Piece
-from woodlens.station.line.opening import open_source
+from woodlens.station.line.alarms import Alarms, StoppedError, log
+from woodlens.station.line.inbox import Arrival, Inbox, Intake, Spool, WaitingBoard, make_key
+from woodlens.station.line.inspection import inspect_board
+from woodlens.station.line.mqtt import Publisher
 from woodlens.station.line.options import LineOptions
-from woodlens.station.line.publish import Publisher
-from woodlens.station.line.source import Intake
-from woodlens.station.line.spool import Spool
-from woodlens.station.line.tidy import move_away
-from woodlens.station.line.troubles import StoppedError, Troubles, log
-from woodlens.station.records import Entry, Record
+from woodlens.station.line.sources import open_source
+from woodlens.station.line.sources.folder import FolderSource
+from woodlens.station.records import BoardRecord, Entry, normalise_label
 from woodlens.station.setup import Setup
-from woodlens.station.store.adding import Receipt, add_entries, find_receipts
-from woodlens.station.store.database import Store, StoreUnavailableError
-from woodlens.station.store.lines import PULSE_S, RUNNING, STOPPED, open_line, report_pulse
+from woodlens.station.store.database import Store, StoreUnavailableError, home
+from woodlens.station.store.lines import HEARTBEAT_S, RUNNING, STOPPED, open_line, write_heartbeat
+from woodlens.station.store.writing import Receipt, add_entries, find_receipts
 
 _TICK_S = 0.05
 # Under a backlog, boards are stored together, which shares the cost of a commit.
@@ -45,17 +38,17 @@ class Line:
     def __init__(self, source: str, store: Store, setup: Setup, options: LineOptions) -> None:
         self._store, self._setup, self._options = store, setup, options
         self._source = open_source(source, options, setup.inspector)
-        self.name = tidy_label("line", options.name or f"{socket.gethostname()}-{self._source.name}"[:100])
+        self.name = normalise_label("line", options.name or f"{socket.gethostname()}-{self._source.name}"[:100])
         self.topic = options.topic or f"woodlens/{self.name.replace('#', '').replace('+', '')}/boards"
         self._publisher = Publisher(options.mqtt, self.topic, store, self.name) if options.mqtt else None
         self._spool = Spool(home() / "spool" / make_key(store.name, self.name))
         self.stop = Event()
-        self._troubles = Troubles(self.stop)
-        self._inbox = Inbox(self._spool, self._troubles, face_names=options.faces, patience_s=options.patience_s)
+        self._alarms = Alarms(self.stop)
+        self._inbox = Inbox(self._spool, self._alarms, face_names=options.faces, patience_s=options.patience_s)
         self._stored_count = 0
 
-    def run(self, on_stored: Callable[[Record], None] = lambda _: None) -> bool:
-        """Until the source ends, which gives True, or `stop` is set."""
+    def run(self, on_stored: Callable[[BoardRecord], None] = lambda _: None) -> bool:
+        """Run until the source ends, and return True; or until `stop` is set, and return False."""
         with ExitStack() as stack:
             self._spool.folder.mkdir(parents=True, exist_ok=True)
             try:
@@ -71,15 +64,15 @@ class Line:
 
             threads = stack.enter_context(ThreadPoolExecutor(5, "woodlens-line"))
             stack.callback(self._end)
-            intake = Intake(self._inbox, self._troubles, self._unstored, self._spool.recover())
+            intake = Intake(self._inbox, self._alarms, self._unstored, self._spool.recover())
             feeding = threads.submit(self._source.feed, intake)
-            helpers = [threads.submit(self._keep_copies, feeding), threads.submit(self._keep_pulse)]
-            helpers += [threads.submit(self._publisher.run, self._troubles)] if self._publisher else []
+            tasks = [threads.submit(self._spool_waiting, feeding), threads.submit(self._send_heartbeats)]
+            tasks += [threads.submit(self._publisher.run, self._alarms)] if self._publisher else []
             with suppress(StoppedError):
                 while not self.stop.is_set() and not (feeding.done() and not self._inbox.backlog):
                     if first := self._inbox.take(_TICK_S):
-                        self._work_off(first, threads, on_stored)
-                    for ended in filter(Future.done, (feeding, *helpers)):
+                        self._process(first, threads, on_stored)
+                    for ended in filter(Future.done, (feeding, *tasks)):
                         ended.result()
                 if feeding.done():
                     feeding.result()
@@ -90,16 +83,16 @@ class Line:
         if self._publisher:
             self._publisher.end()
 
-    def _work_off(self, first: Piece, threads: Executor, on_stored: Callable[[Record], None]) -> None:
-        def waiting() -> Iterator[Piece]:
-            while not self.stop.is_set() and (piece := self._inbox.take()):
-                yield piece
+    def _process(self, first: WaitingBoard, threads: Executor, on_stored: Callable[[BoardRecord], None]) -> None:
+        def waiting() -> Iterator[WaitingBoard]:
+            while not self.stop.is_set() and (board := self._inbox.take()):
+                yield board
 
-        def examined(piece: Piece) -> tuple[Piece, Entry]:
-            return piece, examine(piece, self._setup.inspector, self._options.mirror)
+        def inspected(board: WaitingBoard) -> tuple[WaitingBoard, Entry]:
+            return board, inspect_board(board, self._setup.inspector, self._options.mirror)
 
         # One board alone has all the cores to itself.
-        results = ordered_map(examined, chain([first], waiting())) if self._inbox.backlog > 1 else [examined(first)]
+        results = ordered_map(inspected, chain([first], waiting())) if self._inbox.backlog > 1 else [inspected(first)]
         # The next batch is inspected while the last one is written, so the cores don't wait for the disk.
         writing: Future[None] | None = None
         for batch in _batches(results):
@@ -109,72 +102,64 @@ class Line:
         if writing:
             writing.result()
 
-    def _commit(self, batch: Sequence[tuple[Piece, Entry]], on_stored: Callable[[Record], None]) -> None:
-        pieces, entries = zip(*batch, strict=True)
+    def _commit(self, batch: Sequence[tuple[WaitingBoard, Entry]], on_stored: Callable[[BoardRecord], None]) -> None:
+        boards, entries = zip(*batch, strict=True)
         expiry_s = self._options.expiry_s if self._publisher else None
         add = partial(add_entries, self._store, entries, self._setup, line=self.name, expiry_s=expiry_s)
-        outcomes = self._troubles.patiently(add)
+        outcomes = self._alarms.retry_history(add)
         if self._publisher:
             self._publisher.wake()
-        for piece, stored in zip(pieces, outcomes, strict=True):
-            self._tidy(piece.arrivals, stored.receipt)
-            self._inbox.done(piece)
+        for board, stored in zip(boards, outcomes, strict=True):
+            self._archive(board.arrivals, stored.receipt)
+            self._inbox.done(board)
             if stored.record:
                 self._stored_count += 1
                 on_stored(stored.record)
             else:
-                log.info("%s: it is stored already, as board %d", piece.arrivals[0].name, stored.receipt.number)
+                log.info("%s: it is stored already, as board %d", board.arrivals[0].name, stored.receipt.number)
 
     def _unstored(self, arrivals: Sequence[Arrival]) -> list[Arrival]:
         keys = [arrival.key for arrival in arrivals]
-        receipts = self._troubles.patiently(lambda: find_receipts(self._store, keys)) if keys else {}
+        receipts = self._alarms.retry_history(lambda: find_receipts(self._store, keys)) if keys else {}
         for arrival in arrivals:
             # An earlier run may have stopped between storing it and clearing up.
             if receipt := receipts.get(arrival.key):
-                self._tidy([arrival], receipt)
+                self._archive([arrival], receipt)
                 if arrival.copy:
                     self._spool.discard(arrival.key)
         return [arrival for arrival in arrivals if arrival.key not in receipts]
 
-    def _tidy(self, faces: Sequence[Arrival], receipt: Receipt) -> None:
-        if not (self._options.move_to and isinstance(self._source, FolderSource)):
-            return
-        # The scanner may yet finish the file, and the board then needs all its faces.
-        if receipt.problem and not all(map(_is_whole, faces)):
-            return
-        for arrival in faces:
-            move_away(arrival, receipt, self._options.move_to, self._source.folder)
+    def _archive(self, faces: Sequence[Arrival], receipt: Receipt) -> None:
+        if isinstance(self._source, FolderSource):
+            self._source.archive(faces, receipt)
 
-    def _keep_copies(self, feeding: Future[None]) -> None:
+    def _spool_waiting(self, feeding: Future[None]) -> None:
         while not self.stop.wait(_TICK_S):
             self._inbox.copy_waiting()
         feeding.exception()
         self._inbox.copy_waiting(0)
 
-    def _keep_pulse(self) -> None:
-        """Tell the history how the line is doing, so that any station that shares it can show that."""
+    def _send_heartbeats(self) -> None:
+        """Write the line's state to the history, so that every station that shares it can show it."""
         counts = deque([(time.monotonic(), 0)], _RATE_WINDOW_S)
-        told, told_at = None, 0.0
+        sent, sent_at = None, 0.0
         while True:
             is_last, now = self.stop.is_set(), time.monotonic()
             rate = 60 * (self._stored_count - counts[0][1]) / max(now - counts[0][0], 1)
             counts.append((now, self._stored_count))
-            pulse = (self._troubles.describe() or RUNNING, self._inbox.backlog, round(rate, 1))
-            state, backlog, per_minute = pulse = (STOPPED, pulse[1], 0) if is_last else pulse
-            if pulse != told or now - told_at >= PULSE_S:
+            state = STOPPED if is_last else self._alarms.describe() or RUNNING
+            backlog, per_minute = self._inbox.backlog, 0 if is_last else round(rate, 1)
+            heartbeat = (state, backlog, per_minute)
+            if heartbeat != sent or now - sent_at >= HEARTBEAT_S:
                 with suppress(StoreUnavailableError):
-                    report_pulse(self._store, self.name, state=state, backlog=backlog, per_minute=per_minute)
-                    told, told_at = pulse, now
+                    write_heartbeat(self._store, self.name, state=state, backlog=backlog, per_minute=per_minute)
+                    sent, sent_at = heartbeat, now
             if is_last:
                 return
             self.stop.wait(1)
 
 
-def _is_whole(face: Arrival) -> bool:
-    return not face.unfinished and (face.original is None or face.original.is_dir() or can_decode(face.original))
-
-
-def _batches(results: Iterable[tuple[Piece, Entry]]) -> Iterator[list[tuple[Piece, Entry]]]:
+def _batches(results: Iterable[tuple[WaitingBoard, Entry]]) -> Iterator[list[tuple[WaitingBoard, Entry]]]:
     batch, due = [], time.monotonic() + _BATCH_S
     for result in results:
         batch.append(result)

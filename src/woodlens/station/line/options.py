@@ -1,6 +1,5 @@
 """How a line is run."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +11,10 @@ _LONGEST_WAIT_S = 10**8
 
 @dataclass(frozen=True)
 class LineOptions:
-    """As in `woodlens watch --help`."""
+    """The options of `woodlens watch`, whose help describes them."""
 
     name: str | None = None
-    # Of lot, species and size, those to set.
+    # Any of lot, species and size. One that is left out stays as the line last had it.
     labels: dict[str, str] = field(default_factory=dict)
     faces: Sequence[str] = ()
     mirror: Mirror = "across"
@@ -28,7 +27,7 @@ class LineOptions:
 
     def __post_init__(self) -> None:
         for option, seconds in (("patience", self.patience_s), ("expiry", self.expiry_s)):
-            if math.isnan(seconds) or not 0 < seconds <= _LONGEST_WAIT_S:
+            if not 0 < seconds <= _LONGEST_WAIT_S:
                 raise UsageError(f"--{option} is {seconds:g}: give seconds, above 0")
         if self.topic and not self.mqtt:
             raise UsageError("--topic needs --mqtt")

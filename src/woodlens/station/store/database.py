@@ -1,17 +1,18 @@
 """Opening the history, bringing its schema up to date, and its transactions."""
 
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from platformdirs import user_data_path
 from pydantic_core import from_json, to_json
 from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url, text
 
 from woodlens.core import UsageError, WoodlensError, needs_extra
 from woodlens.io import PathLike
-from woodlens.station.home_folder import home
 from woodlens.station.store.tables import SCHEMA_VERSION, VERSION_TABLE
 
 _WAIT_S = 30
@@ -104,6 +105,19 @@ class Store:
             command.upgrade(config, "head")
 
 
+def home() -> Path:
+    """The data folder. It holds `history.db`, the `models` to identify with, and each line's `spool`."""
+    return Path(os.environ.get("WOODLENS_HOME") or user_data_path("woodlens", appauthor=False))
+
+
+def as_json(value: object) -> str:
+    """This is several times quicker than `json.dumps` on outlines, which the line writes twice for each board."""
+    return to_json(value).decode()
+
+
+_JSON: dict[str, Any] = {"json_serializer": as_json, "json_deserializer": from_json}
+
+
 def _parse(url: PathLike | None) -> URL:
     if url is None or "://" not in str(url):
         return URL.create("sqlite", database=str(Path(url or home() / "history.db").absolute()))
@@ -116,14 +130,6 @@ def _parse(url: PathLike | None) -> URL:
     if parsed.get_backend_name() == "sqlite" and parsed.database not in (None, "", ":memory:"):
         return _parse(parsed.database)
     raise UsageError("--db takes a file, sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE")
-
-
-def as_json(value: object) -> str:
-    """Several times quicker than `json.dumps` on outlines, which the line writes twice for each board."""
-    return to_json(value).decode()
-
-
-_JSON: dict[str, Any] = {"json_serializer": as_json, "json_deserializer": from_json}
 
 
 def _sqlite(url: URL) -> Engine:

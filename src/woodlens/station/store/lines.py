@@ -1,4 +1,4 @@
-"""Each line's labels and pulse, and its queue of messages for the broker."""
+"""Each line's labels and heartbeat, and its queue of messages for the broker."""
 
 import time
 from collections.abc import Sequence
@@ -7,14 +7,13 @@ from datetime import datetime, timedelta
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from woodlens.station.labels import Labels
-from woodlens.station.records import Record, local_time
+from woodlens.station.records import BoardRecord, Labels, local_time
 from woodlens.station.store.database import Store, as_json
 from woodlens.station.store.tables import former_labels, lines, outbox
 
 RUNNING, STOPPED, SILENT = "running", "stopped", "not heard from"
-PULSE_S = 5
-_SILENT_AFTER_S, _FORGOTTEN_AFTER_S = 4 * PULSE_S, 4 * 86_400
+HEARTBEAT_S = 5
+_SILENT_AFTER_S, _FORGOTTEN_AFTER_S = 4 * HEARTBEAT_S, 4 * 86_400
 
 
 @dataclass(frozen=True)
@@ -71,14 +70,14 @@ def relabel_line(store: Store, name: str, labels: Labels) -> bool:
         return True
 
 
-def report_pulse(store: Store, name: str, *, state: str, backlog: int, per_minute: float) -> None:
-    pulse = {"state": state, "backlog": backlog, "per_minute": per_minute, "heard_ms": int(time.time() * 1000)}
+def write_heartbeat(store: Store, name: str, *, state: str, backlog: int, per_minute: float) -> None:
+    heartbeat = {"state": state, "backlog": backlog, "per_minute": per_minute, "heard_ms": int(time.time() * 1000)}
     with store.writing() as connection:
-        connection.execute(update(lines).where(lines.c.name == name).values(pulse))
+        connection.execute(update(lines).where(lines.c.name == name).values(heartbeat))
 
 
 def line_statuses(store: Store) -> list[LineStatus]:
-    """Of all lines but those that were stopped days ago."""
+    """The status of every line, except those that were stopped days ago."""
     first = select(func.min(outbox.c.sequence)).where(outbox.c.line == lines.c.name).scalar_subquery()
     with store.reading() as connection:
         rows = connection.execute(select(lines, first.label("first_unsent")).order_by(lines.c.name)).all()
@@ -94,8 +93,8 @@ def line_statuses(store: Store) -> list[LineStatus]:
     return statuses
 
 
-def queue_messages(connection: Connection, name: str, records: Sequence[Record], expiry_s: float) -> None:
-    """In the boards' own transaction, so that no board is stored without its message, nor announced unstored."""
+def queue_messages(connection: Connection, name: str, records: Sequence[BoardRecord], expiry_s: float) -> None:
+    """Call it in the boards' own transaction, so that a board and its message are stored together or not at all."""
     last = connection.execute(select(lines.c.sequence).where(lines.c.name == name)).scalar_one()
     rows = []
     for sequence, record in enumerate(records, last + 1):

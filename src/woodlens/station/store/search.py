@@ -1,18 +1,18 @@
-"""Searching the history, newest first, in a time that does not grow with it."""
+"""Reading boards from the history. A search goes newest first, in a time that does not grow with the history."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields
 from datetime import date, datetime, timedelta
+from itertools import batched
 from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Select, Table, exists, false, select, tuple_
 
+from woodlens.core import WoodlensError
 from woodlens.io import column_key
-from woodlens.station.labels import storable, tidy_label
-from woodlens.station.records import Record, Summary
+from woodlens.station.records import BoardRecord, Document, Summary, local_time, normalise_label, storable
 from woodlens.station.store.database import Store
-from woodlens.station.store.rows import summary_of
-from woodlens.station.store.tables import SEARCH_INDEXES, boards, kinds, results
+from woodlens.station.store.tables import SEARCH_INDEXES, boards, kinds, pictures, results, setups
 
 PAGE = 50
 LARGEST_NUMBER = 2**31 - 1
@@ -22,6 +22,11 @@ _PROBE = 200
 _RECENT = 500
 _RECORDS_AT_ONCE = 20
 _FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(2999, 1, 1)
+_SUMMARY_COLUMNS = [field.name for field in fields(Summary) if field.name != "time"]
+
+
+class NotFoundError(WoodlensError):
+    """There is no such board, line or bill."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +45,30 @@ class Search:
 
     def terms(self) -> dict[str, str]:
         """What must be equal, by column."""
-        terms = {name: tidy_label(name, getattr(self, name) or "") for name in ("lot", "species", "size")}
+        terms = {name: normalise_label(name, getattr(self, name) or "") for name in ("lot", "species", "size")}
         terms |= {"grade": storable(self.grade or ""), "kind": column_key(self.kind or ""), "status": self.status or ""}
         return {name: term for name, term in terms.items() if term}
+
+
+@dataclass(frozen=True)
+class Revision:
+    revision: int
+    time: datetime
+    author: str
+    note: str
+    document: Document
+
+
+@dataclass(frozen=True)
+class BoardDetails:
+    """All that the history keeps of one board."""
+
+    record: BoardRecord
+    # The machine's own result first.
+    revisions: list[Revision]
+    # The model, rules and cut bill, as in `Setup.provenance`.
+    provenance: dict[str, Any]
+    picture_count: int
 
 
 def matching(connection: Connection, search: Search, *, after: int | None = None) -> Select[Any]:
@@ -67,32 +93,63 @@ def find_page(store: Store, search: Search, *, after: int | None = None, limit: 
         return [summary_of(row) for row in rows.mappings()]
 
 
-def with_documents(store: Store, summaries: Sequence[Summary]) -> list[Record]:
+def with_documents(store: Store, summaries: Sequence[Summary]) -> list[BoardRecord]:
     query = select(results).where(results.c.number.in_([summary.number for summary in summaries]))
     with store.reading() as connection:
         documents = {(row.number, row.revision): row.document for row in connection.execute(query)}
-    return [Record(summary, documents.get((summary.number, summary.revision))) for summary in summaries]
+    return [BoardRecord(summary, documents.get((summary.number, summary.revision))) for summary in summaries]
 
 
-def find_pages(store: Store, search: Search, *, size: int = 10 * PAGE) -> Iterator[list[Summary]]:
+def find_summaries(store: Store, search: Search, *, page_size: int = 10 * PAGE) -> Iterator[Summary]:
     """All that matches, holding no connection between pages."""
     after = None
-    while page := find_page(store, search, after=after, limit=size):
-        yield page
+    while page := find_page(store, search, after=after, limit=page_size):
+        yield from page
         after = page[-1].number
 
 
-def find_records(store: Store, search: Search) -> Iterator[Record]:
+def find_records(store: Store, search: Search) -> Iterator[BoardRecord]:
     # A long board's outlines take half a megabyte in memory.
-    for page in find_pages(store, search, size=_RECORDS_AT_ONCE):
+    for page in batched(find_summaries(store, search, page_size=_RECORDS_AT_ONCE), _RECORDS_AT_ONCE, strict=False):
         yield from with_documents(store, page)
 
 
 def last_stored(store: Store, count: int) -> list[Summary]:
-    """Not the newest by time of scanning, which a line that works off a backlog would be missing from."""
+    """The boards stored last. Ordering by the time of the scan would hide a line that is working off a backlog."""
     with store.reading() as connection:
         rows = connection.execute(select(boards).order_by(boards.c.number.desc()).limit(count))
         return [summary_of(row) for row in rows.mappings()]
+
+
+def next_to_review(store: Store, search: Search, *, after: int | None) -> int | None:
+    """The newest board of a selection that has a scale and is not yet confirmed."""
+    with store.reading() as connection:
+        query = matching(connection, search, after=after).where(boards.c.length_mm.is_not(None), ~boards.c.confirmed)
+        return connection.scalar(query.limit(1))
+
+
+def read_details(store: Store, number: int) -> BoardDetails:
+    with store.reading() as connection:
+        row = connection.execute(matching(connection, Search(number=number))).mappings().first()
+        if row is None:
+            raise NotFoundError(f"there is no board {number}")
+        own = select(results).where(results.c.number == number, results.c.revision <= row["revision"])
+        revisions = [
+            Revision(each.revision, local_time(each.time_ms), each.author, each.note, each.document)
+            for each in connection.execute(own.order_by(results.c.revision))
+        ]
+        provenance = connection.execute(select(setups.c.account).where(setups.c.id == row["setup"])).scalar_one()
+        faces = connection.execute(select(pictures.c.face).where(pictures.c.number == number)).all()
+    record = BoardRecord(summary_of(row), revisions[-1].document if revisions else None)
+    return BoardDetails(record, revisions, provenance, len(faces))
+
+
+def read_jpeg(store: Store, number: int, face: int) -> bytes:
+    with store.reading() as connection:
+        jpeg = connection.scalar(select(pictures.c.jpeg).where(pictures.c.number == number, pictures.c.face == face))
+    if jpeg is None:
+        raise NotFoundError(f"board {number} has no picture of face {face + 1}")
+    return jpeg
 
 
 def recent_values(store: Store) -> dict[str, list[str]]:
@@ -101,6 +158,16 @@ def recent_values(store: Store) -> dict[str, list[str]]:
     with store.reading() as connection:
         rows = connection.execute(select(*boards.c[names]).order_by(boards.c.number.desc()).limit(_RECENT)).all()
     return {name: sorted({row[index] for row in rows} - {None, ""}) for index, name in enumerate(names)}
+
+
+def stored_kinds(store: Store) -> set[str]:
+    """The kinds that the history's models knew, which rules may therefore name."""
+    with store.reading() as connection:
+        return {kind for setup in connection.scalars(select(setups.c.account)) for kind in setup["model"]["kinds"]}
+
+
+def summary_of(row: Mapping[Any, Any]) -> Summary:
+    return Summary(time=local_time(row["time_ms"]), **{name: row[name] for name in _SUMMARY_COLUMNS})
 
 
 def _best_index(connection: Connection, search: Search) -> tuple[Table, tuple[str, ...]]:

@@ -19,6 +19,8 @@ from sqlalchemy import (
 
 SCHEMA_VERSION = "0001"
 VERSION_TABLE = "woodlens_version"
+# The values of `boards.status`.
+FAILED, NEEDS_REVIEW, CONFIRMED = "not_inspected", "needs_review", "confirmed"
 
 metadata = MetaData()
 
@@ -31,10 +33,10 @@ def _texts(*names: str) -> list[Column[str]]:
     return [Column(name, Text, nullable=False) for name in names]
 
 
-# The model, rules and cut bill that judged boards, by the digest of that account.
+# The model, rules and cut bill that judged boards, under the hash of that JSON. See `Setup.provenance`.
 setups = Table("setups", metadata, Column("id", Text, primary_key=True), Column("account", JSON, nullable=False))
 
-# What searches and reports read: narrow, and as last reviewed.
+# A short row for each board as last reviewed, which is what searches and reports read.
 boards = Table(
     "boards",
     metadata,
@@ -80,7 +82,7 @@ SEARCH_INDEXES = (
 for _table, _columns in SEARCH_INDEXES:
     Index("_".join((_table.name, "by", *_columns, "time")), *_table.c[(*_columns, "time_ms", "number")])
 
-# Only ever added to. Revision 0 is the machine's, and each review adds one.
+# Rows are only ever added. Revision 0 is the machine's, and each review adds one.
 results = Table(
     "results",
     metadata,
@@ -91,7 +93,7 @@ results = Table(
     Column("document", JSON, nullable=False),
 )
 
-# In the database, so that a board and its pictures are stored together or not at all.
+# Pictures are in the database, so that a board and its pictures are stored together or not at all.
 pictures = Table(
     "pictures",
     metadata,
@@ -124,7 +126,7 @@ lines = Table(
     metadata,
     Column("name", Text, primary_key=True),
     *_texts("lot", "species", "size", "state"),
-    # Of the last message queued.
+    # The number of the last message that was queued.
     Column("sequence", BigInteger, nullable=False),
     Column("heard_ms", BigInteger, nullable=False),
     Column("backlog", Integer, nullable=False),

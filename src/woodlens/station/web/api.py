@@ -1,34 +1,60 @@
-"""The history as JSON."""
+"""The JSON API of the history, and what all the routes share."""
 
 import shutil
 from collections.abc import Callable
 from contextlib import ExitStack
-from itertools import chain
+from dataclasses import dataclass, field
 from pathlib import Path as FilePath
 from tempfile import TemporaryDirectory
+from threading import Semaphore
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, File, Form, Path, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Body, Depends, Path, Query, Request, Response
 from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 
 from woodlens.station import exports
-from woodlens.station.labels import Labels, storable
-from woodlens.station.records import Summary
-from woodlens.station.regrade import Regrading, regrade, stored_kinds
-from woodlens.station.report import By, Report, make_report
+from woodlens.station.records import Labels, Summary, storable
+from woodlens.station.reports import By, ProductionReport, make_report
 from woodlens.station.review import Review, review_board
-from woodlens.station.store import bills, lines
-from woodlens.station.store.revisions import NotFoundError, Revision, open_dossier, read_jpeg
-from woodlens.station.store.search import LARGEST_NUMBER, PAGE, find_page, find_pages
-from woodlens.station.web.context import After, Selection, This
-from woodlens.station.web.uploads import receiving
+from woodlens.station.setup import Setup
+from woodlens.station.store import lines, writing
+from woodlens.station.store.database import Store
+from woodlens.station.store.search import (
+    LARGEST_NUMBER,
+    PAGE,
+    NotFoundError,
+    Revision,
+    Search,
+    find_page,
+    find_summaries,
+    read_details,
+    read_jpeg,
+)
 
 router = APIRouter(prefix="/api")
 
+
+@dataclass(frozen=True)
+class Station:
+    store: Store
+    # What an upload is judged by, unless it says otherwise.
+    setup: Setup
+    models: FilePath
+    labels: Labels = field(default_factory=Labels)
+    # Each decoded upload may take hundreds of megabytes.
+    heavy_work: Semaphore = field(default_factory=lambda: Semaphore(2))
+
+
+async def _station(request: Request) -> Station:
+    return request.app.state.station
+
+
+ThisStation = Annotated[Station, Depends(_station)]
+Selection = Annotated[Search, Depends(Search)]
+After = Annotated[int | None, Query(ge=0, le=LARGEST_NUMBER, description="The last board of the page before.")]
 Number = Annotated[int, Path(ge=0, le=LARGEST_NUMBER)]
-MOST_REGRADED = 20_000
 
 
 class StoredBoard(BaseModel, extra="allow"):
@@ -65,27 +91,27 @@ class Health(BaseModel):
 
 
 @router.get("/health", summary="Whether the history answers (503 if not), and how the lines are")
-def health(station: This) -> Health:
+def health(station: ThisStation) -> Health:
     states = {line.name: line.state for line in lines.line_statuses(station.store)}
     return Health(status="ok" if set(states.values()) <= {lines.RUNNING, lines.STOPPED} else "degraded", lines=states)
 
 
 @router.get("/boards", summary="Search, newest first")
 def search_boards(
-    station: This, search: Selection, after: After = None, limit: Annotated[int, Query(ge=1, le=1000)] = PAGE
+    station: ThisStation, search: Selection, after: After = None, limit: Annotated[int, Query(ge=1, le=1000)] = PAGE
 ) -> Page:
     found = find_page(station.store, search, after=after, limit=limit + 1)
     return Page(boards=found[:limit], next=found[limit - 1].number if len(found) > limit else None)
 
 
 @router.get("/boards.csv", summary="All that a search finds, a row a board", response_class=FileResponse)
-def export_csv(station: This, search: Selection) -> Response:
-    summaries = chain.from_iterable(find_pages(station.store, search))
+def export_csv(station: ThisStation, search: Selection) -> Response:
+    summaries = find_summaries(station.store, search)
     return _download("boards.csv", "text/csv", lambda path: exports.write_csv(path, summaries))
 
 
 @router.get("/dataset.zip", summary="The confirmed boards of a search, for train detector", response_class=FileResponse)
-def export_dataset(station: This, search: Selection) -> Response:
+def export_dataset(station: ThisStation, search: Selection) -> Response:
     def write(path: FilePath) -> None:
         exports.write_dataset(station.store, search, path.with_suffix(""))
         shutil.make_archive(str(path.with_suffix("")), "zip", path.with_suffix(""))
@@ -94,71 +120,58 @@ def export_dataset(station: This, search: Selection) -> Response:
 
 
 @router.get("/boards/{number}", summary="One board, as last reviewed")
-def read_board(station: This, number: Number) -> StoredBoard:
-    return StoredBoard(**open_dossier(station.store, number).record.to_dict())
+def read_board(station: ThisStation, number: Number) -> StoredBoard:
+    return StoredBoard(**read_details(station.store, number).record.to_dict())
 
 
 @router.get("/boards/{number}/pictures/{face}", summary="A face, from 0, leading end up", response_class=Response)
-def read_picture(station: This, number: Number, face: Number) -> Response:
+def read_picture(station: ThisStation, number: Number, face: Number) -> Response:
     return Response(read_jpeg(station.store, number, face), media_type="image/jpeg")
 
 
 @router.get("/boards/{number}/revisions", summary="What judged a board, its original result and its reviews")
-def read_revisions(station: This, number: Number) -> Provenance:
-    dossier = open_dossier(station.store, number)
-    return Provenance(judged_by=dossier.account, revisions=dossier.revisions)
+def read_revisions(station: ThisStation, number: Number) -> Provenance:
+    details = read_details(station.store, number)
+    return Provenance(judged_by=details.provenance, revisions=details.revisions)
 
 
 @router.post("/boards/{number}/revisions", summary="Correct a board's defects, override its grade, or confirm it")
-def add_review(request: Request, station: This, number: Number, review: Review) -> StoredBoard:
+def add_review(request: Request, station: ThisStation, number: Number, review: Review) -> StoredBoard:
     return StoredBoard(**review_board(station.store, number, review, author=request.user).to_dict())
 
 
-@router.post("/regrade", summary="What other rules would change in a search's boards; nothing is stored")
-def try_rules(
-    station: This,
-    search: Selection,
-    rules: Annotated[str | None, Form()] = None,
-    rule_file: Annotated[UploadFile | None, File()] = None,
-) -> Regrading:
-    with receiving() as uploads:
-        chosen = uploads.rules(rules, rule_file, stored_kinds(station.store)) or station.setup.inspector.rules
-    return regrade(station.store, search, chosen, most=MOST_REGRADED)
-
-
 @router.get("/report", summary="The tally of a search's boards")
-def read_report(station: This, search: Selection, by: By = "day") -> Report:
+def read_report(station: ThisStation, search: Selection, by: By = "day") -> ProductionReport:
     return make_report(station.store, search, by)
 
 
 @router.get("/lines", summary="Each line's state, rate and backlog")
-def read_lines(station: This) -> list[lines.LineStatus]:
+def read_lines(station: ThisStation) -> list[lines.LineStatus]:
     return lines.line_statuses(station.store)
 
 
 @router.post("/lines/labels", summary="Set the lot, species and size of a line's next boards", status_code=204)
-def relabel_line(station: This, line: Annotated[str, Body()], labels: Annotated[dict[str, str], Body()]) -> None:
+def relabel_line(station: ThisStation, line: Annotated[str, Body()], labels: Annotated[dict[str, str], Body()]) -> None:
     wanted = Labels(*(labels.get(name, "") for name in vars(Labels())))
     if not lines.relabel_line(station.store, storable(line), wanted):
         raise NotFoundError(f'there is no line named "{storable(line)}"')
 
 
 @router.get("/bills", summary="What remains of each cut bill")
-def read_bills(station: This) -> list[bills.Remainder]:
-    return bills.remainders(station.store)
+def read_bills(station: ThisStation) -> list[writing.Remainder]:
+    return writing.remainders(station.store)
 
 
 @router.post("/bills/restart", summary="Put a cut bill's quantities back", status_code=204)
-def restart_bill(station: This, bill: Annotated[str, Body(embed=True)]) -> None:
-    if not bills.restart_bill(station.store, storable(bill)):
+def restart_bill(station: ThisStation, bill: Annotated[str, Body(embed=True)]) -> None:
+    if not writing.restart_bill(station.store, storable(bill)):
         raise NotFoundError(f'there is no cut bill named "{storable(bill)}"')
 
 
 def _download(name: str, media_type: str, write: Callable[[FilePath], None]) -> Response:
-    """Written whole before it is sent, so that a failure is an error and not a short file."""
+    """The file is written whole before it is sent, so that a failure is an error and not a short file."""
     with ExitStack() as stack:
         path = FilePath(stack.enter_context(TemporaryDirectory(prefix="woodlens-")), name)
         write(path)
-        return FileResponse(
-            path, media_type=media_type, filename=name, background=BackgroundTask(stack.pop_all().close)
-        )
+        clean_up = BackgroundTask(stack.pop_all().close)
+        return FileResponse(path, media_type=media_type, filename=name, background=clean_up)

@@ -1,28 +1,58 @@
-"""Uploaded files on disk for the readers. Of an upload's name, only its digits and a known suffix reach the path."""
+"""The routes that take uploads: inspecting boards, trying other rules, and identifying species."""
 
 import os
 import re
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
 
-from fastapi import UploadFile
+from fastapi import APIRouter, Depends, File, Form, Request, UploadFile
+from pydantic import BaseModel
 
-from woodlens.boards import SHIPPED, Rules, load_rules, parse_rules
-from woodlens.core import InputError, UsageError
-from woodlens.io import read_text
-from woodlens.station.labels import storable
+from woodlens.boards import SHIPPED, Rules, join_faces, load_rules, parse_rules
+from woodlens.core import Board, Identification, InputError, Mirror, UsageError
+from woodlens.io import IMAGE_SUFFIXES, SPECTRUM_SUFFIXES, TABLE_SUFFIXES, load_model, natural_key, read_text
+from woodlens.species import Identifier, identify, samples_in
+from woodlens.station.records import Labels, storable
+from woodlens.station.reports import Regrading, regrade
+from woodlens.station.setup import Setup
+from woodlens.station.store.search import NotFoundError, stored_kinds
+from woodlens.station.store.writing import store_scans
+from woodlens.station.web.api import Selection, StoredBoard, ThisStation
 
+router = APIRouter(prefix="/api")
+
+Together = Literal["boards", "faces", "frames"]
+MOST_REGRADED = 20_000
 _AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
-def shown_name(upload: UploadFile) -> str:
-    return storable(re.split(r"[/\\]", upload.filename or "")[-1])[-200:] or "upload"
+class Inspected(BaseModel):
+    boards: list[StoredBoard]
+    # A line for each file that could not be inspected. Those are not stored.
+    errors: list[str]
+
+
+class Model(BaseModel):
+    name: str
+    method: str
+    classes: list[str]
+
+
+class Identified(BaseModel):
+    answers: list[Identification]
+    # A line for each file that could not be used.
+    errors: list[str]
 
 
 class Uploads:
+    """Uploaded files on disk. Of an upload's own name, only its digits and a known suffix reach the path."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._names: dict[str, str] = {}
@@ -30,7 +60,7 @@ class Uploads:
 
     def save(self, upload: UploadFile, suffixes: Collection[str] = ()) -> Path:
         name = PurePosixPath(shown_name(upload))
-        # The digits tell whether a frame is missing, so no others are added.
+        # The digits show whether a frame is missing, so no others are added.
         digits = "_".join(re.findall("[0-9]+", name.stem))[-80:]
         suffix = name.suffix.lower() if name.suffix.lower() in suffixes else ".upload"
         path = self._folder / f"upload-{str(len(self._names)).translate(_AS_LETTERS)}-{digits}{suffix}"
@@ -52,6 +82,102 @@ class Uploads:
         return load_rules(name) if name else None
 
 
+async def _fields_sent(request: Request) -> set[str]:
+    """FastAPI takes an empty field for an absent one."""
+    return set(await request.form())
+
+
+@router.post("/boards", summary="Inspect pictures, and store the boards")
+def inspect_uploads(
+    station: ThisStation,
+    sent: Annotated[set[str], Depends(_fields_sent)],
+    files: list[UploadFile],
+    lot: Annotated[str, Form()] = "",
+    species: Annotated[str, Form()] = "",
+    size: Annotated[str, Form()] = "",
+    width_mm: Annotated[float | None, Form(description="The board's width, which sets the scale.")] = None,
+    scale: Annotated[str | None, Form(description="Or millimetres a pixel: one number, or x,y.")] = None,
+    together: Annotated[Together, Form(description="Separate boards, or one board's faces or frames.")] = "boards",
+    mirror: Annotated[Mirror, Form()] = "across",
+    rules: Annotated[str | None, Form(description="A shipped rule set; by default, the station's.")] = None,
+    rule_file: Annotated[UploadFile | None, File()] = None,
+    cut_bill: Annotated[UploadFile | None, File()] = None,
+) -> Inspected:
+    given = {name: text for name, text in vars(Labels(lot, species, size)).items() if name in sent}
+    labels, own = replace(station.labels, **given), station.setup
+    has_own_scale = width_mm is not None or scale is not None
+    with station.heavy_work, receiving() as uploads:
+        chosen = uploads.rules(rules, rule_file, own.inspector.detector.kinds) or own.inspector.rules
+        bill = uploads.save(cut_bill, TABLE_SUFFIXES) if cut_bill else own.cut_bill
+        setup = replace(
+            own, scale=scale if has_own_scale else own.scale, width_mm=width_mm if has_own_scale else own.width_mm,
+            frames=together == "frames", rules=chosen,
+            cut_bill=bill, bill_name=shown_name(cut_bill) if cut_bill else own.bill_name,
+        )  # fmt: skip
+        if together == "frames":
+            files = sorted(files, key=lambda file: natural_key(shown_name(file)))
+        scans = _scans(setup, [uploads.save(file) for file in files], uploads, together, mirror)
+        outcome = Inspected(boards=[], errors=[])
+        for result in store_scans(station.store, scans, setup, labels):
+            if isinstance(result, InputError):
+                outcome.errors.append(uploads.named(result))
+            elif result.record:
+                outcome.boards.append(StoredBoard(**result.record.to_dict()))
+        return outcome
+
+
+@router.post("/regrade", summary="What other rules would change in a search's boards; nothing is stored")
+def try_rules(
+    station: ThisStation,
+    search: Selection,
+    rules: Annotated[str | None, Form()] = None,
+    rule_file: Annotated[UploadFile | None, File()] = None,
+) -> Regrading:
+    with receiving() as uploads:
+        chosen = uploads.rules(rules, rule_file, stored_kinds(station.store)) or station.setup.inspector.rules
+    return regrade(station.store, search, chosen, most=MOST_REGRADED)
+
+
+@router.get("/models", summary="The classifiers in the models folder")
+def list_models(station: ThisStation) -> list[Model]:
+    models = []
+    for path in sorted(station.models.glob("[!.]*")):
+        with suppress(UsageError):
+            manifest = load_model(path, task="classifier", with_graphs=False, with_arrays=False).manifest
+            models.append(Model(name=path.name, method=manifest.method, classes=manifest.classes))
+    return models
+
+
+@router.post("/identify", summary="Name the wood in photos or spectra; nothing is stored")
+def identify_uploads(
+    station: ThisStation,
+    files: list[UploadFile],
+    model: Annotated[str, Form(description="A name from /api/models.")],
+    *,
+    together: Annotated[bool, Form(description="The files are of one tree or specimen.")] = False,
+    declared: Annotated[str | None, Form(description="A species to check each answer against.")] = None,
+) -> Identified:
+    if model not in {each.name for each in list_models(station)}:
+        raise NotFoundError("the models folder has no such classifier")
+    errors: list[InputError] = []
+    with station.heavy_work, receiving() as uploads:
+        identifier = _load(station.models / model, (station.models / model).stat().st_mtime_ns)
+        samples = []
+        for file in files:
+            try:
+                # Given the path itself, `identify` would take a table for a list of the station's own files.
+                samples += samples_in(uploads.save(file, IMAGE_SUFFIXES | SPECTRUM_SUFFIXES), identifier.inputs)
+            except InputError as error:
+                errors.append(error)
+        answers = identify(
+            samples, identifier, by="all" if together else "photo", declared=declared, on_error=errors.append
+        )
+        return Identified(
+            answers=[_renamed(answer.model_dump(), uploads) for answer in answers],
+            errors=list(map(uploads.named, errors)),
+        )
+
+
 @contextmanager
 def receiving() -> Iterator[Uploads]:
     with TemporaryDirectory(prefix="woodlens-") as folder:
@@ -60,3 +186,40 @@ def receiving() -> Iterator[Uploads]:
             yield uploads
         except (UsageError, InputError) as error:
             raise UsageError(uploads.named(error)) from error
+
+
+def shown_name(upload: UploadFile) -> str:
+    return storable(re.split(r"[/\\]", upload.filename or "")[-1])[-200:] or "upload"
+
+
+def _scans(
+    setup: Setup, paths: list[Path], uploads: Uploads, together: Together, mirror: Mirror
+) -> Iterator[Board | InputError]:
+    results = setup.inspector.scan_many([paths] if together == "frames" else paths)
+    scans = (
+        replace(result, source=uploads.named(path)) if isinstance(result, Board) else result
+        for path, result in zip(paths, results, strict=False)
+    )
+    if together != "faces":
+        yield from scans
+        return
+    faces = list(scans)
+    yield from (failures := [face for face in faces if isinstance(face, InputError)])
+    if not failures:
+        try:
+            yield join_faces([face for face in faces if isinstance(face, Board)], mirror=mirror)
+        except InputError as error:
+            yield error
+
+
+def _renamed(value: Any, uploads: Uploads) -> Any:
+    if isinstance(value, dict):
+        return {key: _renamed(each, uploads) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_renamed(each, uploads) for each in value]
+    return uploads.named(value) if isinstance(value, str) else value
+
+
+@lru_cache(maxsize=2)
+def _load(path: Path, _modified: int) -> Identifier:
+    return Identifier.load(path)

@@ -11,10 +11,9 @@ from hypothesis import given, settings, strategies as st
 from benchmarks.station_rig import PIXEL_MM, drawn_board, wait_for
 from woodlens.boards.demo_board import BELT
 from woodlens.io.images import encode_picture
-from woodlens.station.line.joiner import LOST, UNMOVED, LineScanJoiner, OverlapJoiner
 from woodlens.station.line.loop import Line
-from woodlens.station.line.motion import wood_mask
 from woodlens.station.line.options import LineOptions
+from woodlens.station.line.sources.stitching import LOST, UNMOVED, LineScanJoiner, OverlapJoiner, wood_mask
 from woodlens.station.setup import Setup
 
 ROWS = 240

@@ -13,19 +13,17 @@ from urllib.parse import urlsplit
 import cv2
 
 from woodlens.core import Axis, UsageError
-from woodlens.station.line.arrivals import Arrival, make_key
-from woodlens.station.line.joiner import LineScanJoiner, OverlapJoiner
-from woodlens.station.line.source import Intake
-from woodlens.station.line.splitter import Joined
-from woodlens.station.line.troubles import RETRY_S
+from woodlens.station.line.alarms import RETRY_S
+from woodlens.station.line.inbox import Arrival, Intake, make_key
+from woodlens.station.line.sources.stitching import Joined, LineScanJoiner, OverlapJoiner
 
 _VIDEO_BACKLOG = 4
-_CAMERA_TIMEOUT_MS = 5000
+_TIMEOUT_MS = 5000
 
 
 class _Stream:
     def __init__(self, name: str, *, along: Axis | None, frames: bool) -> None:
-        # Their own messages would come at every retry, and may hold a camera's password.
+        # OpenCV's and FFmpeg's messages would come at every retry, and may hold a camera's password.
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
         self.name, self._frames_read = name, 0
@@ -33,7 +31,7 @@ class _Stream:
         self._joiner = LineScanJoiner(along) if frames else OverlapJoiner(along)
 
     def _boards(self, capture: cv2.VideoCapture, stop: Event) -> Iterator[Joined]:
-        """Until the frames end. A board that is passing when the line stops stays in the joiner."""
+        """Yield boards until the frames end. A board that is passing when the line stops stays in the joiner."""
         try:
             while not stop.is_set():
                 has_frame, frame = capture.read()
@@ -42,13 +40,13 @@ class _Stream:
                     yield from self._joiner.finish()
                     return
                 self._frames_read += 1
-                self._see(frame)
+                self._on_frame(frame)
                 yield from self._joiner.add(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
         finally:
             capture.release()
 
-    def _see(self, frame: cv2.typing.MatLike) -> None:
-        """Each frame, before it is joined."""
+    def _on_frame(self, frame: cv2.typing.MatLike) -> None:
+        """Called with each frame before it is joined."""
 
     def _resume(self, intake: Intake) -> None:
         for arrival in intake.unstored(intake.recovered):
@@ -56,7 +54,7 @@ class _Stream:
 
 
 class VideoSource(_Stream):
-    """A board is known by the frames up to its end, so a run over a fuller copy passes over those already stored."""
+    """A video file. A board's key hashes the frames up to its end, so a second run skips the boards stored."""
 
     def __init__(self, path: Path, *, along: Axis | None, frames: bool) -> None:
         super().__init__(path.name, along=along, frames=frames)
@@ -70,19 +68,21 @@ class VideoSource(_Stream):
 
     def feed(self, intake: Intake) -> None:
         self._resume(intake)
-        stop, last_seen = intake.troubles.stop, None
+        stop, last_seen = intake.alarms.stop, None
         for number, (picture, problem) in enumerate(self._boards(cv2.VideoCapture(str(self._path)), stop), 1):
             if self._breaks_off:
                 last_seen = picture
                 continue
             key = make_key(str(self._path), number, self._checksum)
             name = f"{self.name} #{number}"
-            self._offer(intake, Arrival(name, key, time.time(), pixels=picture, problem=problem, resumes=self._rest))
+            self._offer(
+                intake, Arrival(name, key, time.time(), pixels=picture, problem=problem, resumes=self._break_key)
+            )
             self._last_key = key
         if self._breaks_off:
             counts = f"{self._frames_read:,} of its {self._frames_declared:,.0f} frames"
             problem = f"the video breaks off after {counts}: copy it again"
-            self._offer(intake, Arrival(self.name, self._rest, time.time(), pixels=last_seen, problem=problem))
+            self._offer(intake, Arrival(self.name, self._break_key, time.time(), pixels=last_seen, problem=problem))
 
     @property
     def _breaks_off(self) -> bool:
@@ -90,23 +90,23 @@ class VideoSource(_Stream):
         return self._has_ended and self._frames_read < 0.9 * self._frames_declared - 1
 
     @property
-    def _rest(self) -> str:
+    def _break_key(self) -> str:
         """The key of a break after the last board. The next board of a fuller copy takes that record's place."""
         return make_key(self._last_key, "rest")
 
-    def _see(self, frame: cv2.typing.MatLike) -> None:
+    def _on_frame(self, frame: cv2.typing.MatLike) -> None:
         self._checksum = zlib.crc32(frame[::8].tobytes(), self._checksum)
         self._last_key = self._last_key or make_key(str(self._path), self._checksum)
 
     def _offer(self, intake: Intake, arrival: Arrival) -> None:
         if intake.unstored([arrival]):
             intake.inbox.put(arrival)
-        while intake.inbox.backlog >= _VIDEO_BACKLOG and not intake.troubles.stop.wait(0.02):
+        while intake.inbox.backlog >= _VIDEO_BACKLOG and not intake.alarms.stop.wait(0.02):
             pass
 
 
 class CameraSource(_Stream):
-    """By its number, its device or its URL. One that drops out is opened again."""
+    """A camera, by its number, device or URL. It is opened again if it drops out."""
 
     def __init__(self, address: str, *, along: Axis | None, frames: bool) -> None:
         url = urlsplit(address)
@@ -118,28 +118,23 @@ class CameraSource(_Stream):
 
     def feed(self, intake: Intake) -> None:
         self._resume(intake)
-        troubles, numbers = intake.troubles, itertools.count(1)
+        alarms, numbers = intake.alarms, itertools.count(1)
         while True:
-            for picture, problem in self._boards(self._capture, troubles.stop):
+            for picture, problem in self._boards(self._capture, alarms.stop):
                 name, key = f"{self.name} #{next(numbers)}", uuid.uuid4().hex
-                intake.inbox.put(Arrival(name, key, time.time(), pixels=picture, problem=problem, fleeting=True))
-            if not troubles.stop.is_set():
-                troubles.begin("camera", f"{self.name}: it gives no frames: opening it again")
-            if troubles.stop.wait(RETRY_S):
+                intake.inbox.put(Arrival(name, key, time.time(), pixels=picture, problem=problem, volatile=True))
+            if not alarms.stop.is_set():
+                alarms.begin("camera", f"{self.name}: it gives no frames: opening it again")
+            if alarms.stop.wait(RETRY_S):
                 return
             self._capture = self._open()
             if self._capture.isOpened():
-                troubles.end("camera")
+                alarms.end("camera")
 
     def _open(self) -> cv2.VideoCapture:
+        if self._address.isdecimal():
+            return cv2.VideoCapture(int(self._address))
         if "://" not in self._address:
-            return (
-                cv2.VideoCapture(int(self._address)) if self._address.isdecimal() else cv2.VideoCapture(self._address)
-            )
-        timeouts = [
-            cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
-            _CAMERA_TIMEOUT_MS,
-            cv2.CAP_PROP_READ_TIMEOUT_MSEC,
-            _CAMERA_TIMEOUT_MS,
-        ]
+            return cv2.VideoCapture(self._address)
+        timeouts = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _TIMEOUT_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _TIMEOUT_MS]
         return cv2.VideoCapture(self._address, cv2.CAP_FFMPEG, timeouts)

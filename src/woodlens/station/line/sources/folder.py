@@ -1,31 +1,41 @@
-"""A folder that a scanner writes into. Its files are only ever read."""
+"""A folder that a scanner writes into.
+
+A file is finished when it has stopped changing and the ordinary reader can decode it.
+The scanner's files are only read, unless `--move-to` asks for them to be moved.
+"""
 
 import math
 import os
+import shutil
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 
 import watchfiles
 
 from woodlens.boards import SCAN_SUFFIXES, frames_in, is_annotated, split_face_name
-from woodlens.core import UsageError
-from woodlens.io import is_clutter, natural_key
-from woodlens.station.line.arrivals import Arrival, Stamp, file_number, make_key, stamp_of
-from woodlens.station.line.finished import BLOCK, can_decode, has_unfilled_space, written_part
+from woodlens.core import Picture, UsageError
+from woodlens.io import describe_os_error, is_clutter, natural_key, read_photo
+from woodlens.station.line.alarms import RETRY_S, log
+from woodlens.station.line.inbox import Arrival, Intake, Stamp, file_number, make_key, stamp_of
 from woodlens.station.line.options import LineOptions
-from woodlens.station.line.source import Intake
-from woodlens.station.line.troubles import RETRY_S
+from woodlens.station.store.writing import Receipt
 
+_SET_ASIDE = "not-inspected"
+# A copy fills its file in whole blocks of at least this many bytes.
+_BLOCK = 4096
 _TICK_MS = 50
 # How long a file, a folder of frames, and a file that ends in zeros must stay unchanged.
 _SETTLE_S, _FRAMES_SETTLE_S, _ZEROS_SETTLE_S = 0.1, 1.0, 2.0
 # Network shares report no changes, so the folder is also listed: this often, or less where that is slow.
 _SWEEP_S, _SWEEP_SHARE = 0.5, 0.02
+# A file that has not changed for this long counts as old.
 _FRESH_S = 60
 _BLANK = "the file ends in zeros where more of its picture belongs, so it is half written"
 
@@ -62,23 +72,23 @@ class FolderSource:
         self.name = self.folder.name
         self._patience_s, self._frames, self._once = options.patience_s, frames, options.once
         self._face_names = options.faces
-        self._skip = options.move_to and options.move_to.resolve()
-        if self._skip and self.folder.is_relative_to(self._skip):
+        self._move_to = options.move_to and options.move_to.resolve()
+        if self._move_to and self.folder.is_relative_to(self._move_to):
             raise UsageError(f"{options.move_to}: it holds the watched folder: give --move-to a folder of its own")
         self._taken: dict[str, Stamp] = {}
         self._pending: dict[str, _Pending] = {}
         self._given_up: dict[str, _GivenUp] = {}
 
     def feed(self, intake: Intake) -> None:
-        stop, recovered = intake.troubles.stop, {arrival.key: arrival for arrival in intake.recovered}
+        stop, recovered = intake.alarms.stop, {arrival.key: arrival for arrival in intake.recovered}
         self._sweep(at_start=True)
-        # Once more as soon as changes are reported, for what came in between.
+        # The folder is listed again once watching has begun, to find the files that came in between.
         sweep_at = 0.0
         for changed in self._changes(stop):
             if not self.folder.is_dir():
-                intake.troubles.begin("folder", f"{self.folder}: the folder is gone: waiting for it")
+                intake.alarms.begin("folder", f"{self.folder}: the folder is gone: waiting for it")
                 continue
-            intake.troubles.end("folder")
+            intake.alarms.end("folder")
             if not self._once and (started := time.monotonic()) >= sweep_at:
                 self._sweep(at_start=False)
                 sweep_at = started + max(_SWEEP_S, (time.monotonic() - started) / _SWEEP_SHARE)
@@ -94,16 +104,36 @@ class FolderSource:
                 return
             intake.inbox.complete_until = min((each.since for each in self._pending.values()), default=time.monotonic())
 
+    def archive(self, faces: Sequence[Arrival], receipt: Receipt) -> None:
+        """With `--move-to`, move a stored board's files to a folder for the day, under the board's number."""
+        # The scanner may yet finish a half-written file, and the board then needs all its faces.
+        if self._move_to is None or (receipt.problem and not all(map(_is_whole, faces))):
+            return
+        for face in faces:
+            if face.original is None or face.original == self.folder or not face.is_intact:
+                continue
+            folder = self._move_to / (_SET_ASIDE if receipt.problem else date.fromtimestamp(face.came_at).isoformat())
+            target = folder / f"{receipt.number}-{face.name.replace('/', '-')}"
+            if target.exists():
+                target = target.with_name(f"{face.key[:8]}-{target.name}")
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                if receipt.problem:
+                    Path(f"{target}.txt").write_text(f"{receipt.problem}\n", encoding="utf-8", errors="replace")
+                shutil.move(face.original, target)
+            except OSError as error:
+                log.warning("%s: it is stored, but was not moved: %s", face.original, describe_os_error(error))
+
     def _hand_over(self, arrivals: list[Arrival], recovered: dict[str, Arrival], intake: Intake) -> None:
-        # A file that the spool also has goes by its copy.
+        # If the spool has a copy of a file from an earlier run, the copy is used.
         for arrival in arrivals:
             if arrival.original and (copied := recovered.get(arrival.key)):
                 copied.original, copied.stamp = arrival.original, arrival.stamp
         arrivals = [each for each in arrivals if recovered.get(each.key, each) is each]
-        unstored = set(intake.unstored([each for each in arrivals if not each.fleeting]))
+        unstored = set(intake.unstored([each for each in arrivals if not each.volatile]))
         for arrival in arrivals:
             recovered.pop(arrival.key, None)
-            if arrival.fleeting or arrival in unstored:
+            if arrival.volatile or arrival in unstored:
                 arrival.queued_at = time.monotonic()
                 intake.inbox.put(arrival)
 
@@ -126,16 +156,18 @@ class FolderSource:
         for file in files:
             if file.suffix.lower() in SCAN_SUFFIXES and not is_annotated(file):
                 inner = file.relative_to(self.folder)
-                if not any(map(is_clutter, (inner, *inner.parents))) and self._skip not in file.parents:
+                if not any(map(is_clutter, (inner, *inner.parents))) and self._move_to not in file.parents:
                     yield (inner.parent if self._frames else inner).as_posix()
 
     def _sweep(self, *, at_start: bool) -> None:
         gone = set(self._taken)
         for parent, subfolders, files in os.walk(self.folder):
             place = Path(parent)
-            subfolders[:] = [name for name in subfolders if not is_clutter(Path(name)) and place / name != self._skip]
+            subfolders[:] = [
+                name for name in subfolders if not is_clutter(Path(name)) and place / name != self._move_to
+            ]
             prefix = "" if place == self.folder else f"{place.relative_to(self.folder).as_posix()}/"
-            # Most were taken long ago, and need no second look at their names.
+            # Most files were taken long ago, so their names need not be checked again.
             old = {prefix + file for file in files if prefix + file in self._taken}
             for name in old.union(self._names(place / file for file in files if prefix + file not in old)):
                 gone.discard(name)
@@ -172,7 +204,7 @@ class FolderSource:
             except OSError:
                 # Windows keeps others out of a file that is being written.
                 samples = {}
-            end_in_zeros = [file for file, sample in samples.items() if sample.endswith(bytes(BLOCK))]
+            end_in_zeros = [file for file, sample in samples.items() if sample.endswith(bytes(_BLOCK))]
             unfilled = any(map(has_unfilled_space, end_in_zeros))
             finished = bool(samples) and not unfilled and (pending.old or all(map(can_decode, samples)))
             if (stamp := stamp_of(path)) != pending.stamp:
@@ -193,13 +225,13 @@ class FolderSource:
                 rename_key=make_key(number, *state) if number else None,
                 place_key=make_key(number, str(path)) if number else None,
                 problem=_BLANK if unfilled else None,
-                fleeting=pending.fresh,
+                volatile=pending.fresh,
                 unfinished=not finished,
                 resumes=self._resumed(name, key, finished=finished),
             )
 
     def _settle_s(self, name: str, newest: dict[int | None, str]) -> float:
-        """Nothing says that a folder of frames is whole, but for its camera beginning the next, or a long silence."""
+        """A folder of frames is known to be whole only when its camera begins the next, or after a long silence."""
         if not self._frames:
             return _SETTLE_S
         return self._patience_s if name == newest[self._camera(name)] else min(_FRAMES_SETTLE_S, self._patience_s)
@@ -213,10 +245,50 @@ class FolderSource:
         earlier = self._given_up.pop(name, None)
         if finished and earlier is None:
             return None
-        written = written_part(self.folder / name)
+        written = _written_part(self.folder / name)
         if not finished:
             self._given_up[name] = _GivenUp(key, len(written), zlib.crc32(written))
         return earlier.key if earlier and zlib.crc32(written[: earlier.length]) == earlier.checksum else None
+
+
+def can_decode(path: Path) -> bool:
+    return _decode(path) is not None
+
+
+def has_unfilled_space(path: Path) -> bool:
+    """For a file that ends in zeros: whether they stand for a part of the picture that is not yet written.
+
+    A copy to a share takes its full size first. Some formats then decode without an error, as a shorter board.
+    """
+    written = _written_part(path)
+    with suppress(OSError), TemporaryDirectory(prefix="woodlens-") as folder:
+        # The zeros are only padding if the picture decodes without them. A few may be part of the format.
+        (trimmed := Path(folder, path.name)).write_bytes(written + bytes(8))
+        if can_decode(trimmed):
+            return False
+    if len(written) % _BLOCK == 0 or (pixels := _decode(path)) is None:
+        return True
+    # Unfilled space blackens one side of the picture. A black belt is on several sides of the board.
+    return sum(not side.any() for side in (pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1])) < 2
+
+
+def _written_part(path: Path) -> bytes:
+    """A file's bytes, without the zeros at its end."""
+    try:
+        return path.read_bytes().rstrip(b"\0")
+    except OSError:
+        return b""
+
+
+def _is_whole(face: Arrival) -> bool:
+    return not face.unfinished and (face.original is None or face.original.is_dir() or can_decode(face.original))
+
+
+def _decode(path: Path) -> Picture | None:
+    try:
+        return read_photo(path, least_side=128).pixels
+    except Exception:  # A decoder may raise anything on a damaged file. Inspecting the file reports the cause.
+        return None
 
 
 def _sample(path: Path) -> bytes:
@@ -224,6 +296,6 @@ def _sample(path: Path) -> bytes:
     with path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
         file.seek(size // 2)
-        middle = file.read(BLOCK)
-        file.seek(max(size - BLOCK, 0))
-        return middle + file.read(BLOCK)
+        middle = file.read(_BLOCK)
+        file.seek(max(size - _BLOCK, 0))
+        return middle + file.read(_BLOCK)

@@ -3,12 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from woodlens.boards.cutting.bill import Part
-from woodlens.station.labels import Labels
-from woodlens.station.records import Entry
+from woodlens.station.records import Entry, Labels
 from woodlens.station.setup import Setup, rules_of
-from woodlens.station.store.adding import add_entries
-from woodlens.station.store.bills import remainders, restart_bill
-from woodlens.station.store.revisions import open_dossier, read_jpeg
+from woodlens.station.store.search import read_details, read_jpeg
+from woodlens.station.store.writing import add_entries, remainders, restart_bill
 
 pytestmark = pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
 
@@ -20,13 +18,13 @@ def with_bill(quantity):
 def test_a_board_comes_back_whole_with_what_judged_it(store, add):
     setup = Setup(scale=1, rules="example", cut_bill=[Part("rail", 450, 3)])
     record = add(("dead_knot", 300, 20), setup=setup, lot="=1\0\udc80'; --", species="gran", size="100 X 25")
-    dossier = open_dossier(store, 1)
-    assert dossier.record == record
+    details = read_details(store, 1)
+    assert details.record == record
     assert (record.summary.lot, record.summary.size) == ("=1??'; --", "100x25")
     assert record.board.defects[0].along_mm == (300, 320)
     assert record.board.cuts.value == record.summary.value == 3
-    assert rules_of(dossier.account) == setup.inspector.rules
-    assert len(dossier.account["model"]["sha256"]) == 64
+    assert rules_of(details.provenance) == setup.inspector.rules
+    assert len(details.provenance["model"]["sha256"]) == 64
     assert read_jpeg(store, 1, 0).startswith(b"\xff\xd8")
 
 

@@ -1,4 +1,4 @@
-"""From a piece in the inbox to an entry for the history. What goes wrong becomes its reason, and the line goes on."""
+"""Inspecting a board from the inbox. Whatever goes wrong is stored as its problem, and the line goes on."""
 
 import hashlib
 from dataclasses import replace
@@ -6,8 +6,7 @@ from dataclasses import replace
 from woodlens.boards import Inspector, frames_in, join_faces, judge
 from woodlens.core import Board, InputError, Mirror
 from woodlens.io import PictureSource, read_photo
-from woodlens.station.line.arrivals import Arrival, make_key
-from woodlens.station.line.inbox import Piece
+from woodlens.station.line.inbox import Arrival, WaitingBoard, make_key
 from woodlens.station.records import Entry, as_jpeg, log_fault
 
 _PREVIEW_SIDE = 400
@@ -17,33 +16,36 @@ class _GoneError(InputError):
     """The file is not the one that arrived. It may come back, as when a share was away."""
 
 
-def examine(piece: Piece, inspector: Inspector, mirror: Mirror) -> Entry:
-    arrivals = piece.arrivals
+def inspect_board(waiting: WaitingBoard, inspector: Inspector, mirror: Mirror) -> Entry:
+    arrivals = waiting.arrivals
     keys = tuple(arrival.key for arrival in arrivals)
+    # A file that vanished is stored under other keys, so that it is still inspected if it comes back.
     gone_keys = tuple(f"{key}-gone" for key in keys)
     retries = (*gone_keys, *(arrival.resumes for arrival in arrivals if arrival.resumes))
     scanned_at = max(arrival.came_at for arrival in arrivals)
-    problem = piece.problem
+    problem = waiting.problem
     renamed = tuple((arrival.rename_key,) if arrival.rename_key else () for arrival in arrivals)
     aliases = tuple(own + _touch_keys(arrival) for own, arrival in zip(renamed, arrivals, strict=True))
     if problem is None:
         try:
             board = join_faces([_scan(arrival, inspector) for arrival in arrivals], mirror=mirror)
             graded = judge(board, inspector.rules, None)
-            return Entry.of(graded, scanned_at=scanned_at, keys=keys, retries=retries, aliases=aliases)
+            return replace(Entry.of(graded), scanned_at=scanned_at, keys=keys, retries=retries, aliases=aliases)
         except InputError as error:
             problem = error.cause if error.source == arrivals[0].name else str(error)
             keys = gone_keys if isinstance(error, _GoneError) else keys
-        except Exception as error:  # One strange picture must not stop the line, and again after every restart.
+        except (
+            Exception
+        ) as error:  # One strange picture must not stop the line, which would meet it again at every restart.
             problem = log_fault(arrivals[0].name, error)
-        # A camera that fails may write the same bytes for board after board.
+        # A broken camera may write the same bytes for every board, so equal bytes prove nothing here.
         aliases = renamed
     previews = tuple(preview for arrival in arrivals if (preview := _preview(arrival)))
     return Entry(arrivals[0].name, None, problem, previews, scanned_at, keys, retries, aliases)
 
 
 def _touch_keys(arrival: Arrival) -> tuple[str, ...]:
-    """No two scans have the same bytes, so a file that has them again was only touched."""
+    """A key made from the file's bytes. No two scans are equal, so a file with a known key was only touched."""
     source = arrival.copy or arrival.original
     if source is None or arrival.place_key is None:
         return ()
@@ -70,7 +72,7 @@ def _scan(arrival: Arrival, inspector: Inspector) -> Board:
     try:
         result = replace(inspector.scan(source), source=arrival.name)
     except InputError as error:
-        # Within a folder of frames, it names the frame.
+        # In a folder of frames, the error names the frame.
         frame = error.source.removeprefix(str(source)) if error.source.startswith(str(source)) else ""
         result = InputError(arrival.name + frame, error.cause)
     if source is arrival.original and not arrival.is_intact:
@@ -92,5 +94,5 @@ def _preview(arrival: Arrival) -> bytes | None:
             frames = frames_in(folder)
             source = frames[len(frames) // 2]
         return as_jpeg(read_photo(source, least_side=_PREVIEW_SIDE).pixels)
-    except Exception:  # As above.
+    except Exception:  # A preview is optional, whatever the decoder raises.
         return None

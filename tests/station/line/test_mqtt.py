@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.station_rig import MOSQUITTO, Broker, drawn_jpeg, free_port, is_listening, wait_for
 from woodlens.core.errors import UsageError
-from woodlens.station.line.publish import Publisher
+from woodlens.station.line.mqtt import Publisher
 from woodlens.station.store.lines import line_statuses
 
 

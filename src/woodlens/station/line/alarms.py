@@ -1,13 +1,10 @@
-"""What holds a line up. Each trouble is logged when it begins and when it ends, not at every retry."""
+"""The alarms that say what holds a line up. Each is logged when it begins and when it ends, not at every retry."""
 
 import logging
 from collections.abc import Callable
 from threading import Event
-from typing import TypeVar
 
 from woodlens.station.store.database import StoreUnavailableError
-
-Result = TypeVar("Result")
 
 RETRY_S = 0.5
 log = logging.getLogger("woodlens.line")
@@ -17,7 +14,7 @@ class StoppedError(Exception):
     """The line was told to stop while it waited."""
 
 
-class Troubles:
+class Alarms:
     def __init__(self, stop: Event) -> None:
         self.stop = stop
         self._current: dict[str, str] = {}
@@ -37,8 +34,8 @@ class Troubles:
     def describe(self) -> str:
         return "; ".join(self._current.copy().values())
 
-    def patiently(self, work: Callable[[], Result]) -> Result:
-        """Do something with the history, for as long as it takes."""
+    def retry_history[Result](self, work: Callable[[], Result]) -> Result:
+        """Call `work` again and again until the history is available, with an alarm meanwhile."""
         while True:
             try:
                 result = work()

@@ -1,4 +1,4 @@
-"""The tally of a selection: grades, yield, value and the reasons for downgrading, by day or by lot."""
+"""Reports on a selection of stored boards: its grades and yield, and what other rules would make of it."""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -6,15 +6,16 @@ from typing import Any, Literal
 
 from sqlalchemy import case, func, select
 
+from woodlens.boards import Rules, grade_board
 from woodlens.station.records import NOT_INSPECTED, grade_text
 from woodlens.station.setup import rules_of
 from woodlens.station.store.database import Store
-from woodlens.station.store.rows import FAILED, NEEDS_REVIEW
-from woodlens.station.store.search import Search, matching
-from woodlens.station.store.tables import boards, setups
+from woodlens.station.store.search import Search, find_records, matching
+from woodlens.station.store.tables import FAILED, NEEDS_REVIEW, boards, setups
 
 By = Literal["day", "lot"]
 _TOP_REASONS = 8
+MOST_LISTED = 200
 
 
 @dataclass
@@ -45,7 +46,7 @@ class Tally:
 
 
 @dataclass(frozen=True)
-class Report:
+class ProductionReport:
     by: By
     total: Tally
     # Best first.
@@ -56,7 +57,37 @@ class Report:
     reasons: dict[str, int]
 
 
-def make_report(store: Store, search: Search, by: By = "day") -> Report:
+@dataclass(frozen=True)
+class Move:
+    before: str
+    after: str
+    boards: int
+
+
+@dataclass(frozen=True)
+class Change:
+    number: int
+    before: str
+    after: str
+    # What keeps it out of the next better grade under the new rules.
+    reason: str
+
+
+@dataclass
+class Regrading:
+    rules: str
+    boards: int = 0
+    changed: int = 0
+    # Not inspected, or without a scale.
+    ungradable: int = 0
+    # Older boards of the selection were left out.
+    cut_short: bool = False
+    moves: list[Move] = field(default_factory=list)
+    # The newest boards that would change.
+    changes: list[Change] = field(default_factory=list)
+
+
+def make_report(store: Store, search: Search, by: By = "day") -> ProductionReport:
     keys = (boards.c[by], *boards.c["setup", "grade", "provisional", "status", "downgrade"])
     sums = [func.sum(column).label(column.name) for column in boards.c["length_mm", "waste_mm", "value"]]
     planned = func.sum(case((boards.c.value.is_not(None), boards.c.length_mm))).label("planned_mm")
@@ -65,7 +96,7 @@ def make_report(store: Store, search: Search, by: By = "day") -> Report:
         query = query.with_only_columns(*keys, func.count().label("boards"), planned, *sums).group_by(*keys)
         rows = connection.execute(query).all()
         used = select(setups.c.account).where(setups.c.id.in_({row.setup for row in rows})).order_by(setups.c.id)
-        names = [name for account in connection.scalars(used) for name in rules_of(account).grade_names]
+        names = [name for provenance in connection.scalars(used) for name in rules_of(provenance).grade_names]
 
     def rank(row: Any) -> tuple[int, bool, bool]:
         return names.index(row.grade) if row.grade in names else len(names), row.status == FAILED, row.provisional
@@ -78,4 +109,28 @@ def make_report(store: Store, search: Search, by: By = "day") -> Report:
             tally.add(row, grade)
         if row.downgrade:
             reasons[row.downgrade] += row.boards
-    return Report(by, total, dict(grades), dict(sorted(groups.items())), dict(reasons.most_common(_TOP_REASONS)))
+    return ProductionReport(
+        by, total, dict(grades), dict(sorted(groups.items())), dict(reasons.most_common(_TOP_REASONS))
+    )
+
+
+def regrade(store: Store, search: Search, rules: Rules, *, most: int | None = None) -> Regrading:
+    outcome = Regrading(rules.name)
+    moves: Counter[tuple[str, str]] = Counter()
+    for record in find_records(store, search):
+        if outcome.boards == most:
+            outcome.cut_short = True
+            break
+        board, summary = record.board, record.summary
+        if board is None or (grade := grade_board(board, rules)) is None:
+            outcome.ungradable += 1
+            continue
+        outcome.boards += 1
+        moves[summary.grade_text, str(grade)] += 1
+        if grade.name != summary.grade:
+            outcome.changed += 1
+            if len(outcome.changes) < MOST_LISTED:
+                reason = f"not {grade.reasons[-1].grade}: {grade.reasons[-1].text}" if grade.reasons else ""
+                outcome.changes.append(Change(summary.number, summary.grade_text, str(grade), reason))
+    outcome.moves = [Move(*move, boards) for move, boards in sorted(moves.items())]
+    return outcome

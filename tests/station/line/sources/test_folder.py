@@ -5,6 +5,7 @@ import time
 
 import numpy as np
 import pytest
+from hypothesis import example, given, settings, strategies as st
 from PIL import Image
 from sqlalchemy import event
 
@@ -13,16 +14,17 @@ from woodlens.boards.cutting.bill import Part
 from woodlens.boards.inspection import Inspector
 from woodlens.core.errors import UsageError
 from woodlens.io.images import encode_picture, write_picture
-from woodlens.station.labels import Labels
-from woodlens.station.line import folder
 from woodlens.station.line.loop import Line
 from woodlens.station.line.options import LineOptions
+from woodlens.station.line.sources import folder
+from woodlens.station.line.sources.folder import can_decode, has_unfilled_space
+from woodlens.station.records import Labels
 from woodlens.station.setup import Setup
-from woodlens.station.store import adding
-from woodlens.station.store.bills import remainders
+from woodlens.station.store import writing
 from woodlens.station.store.database import Store
 from woodlens.station.store.lines import line_statuses, relabel_line
-from woodlens.station.store.revisions import open_dossier
+from woodlens.station.store.search import read_details
+from woodlens.station.store.writing import remainders
 
 FACES = ["top", "bottom"]
 
@@ -235,7 +237,7 @@ def test_bad_files_are_set_aside_in_order_with_their_reasons(scans, once, store,
     assert "not a JPEG" in corrupt.problem
     assert "truncated" in short.problem
     assert "too dark" in dark.problem
-    assert (dark.grade_text, open_dossier(store, 3).picture_count, good.problem) == ("not inspected", 1, None)
+    assert (dark.grade_text, read_details(store, 3).picture_count, good.problem) == ("not inspected", 1, None)
     assert sorted(path.name for path in scans.iterdir()) == ["1.jpg", "2.jpg", "done"]
     assert "too dark" in (scans / "done/not-inspected/3-3.jpg.txt").read_text()
     assert next(scans.glob("done/*/4-4.jpg")).read_bytes() == drawn_jpeg()
@@ -265,7 +267,7 @@ def test_any_exception_from_the_reader_does_not_stop_the_line(scans, once, monke
 
 
 def test_a_fault_in_planning_the_cuts_does_not_stop_the_line(scans, once, monkeypatch):
-    monkeypatch.setattr(adding, "judge", lambda board, *_: 1 / 0 if board.source == "1.jpg" else board)
+    monkeypatch.setattr(writing, "judge", lambda board, *_: 1 / 0 if board.source == "1.jpg" else board)
     write(scans, "1.jpg", "2.jpg")
     faulty, good = once()
     assert "ZeroDivisionError" in faulty.summary.problem
@@ -465,3 +467,22 @@ def test_killing_the_line_loses_and_repeats_no_board(tmp_path, broker):
     assert outcome["records without a picture"] == outcome["records not inspected"] == 0
     assert outcome["pieces planned, of the bill's quantity"] == (15, 15)
     assert outcome["published in order"]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:PIL")
+def test_no_damaged_header_stops_the_line(tmp_path):
+    Image.fromarray(drawn_board()[:40, :40]).save(path := tmp_path / "scan", "TIFF")
+    whole = path.read_bytes()
+
+    @given(st.lists(st.tuples(st.integers(2, 140), st.integers(0, 255)), max_size=6), st.sampled_from([0, 5000]))
+    @settings(deadline=None)
+    @example([(108, 7)], 0)
+    def check(changes, zeros):
+        damaged = bytearray(whole + bytes(zeros))
+        for place, byte in changes:
+            damaged[place] = byte
+        path.write_bytes(damaged)
+        assert isinstance(can_decode(path), bool)
+        assert isinstance(has_unfilled_space(path), bool)
+
+    check()

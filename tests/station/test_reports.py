@@ -2,13 +2,11 @@ import pytest
 
 from woodlens.boards.cutting.bill import Part
 from woodlens.boards.grading.rule_file import load_rules
-from woodlens.station.labels import Labels
-from woodlens.station.records import Entry
-from woodlens.station.regrade import Move, regrade
-from woodlens.station.report import make_report
+from woodlens.station.records import Entry, Labels
+from woodlens.station.reports import Move, make_report, regrade
 from woodlens.station.setup import Setup
-from woodlens.station.store.adding import add_entries
 from woodlens.station.store.search import Search
+from woodlens.station.store.writing import add_entries
 
 
 @pytest.fixture

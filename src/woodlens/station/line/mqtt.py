@@ -12,7 +12,7 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from woodlens.core import UsageError
-from woodlens.station.line.troubles import RETRY_S, Troubles
+from woodlens.station.line.alarms import RETRY_S, Alarms
 from woodlens.station.store.database import Store, StoreUnavailableError
 from woodlens.station.store.lines import forget_messages, unsent_messages
 
@@ -52,18 +52,18 @@ class Publisher:
         self._ending = True
         self.wake()
 
-    def run(self, troubles: Troubles) -> None:
+    def run(self, alarms: Alarms) -> None:
         while True:
             is_last_try = self._ending
             try:
                 with self._connected() as client:
-                    troubles.end("broker")
+                    alarms.end("broker")
                     self._send_until_the_end(client)
                     return
             except StoreUnavailableError:
                 pass
             except (OSError, RuntimeError) as error:
-                troubles.begin("broker", f"{self._host}:{self._port}: {_cause(error)}: messages wait for the broker")
+                alarms.begin("broker", f"{self._host}:{self._port}: {_cause(error)}: messages wait for the broker")
             if is_last_try:
                 return
             time.sleep(RETRY_S)
