@@ -1,6 +1,7 @@
 """Large histories for the benchmarks."""
 
 import random
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from sqlalchemy import insert, literal, select
@@ -26,7 +27,7 @@ def store_a_day(store, setup):
                 along, size = rng.uniform(0, 3800), rng.uniform(8, 45)
                 defects.append(Defect(kind, (along, along + (size if "knot" in kind else 4 * size)), (20, 20 + size)))
             board = judge(Board(f"{number}.jpg", 4000, 150, tuple(defects)), setup.inspector.rules, None)
-            entries.append(Entry.of(board, scanned_at=morning + 5 * number))
+            entries.append(replace(Entry.of(board), scanned_at=morning + 5 * number))
         labels = Labels(f"0-{lot}", ["spruce", "pine", "larch"][lot % 3], ["150x25", "100x50"][lot % 2])
         add_entries(store, entries, setup, labels=labels)
 

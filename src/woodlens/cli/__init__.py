@@ -1,23 +1,62 @@
-"""The command line. Each public module here is one command: its `command` function, named after the file."""
+"""The command line. Each public module here has one `command` function, which the tables below give a name."""
 
 import gc
 import io
-import pkgutil
 import sys
-from collections.abc import Sequence
-from importlib import import_module
+from collections.abc import Callable, Sequence
 
 import typer
 
+from woodlens.cli import (
+    compare,
+    crops,
+    cut,
+    demo,
+    evaluate,
+    grade,
+    history,
+    identify,
+    inspect,
+    labels,
+    methods,
+    pores,
+    serve,
+    spectra,
+    train_classifier,
+    train_detector,
+    train_pores,
+    watch,
+)  # fmt: skip
+from woodlens.cli._console import log
 from woodlens.core import InputError, UsageError
 
-_TRAIN = "train_"
+# Every run imports all these modules, so each imports its heavy libraries inside its command.
+_COMMANDS: dict[str, Callable[..., None]] = {
+    "demo": demo.command,
+    "inspect": inspect.command,
+    "grade": grade.command,
+    "cut": cut.command,
+    "identify": identify.command,
+    "evaluate": evaluate.command,
+    "compare": compare.command,
+    "methods": methods.command,
+    "labels": labels.command,
+    "crops": crops.command,
+    "pores": pores.command,
+    "spectra": spectra.command,
+    "serve": serve.command,
+    "watch": watch.command,
+    "history": history.command,
+}
+_TRAIN_COMMANDS: dict[str, Callable[..., None]] = {
+    "classifier": train_classifier.command,
+    "detector": train_detector.command,
+    "pores": train_pores.command,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Exit status: 0 done, 1 some inputs failed, 2 wrong usage."""
-    from woodlens.cli._console import log
-
     arguments = sys.argv[1:] if arguments is None else arguments
     for stream in (sys.stdout, sys.stderr):
         # A Windows pipe cannot encode every file name.
@@ -45,14 +84,15 @@ def run() -> None:
 def _application(wanted: str) -> typer.Typer:
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
+    # Typer takes time over each command's options, so it is given only the command that was asked for.
+    if wanted in _COMMANDS:
+        app.command(wanted)(_COMMANDS[wanted])
+        return app
     train = typer.Typer(no_args_is_help=True, help="Teach woodlens your own wood.")
-    modules = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
-    # Loading only the command that was asked for keeps the start quick.
-    for name in [wanted] if wanted in modules else modules:
-        group = train if name.startswith(_TRAIN) else app
-        group.command(name.removeprefix(_TRAIN).replace("_", "-"))(import_module(f"{__name__}.{name}").command)
-    if train.registered_commands:
-        app.add_typer(train, name="train")
+    for group, commands in ((app, _COMMANDS), (train, _TRAIN_COMMANDS)):
+        for name, command in commands.items():
+            group.command(name)(command)
+    app.add_typer(train, name="train")
     return app
 
 

@@ -1,41 +1,31 @@
-"""What `inspect`, `grade`, `cut` and `demo` share: their options, and reporting a run of boards."""
-
-from __future__ import annotations
+"""What the commands for boards share: their options, opening saved results, and printing a run of boards."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from woodlens.cli._console import log, print_json, print_table, progress
-from woodlens.core import InputError
+from woodlens.core import NO_SCALE, SCALE_FROM_WIDTH, Axis, Board, InputError, Mirror, UsageError
 
 if TYPE_CHECKING:
-    from woodlens.core import Board
-
-
-class AxisChoice(StrEnum):
-    x = "x"
-    y = "y"
-
-
-class MirrorChoice(StrEnum):
-    across = "across"
-    along = "along"
-    both = "both"
-    none = "none"
-
+    from woodlens.boards import Rules
 
 ScaleOption = Annotated[str | None, typer.Option(metavar="MM[,MM]", help="Millimetres a pixel: one number, or x,y.")]
 WidthOption = Annotated[
     float | None, typer.Option(help="The board's width, instead of --scale. Takes pixels to be square.")
 ]
-AlongOption = Annotated[AxisChoice | None, typer.Option(help="The axis that the board runs along; found if left out.")]
+AlongOption = Annotated[Axis | None, typer.Option(help="The axis that the board runs along; found if left out.")]
+FramesOption = Annotated[
+    bool, typer.Option("--frames", help="Each folder is the consecutive frames of one face, with no overlap.")
+]
+ModelOption = Annotated[Path | None, typer.Option(metavar="FILE", help="A detector of your own.")]
+MinScoreOption = Annotated[float | None, typer.Option(help="The lowest score to report; the model has its own.")]
 RulesOption = Annotated[str, typer.Option(metavar="NAME|FILE", help="appearance, clear, example, or a TOML file.")]
+CutBillOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Also plan the cuts for these parts.")]
 KerfOption = Annotated[float, typer.Option(help="What the blade takes after each piece.")]
 TrimOption = Annotated[float, typer.Option(help="What is cut off each end first.")]
 MarginOption = Annotated[float, typer.Option(help="Wood left on each side of a defect.")]
@@ -44,13 +34,37 @@ FacesOption = Annotated[
     str | None,
     typer.Option(metavar="WORD,WORD", help="Judge as one piece the sources named alike but for these: top,bottom."),
 ]
-MirrorOption = Annotated[MirrorChoice, typer.Option(help="Which way later faces run opposite to the first.")]
+MirrorOption = Annotated[Mirror, typer.Option(help="Which way later faces run opposite to the first.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object a board.")]
 ResultsArgument = Annotated[
     Path, typer.Argument(metavar="RESULTS.jsonl", help="From inspect --json; - is standard input.")
 ]
 
-Writer = AbstractContextManager[Callable[["Board"], None]]
+Writer = AbstractContextManager[Callable[[Board], None]]
+
+
+def open_saved(
+    path: Path, rules: str | None, faces: str | None, mirror: Mirror
+) -> tuple[list[Board | InputError], Rules | None]:
+    """The boards in a file of results, and the rules, checked against the kinds that those results know.
+
+    Without `rules`, they are the rules that the results were graded by, or None if those are not a shipped set.
+    """
+    from woodlens.boards import NAME_THE_RULES, graded_by, kinds_in, load_rules, pair_faces, parse_face_names
+    from woodlens.io import read_results
+
+    results = [_in_millimetres(result) for result in read_results(path)]
+    rules = rules or graded_by(boards_among(results))
+    if faces:
+        # Joined faces need a new grade.
+        if rules is None:
+            raise UsageError(NAME_THE_RULES)
+        results = list(pair_faces(results, parse_face_names(faces), mirror))
+    return results, load_rules(rules, model_kinds=kinds_in(boards_among(results))) if rules else None
+
+
+def boards_among(results: Iterable[Board | InputError]) -> list[Board]:
+    return [each for each in results if isinstance(each, Board)]
 
 
 def report_run(
@@ -62,12 +76,10 @@ def report_run(
     writers: Sequence[Writer] = (),
 ) -> None:
     """Print and write each board as it comes, name each failure, and exit with 1 if there was any."""
-    from woodlens.core import NO_SCALE, SCALE_FROM_WIDTH
-
     grades: Counter[str] = Counter()
     done = failures = to_review = 0
     value = length = waste = 0.0
-    told: set[str] = set()
+    logged: set[str] = set()
     with ExitStack() as stack:
         writes = [stack.enter_context(writer) for writer in writers]
         advance = stack.enter_context(progress("Boards")) if count > 1 else lambda _: None
@@ -77,8 +89,8 @@ def report_run(
                 failures += 1
                 continue
             for note in (note for face in result.faces for note in face.notes):
-                if note not in told or note not in (NO_SCALE, SCALE_FROM_WIDTH):
-                    told.add(note)
+                if note not in logged or note not in (NO_SCALE, SCALE_FROM_WIDTH):
+                    logged.add(note)
                     log(f"{result.source}: {note}")
             if as_json:
                 print_json(result.to_dict())
@@ -89,11 +101,9 @@ def report_run(
             grades[str(result.grade or "ungraded")] += 1
             to_review += bool(result.grade and result.grade.review)
             if result.cuts:
-                value, length, waste = (
-                    value + result.cuts.value,
-                    length + (result.length_mm or 0),
-                    waste + result.cuts.waste_mm,
-                )
+                value += result.cuts.value
+                length += result.length_mm or 0
+                waste += result.cuts.waste_mm
             done += len(result.faces)
             advance((done + failures) / count)
     if grades.total() > 1 and not as_json:
@@ -134,6 +144,12 @@ def print_board(board: Board, *, with_defects: bool) -> None:
             print_table(("part", "from mm", "to mm", "value"), rows, indent="    ")
         if plan.not_assessed:
             print(f"  pieces not assessed for: {', '.join(plan.not_assessed)}")
+
+
+def _in_millimetres(result: Board | InputError) -> Board | InputError:
+    if isinstance(result, Board) and any(face.length_mm is None for face in result.faces):
+        return InputError(result.source, "the result has no millimetres: inspect it with --scale or --width-mm")
+    return result
 
 
 def _print_defects(face: Board, first_heading: str) -> None:

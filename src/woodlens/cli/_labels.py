@@ -7,9 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from woodlens.cli._boards import AxisChoice
 from woodlens.cli._console import progress
-from woodlens.core import UsageError
+from woodlens.core import Axis, UsageError
 
 _PANEL = "Labelled boards"
 FormatName = Literal["coco", "yolo", "voc", "labelme", "masks"]
@@ -43,8 +42,8 @@ def label_options(label_format: str | None, rename: list[str] | None, *, unlabel
     return given(label_format=label_format, rename=names or None, unlabelled_are_clear=unlabelled_are_clear or None)
 
 
-def camera_options(scale: str | None, width_mm: float | None, along: AxisChoice | None) -> dict[str, Any]:
-    return given(scale=scale, width_mm=width_mm, along=along and along.value)
+def camera_options(scale: str | None, width_mm: float | None, along: Axis | None) -> dict[str, Any]:
+    return given(scale=scale, width_mm=width_mm, along=along)
 
 
 def training_progress(description: str) -> AbstractContextManager[Callable[[float], None]]:

@@ -5,6 +5,7 @@ import typer
 
 from woodlens.boards import KERF_MM, MARGIN_MM, TRIM_MM, Allowances
 from woodlens.cli import _boards as shared
+from woodlens.core import Board
 
 
 def command(
@@ -18,19 +19,17 @@ def command(
         str | None, typer.Option(metavar="NAME|FILE", help="The grades to judge and cut by; else the saved ones.")
     ] = None,
     faces: shared.FacesOption = None,
-    mirror: shared.MirrorOption = shared.MirrorChoice.across,
+    mirror: shared.MirrorOption = "across",
     saw_csv: shared.SawCsvOption = None,
     as_json: shared.JsonOption = False,
 ) -> None:
     """Plan the most valuable cross-cuts of saved results."""
     from woodlens.boards import judge, saw_for
-    from woodlens.cli._saved import boards_among, open_saved
-    from woodlens.core import Board
     from woodlens.io import board_exports, refuse_overwriting
 
     refuse_overwriting([saw_csv], [results, cut_bill, rules])
-    saved, loaded = open_saved(results, rules, faces, mirror.value)
-    saw = saw_for(boards_among(saved), cut_bill, loaded, Allowances(kerf_mm, trim_mm, margin_mm))
+    saved, loaded = shared.open_saved(results, rules, faces, mirror)
+    saw = saw_for(shared.boards_among(saved), cut_bill, loaded, Allowances(kerf_mm, trim_mm, margin_mm))
 
     writers = [board_exports.saw_csv(saw_csv)] if saw_csv else []
     judged = (judge(each, loaded, saw) if isinstance(each, Board) else each for each in saved)

@@ -1,27 +1,18 @@
-from woodlens.cli._boards import (
-    FacesOption,
-    JsonOption,
-    MirrorChoice,
-    MirrorOption,
-    ResultsArgument,
-    RulesOption,
-    report_run,
-)
+from woodlens.cli import _boards as shared
+from woodlens.core import Board
 
 
 def command(
-    results: ResultsArgument,
+    results: shared.ResultsArgument,
     *,
-    rules: RulesOption = "appearance",
-    faces: FacesOption = None,
-    mirror: MirrorOption = MirrorChoice.across,
-    as_json: JsonOption = False,
+    rules: shared.RulesOption = "appearance",
+    faces: shared.FacesOption = None,
+    mirror: shared.MirrorOption = "across",
+    as_json: shared.JsonOption = False,
 ) -> None:
     """Grade saved results again, with no new scan."""
     from woodlens.boards import judge
-    from woodlens.cli._saved import open_saved
-    from woodlens.core import Board
 
-    saved, loaded = open_saved(results, rules, faces, mirror.value)
+    saved, loaded = shared.open_saved(results, rules, faces, mirror)
     judged = (judge(each, loaded, None) if isinstance(each, Board) else each for each in saved)
-    report_run(judged, len(saved), as_json=as_json, with_defects=False)
+    shared.report_run(judged, len(saved), as_json=as_json, with_defects=False)

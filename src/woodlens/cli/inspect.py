@@ -4,19 +4,27 @@ from typing import Annotated
 
 import typer
 
-from woodlens.cli import _boards as shared
-from woodlens.cli._groups import with_option_groups
-from woodlens.cli._inspection import BoardOptions, LabelOptions
+from woodlens.boards import KERF_MM, MARGIN_MM, TRIM_MM
+from woodlens.cli import _boards as shared, _station as station
 from woodlens.core import InputError, UsageError, needs_extra
 
 
-@with_option_groups
 def command(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")],
     *,
-    board: BoardOptions,
+    scale: shared.ScaleOption = None,
+    width_mm: shared.WidthOption = None,
+    along: shared.AlongOption = None,
+    frames: shared.FramesOption = False,
+    model: shared.ModelOption = None,
+    min_score: shared.MinScoreOption = None,
+    rules: shared.RulesOption = "appearance",
+    cut_bill: shared.CutBillOption = None,
+    kerf_mm: shared.KerfOption = KERF_MM,
+    trim_mm: shared.TrimOption = TRIM_MM,
+    margin_mm: shared.MarginOption = MARGIN_MM,
     faces: shared.FacesOption = None,
-    mirror: shared.MirrorOption = shared.MirrorChoice.across,
+    mirror: shared.MirrorOption = "across",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write an annotated picture of each board.")] = None,
     as_json: shared.JsonOption = False,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the defects, a row each.")] = None,
@@ -25,7 +33,9 @@ def command(
     db: Annotated[
         str | None, typer.Option(metavar="URL", help="Store the boards in a history: an SQLite file, or postgresql://")
     ] = None,
-    labels: LabelOptions,
+    lot: station.Lot = None,
+    species: station.Species = None,
+    size: station.Size = None,
     cluster: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Scan on the workers of this Dask scheduler.")
     ] = None,
@@ -35,13 +45,14 @@ def command(
     from woodlens.io import board_exports, refuse_overwriting, write_picture
     from woodlens.station import Setup
 
-    if saw_csv and not board.cut_bill:
+    if saw_csv and not cut_bill:
         raise UsageError("--saw-csv needs --cut-bill")
-    if labels.given and not db:
-        raise UsageError(f"--{next(iter(labels.given))} is kept in the history, so it needs --db")
-    setup = Setup(**board.settings)
+    labels = station.given_labels(lot, species, size)
+    if labels and not db:
+        raise UsageError(f"--{next(iter(labels))} is kept in the history, so it needs --db")
+    setup = Setup(scale, width_mm, along, frames, model, min_score, rules, cut_bill, kerf_mm, trim_mm, margin_mm)
     inspector = setup.inspector
-    sources, files = board_sources(paths, frames=board.frames)
+    sources, files = board_sources(paths, frames=frames)
 
     writers: list[shared.Writer] = [board_exports.defects_csv(csv)] if csv else []
     writers += [board_exports.coco_json(coco, inspector.detector.kinds)] if coco else []
@@ -60,7 +71,7 @@ def command(
     else:
         results = inspector.scan_many(sources)
     if faces:
-        results = pair_faces(results, parse_face_names(faces), mirror.value)
+        results = pair_faces(results, parse_face_names(faces), mirror)
     with ExitStack() as stack:
         if db:
             with needs_extra("station"):
@@ -68,9 +79,9 @@ def command(
 
             store = stack.enter_context(Store(db))
             files += [Path(store.name)] if store.is_sqlite else []
-            stored = store_scans(store, results, setup, Labels(**labels.given))
+            stored = store_scans(store, results, setup, Labels(**labels))
             judged = (each if isinstance(each, InputError) else each.board for each in stored)
         else:
             judged = (each if isinstance(each, InputError) else inspector.judge(each) for each in results)
-        refuse_overwriting([csv, coco, saw_csv], [*files, board.model, board.rules, board.cut_bill])
+        refuse_overwriting([csv, coco, saw_csv], [*files, model, rules, cut_bill])
         shared.report_run(filter(None, judged), len(sources), as_json=as_json, with_defects=True, writers=writers)

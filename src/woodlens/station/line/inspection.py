@@ -34,9 +34,7 @@ def inspect_board(waiting: WaitingBoard, inspector: Inspector, mirror: Mirror) -
         except InputError as error:
             problem = error.cause if error.source == arrivals[0].name else str(error)
             keys = gone_keys if isinstance(error, _GoneError) else keys
-        except (
-            Exception
-        ) as error:  # One strange picture must not stop the line, which would meet it again at every restart.
+        except Exception as error:  # One strange picture must not stop the line, now and after every restart.
             problem = log_fault(arrivals[0].name, error)
         # A broken camera may write the same bytes for every board, so equal bytes prove nothing here.
         aliases = renamed

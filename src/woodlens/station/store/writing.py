@@ -36,6 +36,7 @@ from woodlens.station.store.tables import (
     bill_parts,
     boards,
     kinds,
+    pictures,
     receipts,
     results,
     setups,

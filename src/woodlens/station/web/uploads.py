@@ -173,7 +173,7 @@ def identify_uploads(
             samples, identifier, by="all" if together else "photo", declared=declared, on_error=errors.append
         )
         return Identified(
-            answers=[_renamed(answer.model_dump(), uploads) for answer in answers],
+            answers=[_renamed(answer.to_dict(), uploads) for answer in answers],
             errors=list(map(uploads.named, errors)),
         )
 

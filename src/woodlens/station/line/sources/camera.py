@@ -54,7 +54,7 @@ class _Stream:
 
 
 class VideoSource(_Stream):
-    """A video file. A board's key hashes the frames up to its end, so a second run skips the boards stored."""
+    """A video file. A board's key hashes the frames up to its end, so a second run skips stored boards."""
 
     def __init__(self, path: Path, *, along: Axis | None, frames: bool) -> None:
         super().__init__(path.name, along=along, frames=frames)
@@ -75,9 +75,8 @@ class VideoSource(_Stream):
                 continue
             key = make_key(str(self._path), number, self._checksum)
             name = f"{self.name} #{number}"
-            self._offer(
-                intake, Arrival(name, key, time.time(), pixels=picture, problem=problem, resumes=self._break_key)
-            )
+            arrival = Arrival(name, key, time.time(), pixels=picture, problem=problem, resumes=self._break_key)
+            self._offer(intake, arrival)
             self._last_key = key
         if self._breaks_off:
             counts = f"{self._frames_read:,} of its {self._frames_declared:,.0f} frames"

@@ -314,6 +314,5 @@ def _travel_axis(wood: Array) -> Axis:
 
 def _padded(wood: Array) -> tuple[int, int]:
     rows, columns = wood.shape
-    return fft.next_fast_len(int(rows * (2 - _LEAST_OVERLAP)) + 1), fft.next_fast_len(
-        int(columns * (1 + _SIDEWAYS)) + 1
-    )
+    height, width = int(rows * (2 - _LEAST_OVERLAP)) + 1, int(columns * (1 + _SIDEWAYS)) + 1
+    return fft.next_fast_len(height), fft.next_fast_len(width)
