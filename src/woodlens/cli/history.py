@@ -14,7 +14,6 @@ from woodlens.cli._station import Db
 from woodlens.core import UsageError, needs_extra
 
 _TABLE_ROWS = 50
-By = Literal["day", "lot"]
 Status = Literal["not_inspected", "needs_review", "confirmed"]
 
 

@@ -13,7 +13,7 @@ from PIL import Image
 
 from benchmarks.station_rig import query
 from woodlens.boards.grading.rule_file import load_rules
-from woodlens.core.board import WaitingBoard
+from woodlens.core.board import Piece
 from woodlens.io.labels.folder import read_labels
 from woodlens.station.exports import write_dataset
 from woodlens.station.line.inbox import make_key
@@ -79,7 +79,7 @@ def test_a_board_has_its_faces_reviews_plan_and_pictures(store):
     assert len(knot.outline_px) == len(details.record.document["defects"][0]["outline"]) == 18
     assert (board.length_mm, board.width_mm, board.colour.b, board.grain.straightness) == (500.1, 99.8, 31.3, 0.87)
     assert (bottom.source, bottom.mirrored, bottom.defects) == ("1_bottom.jpg", "across", ())
-    assert board.cuts.pieces == (WaitingBoard("rail", 0, 200, 3), WaitingBoard("rail", 267.1, 467.1, 3))
+    assert board.cuts.pieces == (Piece("rail", 0, 200, 3), Piece("rail", 267.1, 467.1, 3))
     top, below = (np.array(Image.open(io.BytesIO(read_jpeg(store, 1, face))).convert("L")) for face in (0, 1))
     assert top.shape == below.shape == (40, 16)
     assert top[19:21, 5:7].mean() < 130 < below.min()
