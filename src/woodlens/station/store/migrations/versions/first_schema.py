@@ -25,7 +25,7 @@ def _board() -> sa.Column:
 
 def upgrade() -> None:
     text, integer, big, double = sa.Text, sa.Integer, sa.BigInteger, sa.Double
-    op.create_table("setups", _key("id", text), *_required(provenance=sa.JSON))
+    op.create_table("setups", _key("id", text), *_required(account=sa.JSON))
     op.create_table(
         "boards",
         _key("number", integer),
