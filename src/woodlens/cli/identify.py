@@ -1,11 +1,14 @@
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from woodlens.cli import _learning as shared
 from woodlens.cli._console import log, print_json, print_table, progress
-from woodlens.core import Identification, InputError
+from woodlens.core import InputError
+
+if TYPE_CHECKING:
+    from woodlens.core import Identification
 
 _HEADER = ("source", "label", "best_candidate", "probability", "familiarity", "most_similar", "warnings")
 
