@@ -5,8 +5,9 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from benchmarks.station_rig import MOSQUITTO, Broker, drawn_jpeg, free_port, is_listening, wait_for
+from benchmarks.station_rig import MOSQUITTO, Broker, drawn_board, drawn_jpeg, free_port, is_listening, wait_for
 from woodlens.core.errors import UsageError
+from woodlens.io import write_picture
 from woodlens.station.line.mqtt import Publisher
 from woodlens.station.store.lines import line_statuses
 
@@ -16,7 +17,7 @@ def test_results_arrive_in_order_across_an_outage_and_a_restart(scans, running, 
         (scans / "1.jpg").write_bytes(drawn_jpeg())
         wait_for(broker.results)
         broker.stop()
-        (scans / "2.jpg").write_text("this will never be a picture")
+        write_picture(scans / "2.jpg", drawn_board() // 16)
         stored(2)
         wait_for(lambda: "messages wait for the broker" in line_statuses(store)[0].state)
         broker.start()
