@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from woodlens.cli._console import progress
-from woodlens.core import Axis, UsageError
+from woodlens.core import UsageError
 
 _PANEL = "Labelled boards"
 FormatName = Literal["coco", "yolo", "voc", "labelme", "masks"]
@@ -33,23 +33,14 @@ Rename = Annotated[
 ]
 
 
-def label_options(label_format: str | None, rename: list[str] | None, *, unlabelled_are_clear: bool) -> dict[str, Any]:
-    """Those that were given, as `read_labels` names them."""
-    for assignment in rename or []:
+def parse_renames(assignments: list[str] | None) -> dict[str, str] | None:
+    """The `--rename` options as old and new names, or None if there are none."""
+    for assignment in assignments or []:
         if "=" not in assignment:
             raise UsageError(f'--rename is "{assignment}": write OLD=NEW')
-    names = dict(assignment.rsplit("=", 1) for assignment in rename or [])
-    return given(label_format=label_format, rename=names or None, unlabelled_are_clear=unlabelled_are_clear or None)
-
-
-def camera_options(scale: str | None, width_mm: float | None, along: Axis | None) -> dict[str, Any]:
-    return given(scale=scale, width_mm=width_mm, along=along)
+    return dict(assignment.rsplit("=", 1) for assignment in assignments) if assignments else None
 
 
 def training_progress(description: str) -> AbstractContextManager[Callable[[float], None]]:
-    """In a log file too, the long part shows how far it has come."""
+    """A progress bar that also shows the training's progress in a log file."""
     return progress(description, print_tenths=description.startswith("Training"))
-
-
-def given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}

@@ -32,8 +32,8 @@ def command(
     crops = write_crops(
         data, out, block_px=block, kinds=[kind for kind in kinds.split(",") if kind.strip()], clear_share=clear_share,
         seed=seed, tell=log, progress=progress,
-        **labels.camera_options(scale, width_mm, along),
-        **labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear),
+        scale=scale, width_mm=width_mm, along=along,
+        label_format=label_format, unlabelled_are_clear=unlabelled_are_clear, rename=labels.parse_renames(rename),
     )  # fmt: skip
     print_table(("class", "crops"), crops.counts.most_common())
     log(f"Wrote {out}")

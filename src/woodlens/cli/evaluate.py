@@ -42,7 +42,11 @@ def command(
         cache=not no_cache,
         tell=log,
         progress=progress,
-        **labels.camera_options(scale, width_mm, along),
-        **labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear),
+        scale=scale,
+        width_mm=width_mm,
+        along=along,
+        label_format=label_format,
+        unlabelled_are_clear=unlabelled_are_clear,
+        rename=labels.parse_renames(rename),
     )
     shared.show_report(results, report, as_json=as_json)

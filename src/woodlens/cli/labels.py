@@ -24,7 +24,9 @@ def command(
 
     if (to is None) != (out is None):
         raise UsageError("give both --to and --out to write a copy, or neither")
-    labels = read_labels(data, **shared.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear))
+    labels = read_labels(
+        data, label_format=label_format, unlabelled_are_clear=unlabelled_are_clear, rename=shared.parse_renames(rename)
+    )
     print(*labels.summary(), sep="\n")
     for failure in labels.failures:
         log(f"{failure} (left out)")

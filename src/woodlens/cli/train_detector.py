@@ -42,8 +42,8 @@ def command(
         data, out, method=method, start=start, from_scratch=from_scratch, keep_kinds=not only_labelled, credit=credit,
         minutes=minutes, seed=seed, settings=shared.parse_settings(settings),
         tell=log, progress=labels.training_progress,
-        **labels.camera_options(scale, width_mm, along),
-        **labels.label_options(label_format, rename, unlabelled_are_clear=unlabelled_are_clear),
+        scale=scale, width_mm=width_mm, along=along,
+        label_format=label_format, unlabelled_are_clear=unlabelled_are_clear, rename=labels.parse_renames(rename),
     )  # fmt: skip
     for note in training.report.notes:
         log(note)

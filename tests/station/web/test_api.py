@@ -127,6 +127,14 @@ def test_a_stale_review_is_refused_and_a_confirmed_one_exports(client, add):
     assert "annotations.json" in zipfile.ZipFile(io.BytesIO(client.get("/api/dataset.zip").content)).namelist()
 
 
+@pytest.mark.parametrize("along_mm", [[130, 100], [100, 100], [5000, 5030], [-30, -10], [100]])
+def test_a_review_with_an_impossible_defect_is_refused(client, add, along_mm):
+    add(("resin", 100, 30))
+    faces = [[{"kind": "resin", "along_mm": along_mm, "across_mm": [20, 50]}]]
+    assert client.post("/api/boards/1/revisions", json={"revision": 0, "faces": faces}).status_code == 422
+    assert client.get("/api/boards/1").json()["revision"] == 0
+
+
 def test_errors_are_pages_for_people_and_json_for_programs(client, store, monkeypatch):
     assert client.get("/api/boards/9").json() == {"error": "there is no board 9"}
     page = client.get("/boards/9", headers={"Accept": "text/html"})

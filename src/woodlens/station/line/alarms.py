@@ -11,7 +11,7 @@ log = logging.getLogger("woodlens.line")
 
 
 class StoppedError(Exception):
-    """The line was told to stop while it waited."""
+    """The line was asked to stop while it waited."""
 
 
 class Alarms:

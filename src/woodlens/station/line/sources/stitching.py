@@ -249,7 +249,7 @@ class Splitter:
 
 
 def wood_mask(picture: Picture) -> Array:
-    """1 where a pixel could be wood. Without colour, only brightness tells it from the belt."""
+    """1 where a pixel could be wood. Without colour, only brightness separates it from the belt."""
     red, _, blue = cv2.split(picture)
     if is_grey(picture):
         return (red > 2 * DARKEST_WOOD).view(np.uint8)
