@@ -181,7 +181,7 @@ def test_correcting_by_keyboard(page, add, stored):
 @at_both_widths
 def test_boards_appear_live_and_the_lot_can_be_changed(page, scans, running, stored):
     page.goto("/live")
-    with running(scans):
+    with running(scans, patience_s=0.5):
         page.get_by_role("button", name="Change lot").click()
         page.get_by_label("Lot").fill(LOT)
         page.get_by_role("button", name="Set").click()

@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -20,7 +21,7 @@ from threading import Event
 import watchfiles
 
 from woodlens.boards import SCAN_SUFFIXES, frames_in, is_annotated, split_face_name
-from woodlens.core import Picture, UsageError
+from woodlens.core import Picture, UsageError, ordered_map
 from woodlens.io import describe_os_error, is_clutter, natural_key, read_photo
 from woodlens.station.line.alarms import RETRY_S, log
 from woodlens.station.line.inbox import Arrival, Intake, Stamp, file_number, make_key, stamp_of
@@ -194,27 +195,24 @@ class FolderSource:
         now = time.monotonic()
         names = sorted(self._pending, key=lambda name: (self._pending[name].came_at, natural_key(name)))
         newest = {self._camera(name): name for name in names} if self._frames else {}
-        for name in names:
+
+        def is_due(name: str) -> bool:
+            pending = self._pending[name]
+            return now - pending.since >= self._settle_s(name, newest) and now >= pending.next_check
+
+        due = list(takewhile(is_due, names))
+        for name, (samples, unfilled, finished) in zip(due, ordered_map(self._check, due), strict=True):
             pending, path = self._pending[name], self.folder / name
-            quiet_s = now - pending.since
-            if quiet_s < self._settle_s(name, newest) or now < pending.next_check:
-                return
-            try:
-                samples = {file: _sample(file) for file in (frames_in(path) if self._frames else [path])}
-            except OSError:
-                # Windows keeps others out of a file that is being written.
-                samples = {}
-            end_in_zeros = [file for file, sample in samples.items() if sample.endswith(bytes(_BLOCK))]
-            unfilled = any(map(has_unfilled_space, end_in_zeros))
-            finished = bool(samples) and not unfilled and (pending.old or all(map(can_decode, samples)))
             if (stamp := stamp_of(path)) != pending.stamp:
                 self._notice(name, stamp)
                 continue
-            if quiet_s < self._patience_s and (not finished or (end_in_zeros and quiet_s < _ZEROS_SETTLE_S)):
+            quiet_s = now - pending.since
+            needs_rest = any(map(_ends_in_zeros, samples)) and quiet_s < _ZEROS_SETTLE_S
+            if quiet_s < self._patience_s and (needs_rest or not finished):
                 pending.next_check = now + RETRY_S
                 return
             self._taken[name] = self._pending.pop(name).stamp
-            state = (*pending.stamp, zlib.crc32(b"".join(samples.values())))
+            state = (*pending.stamp, zlib.crc32(b"".join(samples)))
             key, number = make_key(str(path), *state), file_number(path)
             yield Arrival(
                 self.name if path == self.folder else name,
@@ -229,6 +227,18 @@ class FolderSource:
                 unfinished=not finished,
                 resumes=self._resumed(name, key, finished=finished),
             )
+
+    def _check(self, name: str) -> tuple[list[bytes], bool, bool]:
+        """A sample of each of a face's files, whether any has unfilled space, and whether all are finished."""
+        path = self.folder / name
+        try:
+            samples = {file: _sample(file) for file in (frames_in(path) if self._frames else [path])}
+        except OSError:
+            # Windows keeps others out of a file that is being written.
+            return [], False, False
+        unfilled = any(has_unfilled_space(file) for file, sample in samples.items() if _ends_in_zeros(sample))
+        finished = not unfilled and (self._pending[name].old or all(map(can_decode, samples)))
+        return list(samples.values()), unfilled, finished
 
     def _settle_s(self, name: str, newest: dict[int | None, str]) -> float:
         """A folder of frames is known to be whole only when its camera begins the next, or after a long silence."""
@@ -289,6 +299,10 @@ def _decode(path: Path) -> Picture | None:
         return read_photo(path, least_side=128).pixels
     except Exception:  # A decoder may raise anything on a damaged file. Inspecting the file reports the cause.
         return None
+
+
+def _ends_in_zeros(sample: bytes) -> bool:
+    return sample.endswith(bytes(_BLOCK))
 
 
 def _sample(path: Path) -> bytes:
