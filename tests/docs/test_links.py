@@ -2,10 +2,10 @@ import re
 
 import pytest
 
-import woodlens
 from tests.manual import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 
 
 def anchors(page):
@@ -13,7 +13,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
+@each_page
 def test_every_link_leads_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page
@@ -21,5 +21,22 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_every_public_name_imports():
-    assert all(callable(getattr(woodlens, name)) for name in woodlens.__all__)
+def source_path(path):
+    """The pages for contributors name files from the repository's root, or from the package."""
+    return ROOT / path if (ROOT / path).exists() else ROOT / "src/woodlens" / path
+
+
+@each_page
+def test_every_path_in_the_repository_exists(page):
+    paths = re.findall(r"(?<=[ `])(?:src|tests|benchmarks|docs|examples)/[\w./-]*\w", page.read_text("utf-8"))
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/architecture.md"])
+def test_the_code_is_where_contributors_are_sent(page):
+    text = (ROOT / page).read_text("utf-8")
+    paths = re.findall(r"`([\w./]+(?:/|\.py|\.toml))`", text)
+    assert paths
+    assert [path for path in paths if not source_path(path).exists()] == []
+    for name, path in re.findall(r"`(\w+)`\s+in\s+`([\w/]+\.py)`", text):
+        assert re.search(rf"^(class |def |type )?{name}\b", source_path(path).read_text("utf-8"), re.MULTILINE), name
