@@ -20,7 +20,7 @@ from woodlens.pores.measurement import measure_pores
 from woodlens.pores.model import load_pore_model
 from woodlens.pores.segment import number_pores
 from woodlens.pores.training.drawing import draw_end_grain
-from woodlens.pores.training.scoring import Hits, count_hits
+from woodlens.pores.training.workflow import Hits, count_hits
 
 AMAZON_SCALE_MM = 0.0054
 # Model-labelled: x and y, in each photo's pixels, of every pore that could be seen in one crop of it.

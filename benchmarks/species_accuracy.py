@@ -18,7 +18,8 @@ from woodlens.io.samples import read_samples
 from woodlens.methods import compare, evaluate, train_classifier
 from woodlens.ml.statistics import roc_area
 from woodlens.species.identification import identify
-from woodlens.species.training.learners import LEARNERS, REDUCTIONS
+from woodlens.species.training.learners import LEARNERS
+from woodlens.species.training.reductions import REDUCTIONS
 
 BARKVN20 = "barkvn20/samples.csv"
 NAMED = ("default", "fast", "bark-tree", "bark-fuzzy", "lbp")

@@ -207,10 +207,8 @@ def train_classifier(
         The model, and the report of its cross-validation.
 
     >>> import numpy as np, woodlens
-    >>> rng = np.random.default_rng(0)
-    >>> def photo(grey):
-    ...     return rng.integers(grey, grey + 60, (48, 48, 3), dtype=np.uint8)
-    >>> samples = [woodlens.Sample(photo(grey), name) for name, grey in [("ash", 160), ("walnut", 40)] * 6]
+    >>> noise = np.random.default_rng(0).integers(0, 60, (6, 48, 48, 3), np.uint8)
+    >>> samples = [woodlens.Sample(n + grey, name) for n in noise for name, grey in [("ash", 160), ("walnut", 40)]]
     >>> training = train_classifier(samples, method="first-order:linear", cache=False)
     >>> training.model.classes, training.model.scores["accuracy"]
     (('ash', 'walnut'), 1.0)
@@ -245,11 +243,7 @@ def train_pores(
         minutes: How long to train.
         drawn: Also learn from this many pictures that woodlens draws.
         scale: Millimetres a pixel of the photos. It is only noted in the model file.
-        settings: The method's settings, as `woodlens methods` lists them.
-        seed: Chooses the split, and everything else that is random.
-        tell: Is called with each note for the user.
-        progress: Takes a description of a long step, and returns a context manager. That yields a function which is
-            called with the share done, from 0 to 1.
+        settings, seed, tell, progress: As for `train_classifier`.
 
     Returns:
         The model's manifest, and a report of its scores on the specimens that were held out.
@@ -273,6 +267,7 @@ def evaluate(
     rename: Mapping[str, str] | None = None,
     columns: Columns = USUAL_COLUMNS,
     cache: bool = True,
+    seed: int = 0,
     tell: Log = default_log,
     progress: Progress = no_progress,
 ) -> Report:
@@ -284,32 +279,21 @@ def evaluate(
         data: Labelled data, in the form that the model's training takes.
         model: A model or the path of its file. None scores the shipped detector.
         min_score: Score only a detector's finds from this score up.
-        scale: Millimetres a pixel of the boards' pictures, as for `inspect`.
-        width_mm: The boards' width, in place of `scale`.
-        along: The picture axis that the boards run along, "x" or "y". It is found if left out.
-        label_format: The format of the boards' labels, as for `read_labels`. It is found if left out.
-        unlabelled_are_clear: Take a picture without a label file to be clear wood.
-        rename: New names for classes of the labels, as for `read_labels`.
-        columns: Which columns of a table hold the files, the labels and the groups, if their names are unusual.
-        cache: Keep the features of photos on disk between runs.
-        tell: Is called with each note for the user.
-        progress: Takes a description of a long step, and returns a context manager. That yields a function which is
-            called with the share done, from 0 to 1.
+        scale, width_mm, along, label_format, unlabelled_are_clear, rename: As for `train_detector`.
+        columns, cache, seed, tell, progress: As for `train_classifier`.
 
     Returns:
         A report. `records()` gives its figures as dictionaries, and `write_page(path)` writes them as HTML.
 
     >>> import numpy as np, woodlens
-    >>> rng = np.random.default_rng(0)
-    >>> def photo(grey):
-    ...     return rng.integers(grey, grey + 60, (48, 48, 3), dtype=np.uint8)
-    >>> samples = [woodlens.Sample(photo(grey), name) for name, grey in [("ash", 160), ("walnut", 40)] * 6]
+    >>> noise = np.random.default_rng(0).integers(0, 60, (6, 48, 48, 3), np.uint8)
+    >>> samples = [woodlens.Sample(n + grey, name) for n in noise for name, grey in [("ash", 160), ("walnut", 40)]]
     >>> model = train_classifier(samples[:8], method="first-order:linear", cache=False).model
     >>> evaluate(samples[8:], model, cache=False).records()[0]["accuracy"]
     1.0
     """
     options = partial(
-        _task_options, min_score=min_score, scale=scale, width_mm=width_mm, along=along,
+        _task_options, min_score=min_score, seed=seed, scale=scale, width_mm=width_mm, along=along,
         label_format=label_format, unlabelled_are_clear=unlabelled_are_clear or None, rename=rename,
         columns=columns, cache=cache, log=tell, progress=progress,
     )  # fmt: skip
@@ -356,28 +340,15 @@ def compare(
         task: "classifier", "detector" or "pores". It is found from the names and the data if left out.
         folds: For classifiers, the number of folds. It is 5 if left out, and 0 leaves one group out at a time.
         minutes: For detectors and pore models, how long each method trains.
-        scale: Millimetres a pixel of the boards' pictures, as for `inspect`.
-        width_mm: The boards' width, in place of `scale`.
-        along: The picture axis that the boards run along, "x" or "y". It is found if left out.
-        label_format: The format of the boards' labels, as for `read_labels`. It is found if left out.
-        unlabelled_are_clear: Take a picture without a label file to be clear wood.
-        rename: New names for classes of the labels, as for `read_labels`.
-        columns: Which columns of a table hold the files, the labels and the groups, if their names are unusual.
-        cache: Keep the features of photos on disk between runs.
-        settings: The method's settings, as `woodlens methods` lists them.
-        seed: Chooses the split, and everything else that is random.
-        tell: Is called with each note for the user.
-        progress: Takes a description of a long step, and returns a context manager. That yields a function which is
-            called with the share done, from 0 to 1.
+        scale, width_mm, along, label_format, unlabelled_are_clear, rename: As for `train_detector`.
+        columns, cache, settings, seed, tell, progress: As for `train_classifier`.
 
     Returns:
         A report. `records()` gives one dictionary a method, and `write_page(path)` writes them as HTML.
 
     >>> import numpy as np, woodlens
-    >>> rng = np.random.default_rng(0)
-    >>> def photo(grey):
-    ...     return rng.integers(grey, grey + 60, (48, 48, 3), dtype=np.uint8)
-    >>> samples = [woodlens.Sample(photo(grey), name) for name, grey in [("ash", 160), ("walnut", 40)] * 6]
+    >>> noise = np.random.default_rng(0).integers(0, 60, (6, 48, 48, 3), np.uint8)
+    >>> samples = [woodlens.Sample(n + grey, name) for n in noise for name, grey in [("ash", 160), ("walnut", 40)]]
     >>> report = compare(samples, ["first-order:linear", "first-order:knn"], cache=False)
     >>> [record["method"] for record in report.records() if record["accuracy"] > 0.7]
     ['first-order:linear', 'first-order:knn']

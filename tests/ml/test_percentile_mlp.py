@@ -8,9 +8,8 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats import multivariate
 
 from woodlens.core.errors import UsageError
-from woodlens.ml.fitting import Examples
 from woodlens.ml.secant_network import SEARCHED, descend, secant_direction, secant_mlp, squared_error
-from woodlens.ml.steps import run_steps
+from woodlens.ml.steps import Examples, run_steps
 from woodlens.ml.stepwise_selection import Scatter, hotelling, hotelling_table, select
 
 LABELS = np.arange(120) % 3

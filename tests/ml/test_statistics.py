@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from woodlens.ml import statistics
-from woodlens.ml.splits import grouped_folds
+from woodlens.ml.statistics import grouped_folds
 from woodlens.ml.steps import softmax
 
 

@@ -5,12 +5,12 @@ import pytest
 from tests.pores.discs import discs
 from woodlens.core import InputError, PoreMeasurement
 from woodlens.io import load_model
-from woodlens.pores import model as pore_model
+from woodlens.pores import draw_pores, model as pore_model
 from woodlens.pores.measurement import describe_pores, measure_pores
 from woodlens.pores.model import normalised, zoomed
 from woodlens.pores.segment import pore_areas
 from woodlens.pores.training.drawing import draw_end_grain
-from woodlens.pores.training.scoring import Hits, centres_of, count_hits
+from woodlens.pores.training.workflow import Hits, centres_of, count_hits
 
 # The shipped model was trained on species numbered below this.
 UNSEEN = 100_000
@@ -123,3 +123,12 @@ def test_measures_in_the_photos_own_pixels_and_millimetres():
     assert record["mean_diameter_um"] == pytest.approx(5 * (40.2 + 40.2 + 47.2) / 3, abs=2)
     assert record["open_per_mm2"] == pytest.approx(1.75 / 4, abs=0.01)
     assert record["area_share"] == pytest.approx((mask > 0).mean(), abs=1e-4)
+
+
+def test_an_overlay_outlines_the_pores_on_a_copy():
+    y, x = np.mgrid[:250, :250] % 50 - 25
+    photo = np.random.default_rng(0).integers(140, 180, (250, 250, 3), np.uint8)
+    photo[np.hypot(x, y) < 10] //= 5
+    overlay = draw_pores(photo, measure_pores(photo))
+    assert overlay.shape == photo.shape
+    assert not np.array_equal(overlay, photo)

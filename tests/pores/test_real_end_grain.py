@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks import pores as benchmark
 from woodlens.pores.measurement import measure_pores
-from woodlens.pores.training.scoring import Hits, count_hits
+from woodlens.pores.training.workflow import Hits, count_hits
 
 
 @pytest.fixture

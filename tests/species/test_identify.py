@@ -9,8 +9,7 @@ from woodlens.core.errors import InputError
 from woodlens.io.model_file import Manifest, ModelFile
 from woodlens.ml.steps import Graph
 from woodlens.species.features.embedding import Embedding
-from woodlens.species.gallery import Gallery
-from woodlens.species.predictor import Prediction
+from woodlens.species.predictor import Gallery, Prediction
 from woodlens.species.storage import pack, unpack
 
 

@@ -1,4 +1,4 @@
-from woodlens.species.features.table import FEATURES
+from woodlens.species.features import FEATURES
 from woodlens.species.storage import STORED_PARTS, stored_fields
 
 # No file in tests/released holds these, since they are large. The names are those that format 1 stores.

@@ -5,11 +5,7 @@ from contextlib import contextmanager
 
 
 class WoodlensError(Exception):
-    """The base of every error that woodlens raises on purpose.
-
-    >>> issubclass(UsageError, WoodlensError), issubclass(InputError, WoodlensError)
-    (True, True)
-    """
+    """The base of every error that woodlens raises on purpose."""
 
 
 class UsageError(WoodlensError, ValueError):
@@ -42,16 +38,10 @@ class InputError(WoodlensError):
         return f"{self.source}: {self.cause}"
 
 
-class MissingExtraError(UsageError):
-    """An optional part of woodlens is not installed."""
-
-
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wrap the imports of an optional part, so that their absence names the install command."""
     try:
         yield
     except ModuleNotFoundError as error:
-        raise MissingExtraError(
-            f'this needs {error.name}: run pip install ".[{extra}]" in the woodlens checkout'
-        ) from error
+        raise UsageError(f'this needs {error.name}: run pip install ".[{extra}]" in the woodlens checkout') from error

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, Self, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 
@@ -41,10 +41,6 @@ class Region:
     def from_box(cls, kind: str, x0: float, y0: float, x1: float, y1: float) -> Self:
         return cls(kind, box_corners(x0, y0, x1, y1))
 
-    def to_dict(self) -> dict[str, Any]:
-        """The kind and the outline as plain values."""
-        return {"kind": self.kind, "outline": self.outline.tolist()}
-
     @property
     def box(self) -> tuple[float, float, float, float]:
         (x0, y0), (x1, y1) = self.outline.min(axis=0).tolist(), self.outline.max(axis=0).tolist()
@@ -59,10 +55,6 @@ class Region:
 @dataclass(frozen=True)
 class LabelledPicture:
     """A picture and all of its defects, in the pixels of the upright picture.
-
-    >>> knot = Region.from_box("dead_knot", 10, 20, 50, 60)
-    >>> LabelledPicture(Path("data/17.jpg"), "17.jpg", (640, 480), [knot]).regions[0].is_box
-    True
 
     Attributes:
         path: The picture's file.

@@ -20,9 +20,6 @@ _OPEN_GREY = 0.7
 class Pore:
     """The lumen of one vessel. Lengths are in pixels of the photo's x axis.
 
-    >>> Pore(81, 101, diameter_px=40, width_px=38, length_px=42, group=1, group_size=1, at_edge=False, grey=20).grey
-    20
-
     Attributes:
         x_px: The x of its centre.
         y_px: The y of its centre.

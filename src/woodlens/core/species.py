@@ -89,9 +89,6 @@ class _Result(BaseModel, frozen=True, allow_inf_nan=False):
 class Candidate(_Result, frozen=True):
     """One class that a sample may belong to.
 
-    >>> Candidate(label="oak", probability=0.93).to_dict()
-    {'label': 'oak', 'probability': 0.93}
-
     Attributes:
         label: The name of the class.
         probability: Its probability if the wood is one of those taught, calibrated on held-out groups.
@@ -118,9 +115,6 @@ class SimilarPhoto(_Result, frozen=True):
 class ModalityResult(_Result, frozen=True):
     """What one kind of evidence, such as the texture or the spectrum, says alone.
 
-    >>> ModalityResult(kind="spectrum", label="teak", probability=0.8, support=0.8, familiar=True).label
-    'teak'
-
     Attributes:
         kind: The kind of evidence.
         label: Its best candidate.
@@ -139,9 +133,6 @@ class ModalityResult(_Result, frozen=True):
 class Declaration(_Result, frozen=True):
     """The check of a declared species.
 
-    >>> Declaration(species="teak", verdict="consistent", probability=0.97, reasons=[]).verdict
-    'consistent'
-
     Attributes:
         species: The species that was declared.
         verdict: `consistent`, `inconsistent` or `cannot tell`.
@@ -157,13 +148,6 @@ class Declaration(_Result, frozen=True):
 
 class Identification(_Result, frozen=True):
     """The answer for one photo or spectrum, or for all those of one tree or specimen. `identify` returns these.
-
-    >>> oak = Candidate(label="oak", probability=0.93)
-    >>> answer = Identification(
-    ...     source="7.jpg", label="oak", familiarity=0.8, candidates=[oak], similar=[], warnings=[], photos=["7.jpg"]
-    ... )
-    >>> answer.to_dict()["candidates"]
-    [{'label': 'oak', 'probability': 0.93}]
 
     Attributes:
         source: The photo or spectrum, or the name of the group.

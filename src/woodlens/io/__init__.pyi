@@ -47,12 +47,13 @@ from .model_file import (
     save_model as save_model,
 )
 from .results import board_from_dict as board_from_dict, read_results as read_results
-from .sample_columns import USUAL_COLUMNS as USUAL_COLUMNS, names_files as names_files
 from .samples import (
+    USUAL_COLUMNS as USUAL_COLUMNS,
     Columns as Columns,
     SampleSet as SampleSet,
     listing as listing,
     name_key as name_key,
+    names_files as names_files,
     read_sample_table as read_sample_table,
     read_samples as read_samples,
 )
@@ -63,8 +64,7 @@ from .spectra import (
     read_wide_table as read_wide_table,
 )
 from .spectra.plot import check_plot_name as check_plot_name, save_plot as save_plot, write_plot as write_plot
-from .spectra.text import NoSpectrumError as NoSpectrumError
-from .spectra.wide import write_wide as write_wide
+from .spectra.text import NoSpectrumError as NoSpectrumError, write_wide as write_wide
 from .tables import (
     TABLE_SUFFIXES as TABLE_SUFFIXES,
     Row as Row,

@@ -1,10 +1,10 @@
-"""Labelled samples, from a folder with one subfolder a class or from a table."""
+"""Labelled samples, from a folder with one subfolder a class, or from a table whose columns are found by name."""
 
 import os
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -13,14 +13,28 @@ from woodlens.core import InputError, Sample, Spectrum, UsageError
 from woodlens.io.files import PathLike, files_under, is_clutter, natural_key
 from woodlens.io.images import IMAGE_SUFFIXES
 from woodlens.io.listed_files import RowInputs, RowReader
-from woodlens.io.sample_columns import USUAL_COLUMNS, Columns, numbered_columns, open_table, place_columns
 from woodlens.io.spectra import SPECTRUM_SUFFIXES, read_readings, read_wide_table
-from woodlens.io.tables import TABLE_SUFFIXES, Row, Table
+from woodlens.io.spectra.cells import is_number
+from woodlens.io.tables import TABLE_SUFFIXES, MissingColumnsError, Row, Table, column_key, read_table
 
 _PLURALS = {"spectrum": "spectra"}
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 # These are the ways that R, pandas, spreadsheets and people write an empty cell.
 _MISSING = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "-", "\u2013", "?"}
+
+_NUMBER_ENDINGS = ("", "_id", "id", "_no", "_nr", "_number", "_name", "_code")
+
+# Each list of headings is in order of preference.
+FILE_COLUMNS = (
+    *("file", "path", "file_path", "filepath", "image_path", "filename", "file_name"),
+    *(f"{name}{end}" for name in ("image", "photo", "picture") for end in ("", "s", "_file", "_path", "_1", "1")),
+    *("files", "file_1", "file1"),
+)
+SPECTRUM_COLUMNS = ("spectrum", "spectra", "spectrum_file", "spectrum_path", "spectral_file", "nir")
+LABEL_COLUMNS = ("species", "label", "class", "species_name", "class_name", "taxon", "scientific_name", "tree_species")
+GROUP_COLUMNS = tuple(name + ending for name in ("group", "tree", "specimen", "board") for ending in _NUMBER_ENDINGS)
+_PLACES = ("forest", "site", "compartment", "stand", "transect", "plot", "subplot")
+_PLACE_COLUMNS = tuple(name + ending for name in _PLACES for ending in _NUMBER_ENDINGS)
 
 
 class RefusedFile(NamedTuple):
@@ -41,6 +55,29 @@ class SampleSet:
     # What was chosen or assumed on the way.
     notes: list[str] = field(default_factory=list)
     refused: list[RefusedFile] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The headings of a sample table's columns, where they are not the usual ones.
+
+    >>> Columns(label="Wood type", group="Log").label
+    'Wood type'
+
+    Attributes:
+        file: The column that names each row's photos.
+        label: The column of classes.
+        group: The column of trees, specimens or boards.
+        spectrum: The column that names each row's spectrum files.
+    """
+
+    file: str | None = None
+    label: str | None = None
+    group: str | None = None
+    spectrum: str | None = None
+
+
+USUAL_COLUMNS = Columns()
 
 
 def name_key(name: str) -> str:
@@ -90,8 +127,8 @@ def read_sample_table(
     `wide` is what `read_wide_table` gave for it. Without `needs_labels`, a sample's label may be empty.
     """
     in_rows = {spectrum.row: spectrum for spectrum in wide}
-    table, chosen = open_table(path, columns, list(in_rows.values()), needs_labels=needs_labels)
-    file_columns = [chosen["file"]] if columns.file else numbered_columns(table, chosen["file"])
+    table, chosen = _open_table(path, columns, list(in_rows.values()), needs_labels=needs_labels)
+    file_columns = [chosen["file"]] if columns.file else _numbered_columns(table, chosen["file"])
     shown = chosen | {"file": '", "'.join(file_columns)}
     roles = ", ".join(f'{_PLURALS.get(role, role + "s")} from "{name}"' for role, name in shown.items() if name)
     found = SampleSet(notes=[f"{path}: {roles or 'a spectrum a row'}."])
@@ -117,6 +154,62 @@ def read_sample_table(
     return found
 
 
+def names_files(path: Path) -> bool:
+    """Whether a table lists photos or spectrum files, rather than the points of one spectrum."""
+    try:
+        table = read_table(path, needs=[FILE_COLUMNS + SPECTRUM_COLUMNS])
+    except InputError:
+        return False
+    # An instrument's header can have a line that starts with "File" too.
+    cells = (str(cell) for row in table.rows for cell in row.cells.values())
+    return any(
+        Path(cell).suffix.lower() in IMAGE_SUFFIXES | SPECTRUM_SUFFIXES and not is_number(cell) for cell in cells
+    )
+
+
+def _open_table(
+    path: Path, columns: Columns, in_rows: Sequence[Spectrum], *, needs_labels: bool
+) -> tuple[Table, dict[str, str]]:
+    """The table, and the column that is chosen for each role; empty where it has none."""
+    roles = {"file": FILE_COLUMNS, "spectrum": SPECTRUM_COLUMNS, "label": LABEL_COLUMNS, "group": GROUP_COLUMNS}
+    given = {role: column_key(heading) for role, heading in vars(columns).items() if heading is not None}
+    wanted = {
+        role: (given[role],) if role in given else tuple(name for name in names if name not in given.values())
+        for role, names in roles.items()
+    }
+    required = dict.fromkeys([*(["label"] if needs_labels else []), *given])
+    if in_rows:
+        rows = tuple(Row(each.row, {column_key(key): cell for key, cell in each.details.items()}) for each in in_rows)
+        table = Table(path, tuple(rows[0].cells), rows)
+        # Published tables have headings such as "Material class".
+        for role in {"label", "group"} - given.keys():
+            wanted[role] += tuple(name for name in table.columns if name.rpartition("_")[2] in wanted[role])
+    else:
+        needs = {} if given.keys() & {"file", "spectrum"} else {"file": wanted["file"] + wanted["spectrum"]}
+        needs |= {role: wanted[role] for role in required}
+        try:
+            table = read_table(path, needs=list(needs.values()))
+        except MissingColumnsError as error:
+            # That error's message lists every heading that is recognised, which is too many to read.
+            raise _lacks(path, next(role for role in needs if needs[role] in error.missing), given) from error
+    chosen = {role: next((name for name in names if name in table.columns), "") for role, names in wanted.items()}
+    for role in required:
+        if not chosen[role]:
+            raise _lacks(path, role, given)
+    return table, chosen
+
+
+def _numbered_columns(table: Table, first: str) -> list[str]:
+    """The first file column and those numbered after it, such as `photo_2` beside `photo` or `photo_1`."""
+    others = re.compile(re.escape(re.sub(r"_?1$", "", first)) + r"_?\d+")
+    return [first, *(name for name in table.columns if name != first and others.fullmatch(name))] if first else []
+
+
+def _place_columns(table: Table, group_column: str) -> list[str]:
+    """The columns that say where a tree stands. A specimen's `site` may be where on it a reading was taken."""
+    return [name for name in _PLACE_COLUMNS if name in table.columns] if group_column.startswith("tree") else []
+
+
 def _cell(row: Row, column: str) -> str:
     return "" if (text := row.text(column)) in _MISSING else text
 
@@ -125,7 +218,7 @@ def _groups(table: Table, column: str, notes: list[str]) -> tuple[Sequence[str],
     """Each row's group, and the plot columns that went into its name because each plot numbers its trees afresh."""
     names = _usual_spellings((_cell(row, column) for row in table.rows), notes)
     plots = {}
-    for heading in place_columns(table, column):
+    for heading in _place_columns(table, column):
         places = _usual_spellings((_cell(row, heading) for row in table.rows), [])
         trees = {(name, place) for name, place in zip(names, places, strict=True) if name}
         if len(set(places) - {""}) > 1 and len(trees) > len(set(names) - {""}):
@@ -226,3 +319,10 @@ def _usual_spellings(names: Iterable[str], notes: list[str]) -> Sequence[str]:
 
 def _tidy(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def _lacks(path: Path, role: str, given: Mapping[str, str]) -> InputError:
+    if role in given:
+        return InputError(path, f"the table needs a column named {given[role]}, as --{role}-column says")
+    usual = "species or label" if role == "label" else "file, photo or spectrum"
+    return InputError(path, f"the table needs a column named {usual}: rename yours, or give --{role}-column")

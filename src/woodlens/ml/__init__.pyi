@@ -1,5 +1,4 @@
 from .cache import Cache as Cache
-from .fitting import Examples as Examples, Fitted as Fitted, Stage as Stage, affine as affine, fit_stages as fit_stages
 from .method import (
     Method as Method,
     RunOptions as RunOptions,
@@ -9,31 +8,35 @@ from .method import (
     settings_of as settings_of,
 )
 from .percentiles import FEATURE_NAMES as FEATURE_NAMES, percentile_features as percentile_features
-from .runtime import OnnxNetwork as OnnxNetwork, open_session as open_session
+from .runtime import OnnxNetwork as OnnxNetwork, Tile as Tile, open_session as open_session, tiles as tiles
 from .secant_network import secant_mlp as secant_mlp
-from .splits import (
+from .statistics import (
     FOLDS as FOLDS,
     Link as Link,
     equal_links as equal_links,
+    fit_temperature as fit_temperature,
     grouped_folds as grouped_folds,
     groups_per_class as groups_per_class,
     joined as joined,
 )
-from .statistics import fit_temperature as fit_temperature
 from .steps import (
     Activation as Activation,
     Affine as Affine,
+    Examples as Examples,
+    Fitted as Fitted,
     FuzzyGrid as FuzzyGrid,
     FuzzyRules as FuzzyRules,
     Graph as Graph,
     Kernel as Kernel,
     Neighbours as Neighbours,
+    Stage as Stage,
     Standardise as Standardise,
     Step as Step,
     TNorm as TNorm,
     Trees as Trees,
+    affine as affine,
+    fit_stages as fit_stages,
     run_steps as run_steps,
     softmax as softmax,
 )
 from .stepwise_selection import stepwise as stepwise
-from .tiling import Tile as Tile, tiles as tiles

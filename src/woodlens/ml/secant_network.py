@@ -13,9 +13,8 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
 from woodlens.core import Array, UsageError
-from woodlens.ml.fitting import Examples, Fitted, affine
-from woodlens.ml.splits import grouped_folds
-from woodlens.ml.steps import Activation
+from woodlens.ml.statistics import grouped_folds
+from woodlens.ml.steps import Activation, Examples, Fitted, affine
 
 # The paper's 28 pairs.
 SEARCHED = tuple((first, second) for first in range(14, 27, 2) for second in range(14, first + 1, 2))

@@ -9,7 +9,7 @@ from pydantic import Field
 from scipy.special import fdtrc
 
 from woodlens.core import Array
-from woodlens.ml.fitting import Examples, Fitted, affine
+from woodlens.ml.steps import Examples, Fitted, affine
 
 # A column that the chosen ones explain but for this share of its variance adds nothing.
 _TOLERANCE = 1e-8

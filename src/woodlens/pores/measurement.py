@@ -1,17 +1,34 @@
-"""From a photo of end grain to the size, shape and neighbours of each of its pores."""
+"""From a photo to its pores: finding the wood, refusing what is not clear end grain, and measuring each pore."""
 
 import cv2
 import numpy as np
 
-from woodlens.core import Array, InputError, Pore, PoreMeasurement, ScaleLike, parse_scale
+from woodlens.core import Array, InputError, Picture, Pore, PoreMeasurement, ScaleLike, parse_scale, sharpness
 from woodlens.io import PathLike, PictureSource, read_picture, source_name
-from woodlens.pores.model import PoreModel, load_pore_model
-from woodlens.pores.segment import segment
-from woodlens.pores.suitability import find_wood, reason_to_refuse, thumbnail
+from woodlens.pores.model import PoreModel, PoreSettings, load_pore_model, zoomed
+from woodlens.pores.segment import Segmentation, pore_areas, resized_mask, segment
 
 _LEAST_SIDE = 32
 # Two lumens share a wall when they are nearer than this share of the median diameter, or than this many pixels.
 _WALL_SHARE, _LEAST_WALL = 0.25, 2.0
+
+_THUMBNAIL_SIDE = 256
+# Wood varies by at least this many grey levels within a few pixels, even when it is out of focus.
+_LEAST_GRAIN = 1.2
+# A background covers at least this share of the picture. An open pore at the edge is flat too, but smaller.
+_LEAST_BACKGROUND_SHARE = 0.015
+# A background differs from the wood by at least this many grey levels.
+_LEAST_DIFFERENCE = 30
+# Real end grain measures over 0.5. A Gaussian blur of 0.4% of the picture's side leaves about 0.44.
+_LEAST_SHARPNESS = 0.445
+# Any photo of wood varies by more grey levels than this, except in at most this share of its area.
+_FLAT, _MOST_FLAT_SHARE = 0.4, 0.15
+# The share of the marked area that the network must be sure of. Real end grain has 0.17 or more, most bark under 0.1.
+_LEAST_SURE_SHARE = 0.12
+# With fewer pores than this, they must be spread over this share of a grid's cells. Otherwise they are knots and holes.
+_MANY_PORES, _GRID, _LEAST_SPREAD = 12, 4, 0.6
+# In a softwood, at most this share of the pixels is above this logit, which is a probability of 0.05.
+_POSSIBLE, _MOST_POSSIBLE_SHARE = -3.0, 0.012
 
 
 def measure_pores(
@@ -109,8 +126,70 @@ def describe_pores(pores: Array, grey: Array, wood: Array, photo_size: tuple[int
     return tuple(map(Pore, *(values.tolist() for values in fields), strict=False))
 
 
+def thumbnail(picture: Picture) -> Array:
+    return zoomed(picture, min(_THUMBNAIL_SIDE / min(picture.shape[:2]), 1)).astype(np.float32)
+
+
+def find_wood(small: Array) -> Array:
+    """The mask of the wood in a `thumbnail`, without a background such as a lens's dark rim or a white margin.
+
+    A background is a large, flat area at the picture's edge, of another colour than the wood.
+    """
+    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+    grain = _local_grain(grey)
+    flat = grain < max(_LEAST_GRAIN, 0.2 * float(np.quantile(grain, 0.9)))
+    if grain.max() < _LEAST_GRAIN:
+        return np.zeros(grey.shape, bool)
+    wood_colour = np.median(small[~flat], axis=0)
+    flat &= abs(small - wood_colour).max(axis=2) > _LEAST_DIFFERENCE
+    _, areas, stats, _ = cv2.connectedComponentsWithStats(flat.view(np.uint8))
+    is_background = np.zeros(len(stats), bool)
+    is_background[np.concatenate([areas[0], areas[-1], areas[:, 0], areas[:, -1]])] = True
+    is_background &= stats[:, cv2.CC_STAT_AREA] > _LEAST_BACKGROUND_SHARE * grey.size
+    is_background[0] = False
+    # The grain was measured over a window, so the flat areas stop short of the wood. Dilating closes that gap.
+    return cv2.dilate(is_background[np.asarray(areas, int)].view(np.uint8), np.ones((11, 11), np.uint8)) == 0
+
+
+def reason_to_refuse(small: Array, found: Segmentation, settings: PoreSettings) -> str | None:
+    """Why the segmentation can't be trusted, or None if it can. `small` is the picture's `thumbnail`.
+
+    The network marks something in almost any picture, so other pictures must be recognised and refused.
+    """
+    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
+    wood = resized_mask(found.wood, grey.shape)
+    if sharpness(grey, wood) < _LEAST_SHARPNESS:
+        return "it is too blurred to show pores: take it again, in focus and held still"
+    if (_local_grain(grey)[wood] < _FLAT).mean() > _MOST_FLAT_SHARE:
+        return "much of it is plain, like a drawing or a screenshot: crop it to the end grain"
+    if settings.calibrated and not (_are_pores(found) if found.is_porous(settings) else _is_free_of_pores(found)):
+        return "it does not look like end grain, or shows too few clear pores: photograph a clean cross-section"
+    return None
+
+
 def _groups(pores: Array, diameter: float) -> Array:
     """A map that numbers the groups. Each lumen is grown by half a wall, so that those which share one touch."""
     reach = max(_WALL_SHARE * diameter, _LEAST_WALL) / 2
     from_pores = cv2.distanceTransform((pores == 0).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
     return cv2.connectedComponents((from_pores <= reach).view(np.uint8))[1]
+
+
+def _local_grain(grey: Array) -> Array:
+    """How much the grey level varies round each pixel."""
+    return np.sqrt(cv2.blur((grey - cv2.blur(grey, (5, 5))) ** 2, (7, 7)).clip(0))
+
+
+def _are_pores(found: Segmentation) -> bool:
+    sure_areas = pore_areas(found.sure * found.pores)
+    if sure_areas.sum() < _LEAST_SURE_SHARE * np.count_nonzero(found.pores):
+        return False
+    marked, wood = (
+        cv2.resize(mask.astype(np.float32), (_GRID, _GRID), interpolation=cv2.INTER_AREA)
+        for mask in (found.pores > 0, found.wood)
+    )
+    spread = (marked[wood >= wood.max() / 2] > 1e-3).mean()
+    return bool(np.count_nonzero(sure_areas) >= _MANY_PORES or spread >= _LEAST_SPREAD)
+
+
+def _is_free_of_pores(found: Segmentation) -> bool:
+    return bool((found.logits[found.wood] > _POSSIBLE).mean() <= _MOST_POSSIBLE_SHARE)

@@ -19,22 +19,7 @@ _FINER = 4
 
 
 def draw_pores(picture: Picture, measurement: PoreMeasurement) -> Picture:
-    """A copy of a photo with its solitary pores outlined in blue, and the pores in multiples in yellow.
-
-    Args:
-        picture: The photo that was measured, as an array in RGB order.
-        measurement: What `measure_pores` returned for it.
-
-    Example:
-        >>> import numpy as np
-        >>> import woodlens
-        >>> y, x = np.mgrid[:250, :250] % 50 - 25
-        >>> photo = np.random.default_rng(0).integers(140, 180, (250, 250, 3), np.uint8)
-        >>> photo[np.hypot(x, y) < 10] //= 5
-        >>> overlay = draw_pores(photo, woodlens.measure_pores(photo))
-        >>> overlay.shape, np.array_equal(overlay, photo)
-        ((250, 250, 3), False)
-    """
+    """A copy of a photo with its solitary pores outlined in blue, and the pores in multiples in yellow."""
     drawn = picture.copy()
     step = np.array(picture.shape[1::-1]) / measurement.mask.shape[::-1]
     thickness = max(round(step[0] * 0.5), 1)

@@ -10,8 +10,7 @@ from woodlens.core import Array
 from woodlens.ml import softmax
 from woodlens.species.features.base import Feature
 from woodlens.species.features.pores import PoreStatistics, is_porous
-from woodlens.species.gallery import Gallery
-from woodlens.species.predictor import Evidence, Extracted, ModalityOutput, Prediction, Predictor
+from woodlens.species.predictor import Evidence, Extracted, Gallery, ModalityOutput, Prediction, Predictor
 
 PORES = PoreStatistics.kind
 # No single modality may rule out a class that all the others favour.

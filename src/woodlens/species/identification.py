@@ -1,17 +1,25 @@
-"""Identifying photos and spectra one by one, or a specimen's together."""
+"""Identifying photos and spectra, one by one or a specimen's together, and checking a declared species."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from difflib import get_close_matches
 from itertools import chain, islice
 
-from woodlens.core import Identification, InputError, Sample, ScaleLike, ordered_map, parse_scale
-from woodlens.io import USUAL_COLUMNS, Columns, PathLike, source_name
-from woodlens.species.declaration import check_declared
+from woodlens.core import Declaration, Identification, InputError, Sample, ScaleLike, Verdict, ordered_map, parse_scale
+from woodlens.io import USUAL_COLUMNS, Columns, PathLike, name_key, source_name
+from woodlens.species.fusion import Fusion
 from woodlens.species.identifier import Identifier
 from woodlens.species.predictor import Evidence
 from woodlens.species.queries import By, Query, Source, plan_queries
 
 TOP_CANDIDATES = 5
+
+# A verdict needs the declared species' probability to be at least CONSISTENT, or at most INCONSISTENT.
+CONSISTENT, INCONSISTENT = 0.9, 0.05
+# A modality conflicts with the answer when it favours another species this firmly, and by these odds.
+_FIRM, _CONFLICTING_ODDS = 0.5, 4
+# A taught name that is this similar to the declared one is suggested, in case of a typing mistake.
+_NEAR_SPELLING = 0.85
 
 
 def identify(
@@ -45,12 +53,10 @@ def identify(
         InputError: An input can't be used, and there is no `on_error`.
 
     >>> import numpy as np, woodlens
-    >>> rng = np.random.default_rng(0)
-    >>> def photo(grey):
-    ...     return rng.integers(grey, grey + 60, (48, 48, 3), dtype=np.uint8)
-    >>> samples = [woodlens.Sample(photo(grey), name) for name, grey in [("ash", 160), ("walnut", 40)] * 6]
+    >>> noise = np.random.default_rng(0).integers(0, 60, (6, 48, 48, 3), np.uint8)
+    >>> samples = [woodlens.Sample(n + grey, name) for n in noise for name, grey in [("ash", 160), ("walnut", 40)]]
     >>> model = woodlens.train_classifier(samples, method="first-order:linear", cache=False).model
-    >>> identify(photo(40), model)[0].candidates[0].label
+    >>> identify(noise[0] + 45, model)[0].candidates[0].label
     'walnut'
     """
     identifier = model if isinstance(model, Identifier) else Identifier.load(model)
@@ -95,7 +101,7 @@ def answer_queries(
                 query.source, usable, warnings, top=top if declared is None else len(identifier.classes)
             )
             if declared is not None:
-                check = check_declared(declared, answer, samples, identifier, scale_mm)
+                check = _check_declared(declared, answer, samples, identifier, scale_mm)
                 answer = answer.model_copy(update={"declared": check, "candidates": answer.candidates[:top]})
             yield answer, samples
 
@@ -114,3 +120,60 @@ def _examine(
             replace(sample, spectra=()) if of_spectrum else replace(sample, photo=None), identifier
         )
         return [error, *errors], result
+
+
+def _check_declared(
+    declared: str, answer: Identification, samples: Sequence[Sample], model: Identifier, scale_mm: float | None
+) -> Declaration:
+    """Any doubt gives "cannot tell". `answer` must have every class among its candidates."""
+    match = next((each for each in answer.candidates if _spelling(each.label) == _spelling(declared)), None)
+    if match is None:
+        names = {_spelling(label): label for label in model.classes}
+        near = get_close_matches(_spelling(declared), names, n=1, cutoff=_NEAR_SPELLING)
+        reason = "the model was not taught this species" + (f" (it knows {names[near[0]]})" if near else "")
+        return Declaration(species=declared, verdict="cannot tell", probability=None, reasons=[reason])
+    best = answer.candidates[0]
+    reasons = [*_doubts(answer), *_magnification_doubts(samples, model, best.label, scale_mm)]
+    if any(row["label"] == match.label and not row["photos"] for row in model.scores.get("classes", [])):
+        reasons.append("the model was taught one specimen of this species, so its error there was never measured")
+    if isinstance(model.predictor, Fusion):
+        kinds = {each.kind for each in answer.evidence}
+        used = [each for each in model.predictor.modalities if each.kind in kinds]
+        if not any(each.has_class[model.classes.index(match.label)] for each in used):
+            reasons.append(f"the model was taught no {' or '.join(each.kind for each in used)} of this species")
+    verdict: Verdict = "cannot tell"
+    if not reasons and match.probability >= CONSISTENT:
+        verdict, reasons = "consistent", [f"of the {len(model.classes)} species taught, it is most like {match.label}"]
+    elif not reasons and match.probability <= INCONSISTENT and match is not best:
+        verdict, reasons = "inconsistent", [f"it is more like {best.label} ({best.probability:.1%})"]
+    elif not reasons:
+        reasons = [f"its probability is between {INCONSISTENT:.0%} and {CONSISTENT:.0%}, which decides nothing"]
+    return Declaration(species=match.label, verdict=verdict, probability=match.probability, reasons=reasons)
+
+
+def _doubts(answer: Identification) -> list[str]:
+    doubts = list(answer.warnings)
+    if answer.label is None:
+        doubts.append("it is unlike anything that the model was taught")
+    elif strange := [each.kind for each in answer.evidence if not each.familiar]:
+        doubts.append(f"by its {' and '.join(strange)}, it is unlike anything taught")
+    if any(each.probability >= max(_FIRM, _CONFLICTING_ODDS * each.support) for each in answer.evidence):
+        doubts.append(
+            "the evidence conflicts: " + ", ".join(f"{each.kind} says {each.label}" for each in answer.evidence)
+        )
+    return doubts
+
+
+def _magnification_doubts(
+    samples: Sequence[Sample], model: Identifier, label: str, scale_mm: float | None
+) -> list[str]:
+    if model.magnification is None or "photo" not in model.inputs:
+        return []
+    photos = (sample.photo for sample in samples if sample.photo is not None)
+    doubts = (model.magnification.doubt(photo, model.classes.index(label), scale_mm) for photo in photos)
+    return [f"a photo seems to be at another magnification: {doubt}" for doubt in dict.fromkeys(doubts) if doubt]
+
+
+def _spelling(name: str) -> str:
+    """Folders are often named with underscores where a document has spaces."""
+    return name_key(name.replace("_", " "))

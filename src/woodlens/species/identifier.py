@@ -19,11 +19,10 @@ from woodlens.core import (
 )
 from woodlens.io import Manifest, ModelFile, PathLike, load_model, save_model, source_name
 from woodlens.ml import softmax
-from woodlens.species.features.store import picture_reader
+from woodlens.species.features.base import picture_reader
 from woodlens.species.fusion import FusedGallery, Fusion, mean_outputs
-from woodlens.species.gallery import Gallery
 from woodlens.species.photo_checks import Magnification, photo_warnings
-from woodlens.species.predictor import Evidence, Extracted, Predictor
+from woodlens.species.predictor import Evidence, Extracted, Gallery, Predictor
 from woodlens.species.storage import pack, unpack
 
 # These names are part of the file format.
@@ -59,16 +58,6 @@ class Identifier:
         magnification: The magnification of the training photos. None for a model of spectra alone.
         training: How it was trained: the number of samples, the seed and the settings.
         scores: Its cross-validated figures, such as `accuracy` and `kappa`.
-
-    >>> import tempfile, woodlens
-    >>> rng = np.random.default_rng(0)
-    >>> def photo(grey):
-    ...     return rng.integers(grey, grey + 60, (48, 48, 3), dtype=np.uint8)
-    >>> samples = [woodlens.Sample(photo(grey), name) for name, grey in [("ash", 160), ("walnut", 40)] * 6]
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     _ = woodlens.train_classifier(samples, f"{folder}/my.woodlens", method="first-order:linear", cache=False)
-    ...     Identifier.load(f"{folder}/my.woodlens").classes
-    ('ash', 'walnut')
     """
 
     method: str

@@ -8,13 +8,11 @@ import numpy as np
 from woodlens.core import Array
 from woodlens.io import ModelFile
 from woodlens.ml import Activation, Affine, FuzzyRules, Graph, Kernel, Neighbours, Standardise, Trees
-from woodlens.species.features.base import Feature
-from woodlens.species.features.cloud import Ball, Cloud
-from woodlens.species.features.table import FEATURES
+from woodlens.species.features import FEATURES
+from woodlens.species.features.base import Ball, Cloud, Feature
 from woodlens.species.fusion import FusedGallery, Fusion, Modality, Vote, WeightedSum
-from woodlens.species.gallery import Gallery
 from woodlens.species.photo_checks import Magnification
-from woodlens.species.predictor import Predictor
+from woodlens.species.predictor import Gallery, Predictor
 
 # The keys are part of the file format and must never change. The classes may be renamed freely.
 STORED_PARTS: dict[str, type] = {

@@ -6,7 +6,7 @@ from hypothesis import given, strategies as st
 from woodlens.core.errors import InputError
 from woodlens.core.spectrum import Spectrum
 from woodlens.io.spectra import read_spectra
-from woodlens.io.spectra.wide import write_wide
+from woodlens.io.spectra.text import write_wide
 
 X = [980.5, 990.5, 1000.5, 1010.5, 1020.5, 1030.5]
 Y = [133.333, 0.25, -1.5, 2433.125, 5.0, 6.125]

@@ -13,9 +13,9 @@ from woodlens.species.features.base import Feature
 from woodlens.species.predictor import Predictor
 from woodlens.species.training.cross_validation import UNKNOWN_SHARE, cross_validate, least_familiarity
 from woodlens.species.training.data_set import ClassifierOptions, read_data_set
-from woodlens.species.training.learners import LEARNERS, REDUCTIONS
-from woodlens.species.training.learners.standard import ridge
+from woodlens.species.training.learners import LEARNERS, ridge
 from woodlens.species.training.recipe import fit_features
+from woodlens.species.training.reductions import REDUCTIONS
 
 SAMPLES = [
     Sample(bark(kind, seed), kind, f"{kind} {seed // 3}", f"{kind}/{seed}") for kind in KINDS for seed in range(9)
@@ -114,7 +114,7 @@ def test_a_wrong_method_or_setting_is_refused(options, cause):
 def test_evaluate_goes_by_name_and_sets_seen_photos_and_untaught_classes_apart():
     model = woodlens.train_classifier(SAMPLES[:18], method="glcm:linear").model
     new = [Sample(bark(kind, seed), kind.upper()) for kind in KINDS for seed in range(50, 55)]
-    (record,) = woodlens.evaluate([*new, SAMPLES[0]], model).records()
+    (record,) = woodlens.evaluate([*new, SAMPLES[0]], model, seed=1).records()
     assert (record["photos"], record["strangers"], record["seen_in_training"], record["accuracy"]) == (10, 5, 1, 1)
     assert (record["familiarity_auc"], record["unknown_of_strangers"]) == (1, 1)
     assert "these very photos" in woodlens.evaluate(SAMPLES[:18], model).records()[0]["notes"][0]

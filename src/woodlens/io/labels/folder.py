@@ -12,9 +12,8 @@ from woodlens.io.files import PathLike, distinct, is_clutter, short_names
 from woodlens.io.images import read_layout, read_picture, write_picture
 from woodlens.io.labels import class_masks, coco, labelme, voc, yolo
 from woodlens.io.labels.classes import printable, usual_names
-from woodlens.io.labels.groups import implied_boards, listed_boards, listed_splits
 from woodlens.io.labels.shapes import LabelEntry, PlacedLabels, RawLabels, place_labels
-from woodlens.io.labels.tree import FileTree, split_of
+from woodlens.io.labels.tree import FileTree, implied_boards, listed_boards, listed_splits, split_of
 from woodlens.io.tables import csv_writer
 
 
@@ -121,22 +120,7 @@ def refuse_used_folder(folder: Path, data: Path) -> None:
 
 
 def write_labels(labels: LabelSet, out: PathLike, label_format: str) -> None:
-    """Copy the pictures to `images` in a new folder, with their labels and a table of their boards.
-
-    >>> import tempfile
-    >>> from PIL import Image
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     Image.new("RGB", (200, 100)).save(file := Path(folder, "17.jpg"))
-    ...     picture = LabelledPicture(file, "17.jpg", (200, 100), [Region.from_box("resin", 10, 20, 50, 60)])
-    ...     write_labels(LabelSet(file, "coco", [picture]), Path(folder, "copy"), "yolo")
-    ...     sorted(path.name for path in Path(folder, "copy").iterdir())
-    ['classes.txt', 'data.yaml', 'images', 'labels']
-
-    Args:
-        labels: The data set, as `read_labels` returns it.
-        out: A folder that is new or empty.
-        label_format: `coco`, `labelme`, `voc`, `yolo` or `masks`.
-    """
+    """Copy the pictures to `images` in a new folder, with their labels and a table of their boards."""
     writer, folder = _format(label_format), Path(out)
     refuse_used_folder(folder, labels.source)
     # Label files go by their pictures' stems, so no two may share one.

@@ -8,8 +8,8 @@ import numpy as np
 
 from woodlens.core import UNKNOWN_UNIT, InputError, Spectrum
 from woodlens.io.files import PathLike, describe_os_error
-from woodlens.io.spectra import binary, jcamp, text, wide
-from woodlens.io.spectra.units import likely_x_unit
+from woodlens.io.spectra import binary, jcamp, text
+from woodlens.io.spectra.cells import likely_x_unit
 from woodlens.io.tables import TABLE_SUFFIXES, read_grids
 
 # The files that are taken from a folder. OPUS and ASD use a number as the suffix.
@@ -66,7 +66,7 @@ def read_readings(path: PathLike) -> list[Spectrum]:
 
 def read_wide_table(path: Path) -> list[Spectrum]:
     """The rows of a table that has wavelengths as headings; none for any other table."""
-    spectra = next(filter(None, (wide.read_wide(path, grid) for grid in read_grids(path))), [])
+    spectra = next(filter(None, (text.read_wide(path, grid) for grid in read_grids(path))), [])
     return [_finished(spectrum, path) for spectrum in spectra]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from woodlens.core import UNKNOWN_UNIT, Array, InputError, Spectrum
 from woodlens.io.files import read_text
-from woodlens.io.spectra.units import known_or, x_unit_in, y_unit_in
+from woodlens.io.spectra.cells import known_or, x_unit_in, y_unit_in
 
 MARK = b"##TITLE"
 _MOST_POINTS = 10_000_000

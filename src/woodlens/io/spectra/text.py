@@ -1,7 +1,7 @@
-"""Spectra in text files and spreadsheets.
+"""Spectra in text files and spreadsheets, in two layouts.
 
-This module reads the layout with one spectrum in each column: two-column files, and the text exports of Ocean Optics
-and Avantes. `wide` reads the layout with one spectrum in each row.
+Two-column files, and the text exports of Ocean Optics and Avantes, have one spectrum in each column. A wide table has
+one spectrum in each row, and wavelengths as headings. woodlens writes wide tables too.
 """
 
 import re
@@ -14,11 +14,18 @@ from pathlib import Path
 import numpy as np
 
 from woodlens.core import NM, Array, InputError, Spectrum
-from woodlens.io.files import read_text
-from woodlens.io.spectra.numbers import decimal_mark, is_number, to_numbers
-from woodlens.io.spectra.units import AXIS_HEADING, known_or, x_unit_in, x_unit_in_title, y_unit_in
-from woodlens.io.spectra.wide import read_wide
-from woodlens.io.tables import SPREADSHEET_SUFFIXES, TABLE_SUFFIXES, Cell, read_grids
+from woodlens.io.files import PathLike, read_text
+from woodlens.io.spectra.cells import (
+    AXIS_HEADING,
+    decimal_mark,
+    is_number,
+    known_or,
+    to_numbers,
+    x_unit_in,
+    x_unit_in_title,
+    y_unit_in,
+)
+from woodlens.io.tables import SPREADSHEET_SUFFIXES, TABLE_SUFFIXES, Cell, Row, csv_writer, read_grids
 
 _LEAST_ROWS, _MOST_HEADER_ROWS, _VOTING_ROWS = 3, 50, 50
 # Beside a result, instruments save the readings that it was worked out from. Labs add its standard deviation.
@@ -27,6 +34,16 @@ _RAW_SAMPLE = re.compile(r"(sample|scope)\b(?![ _-]*\d)", re.IGNORECASE)
 _SPREAD = re.compile(r"(sd|std|stdev|sem?|error|variance)\b", re.IGNORECASE)
 _JAZ_HEADINGS = ["d", "r", "s", "p"]
 _OCEAN_OPTICS_MARK = ">>>>>"
+
+_LEAST_BANDS = 5
+_MOST_TITLE_ROWS = 30
+# This matches headings such as 350, 350.5, X350, nm_350, "350 nm", "4000 (cm-1)".
+_BAND = re.compile(
+    r"([^\W\d]{1,12}[ ._]?)?(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)[ _]?[(\[]?(nm|[uµμ]m|cm-1|1/cm)?[)\]]?", re.I
+)
+_SIGNED = re.compile(r"-?\d+([.,]\d+)?(e[+-]?\d+)?", re.I)
+_GROUPING = re.compile(r"(?<=^\d)[.,\s'](?=\d{3}(\D|$))")
+_X_UNIT, _Y_UNIT = "x_unit", "y_unit"
 
 
 class NoSpectrumError(InputError):
@@ -55,6 +72,34 @@ def read(path: Path) -> list[Spectrum]:
         "no spectrum found: it needs a column of wavelengths beside the values, or wavelengths as headings, "
         "or to be JCAMP-DX, SPC, OPUS or ASD",
     )
+
+
+def read_wide(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
+    """The grid's spectra, or none if no row of it is such a header."""
+    for index, header in enumerate(grid[:_MOST_TITLE_ROWS]):
+        # "1,000" is a thousand only where the headings make no axis otherwise.
+        if bands := _bands(header) or _bands([_GROUPING.sub("", str(cell)) for cell in header]):
+            return _read_rows(path, grid, index, bands)
+        if len(header) > 1 and all(map(is_number, header)):
+            break
+    return []
+
+
+def write_wide(path: PathLike, spectra: Sequence[Spectrum]) -> None:
+    """Write a CSV table that `read_spectra` reads back. Spectra on other axes leave each other's cells empty."""
+    # The table has no way to mark dark and white readings, which would come back as a specimen's.
+    spectra = [spectrum for spectrum in spectra if not spectrum.is_reference] or spectra
+    axis = np.unique(np.concatenate([spectrum.x for spectrum in spectra]))
+    own = ("source", _X_UNIT, _Y_UNIT)
+    details = list(dict.fromkeys(heading for spectrum in spectra for heading in spectrum.details if heading not in own))
+    with csv_writer(path, [*own, *details, *axis.tolist()]) as write_row:
+        for spectrum in spectra:
+            values = np.full(len(axis), "", object)
+            values[np.searchsorted(axis, spectrum.x)] = spectrum.y / 100 if spectrum.is_faint_percent else spectrum.y
+            cells = [spectrum.details.get(heading, "") for heading in details]
+            write_row(
+                [spectrum.details.get("source", spectrum.source), spectrum.x_unit, spectrum.y_unit, *cells, *values]
+            )
 
 
 def _grids(path: Path) -> Iterator[list[list[Cell]]]:
@@ -181,3 +226,69 @@ def _units_in_preamble(path: Path, lines: list[str], x: Array) -> tuple[str, str
         # OOIBase32 names the quantity only in the file's suffix.
         return known_or(x_unit, NM), known_or(y_unit, y_unit_in(path.suffix))
     return x_unit, y_unit
+
+
+def _bands(header: list[Cell]) -> dict[int, float]:
+    """The wavelength of each column that has one, if together they make an axis."""
+    kinds: dict[str, dict[int, float]] = {}
+    for column, cell in enumerate(header):
+        if _X_UNIT in header[:3] and _SIGNED.fullmatch(str(cell)):
+            kinds.setdefault("", {})[column] = float(str(cell).replace(",", "."))
+        elif match := _BAND.fullmatch(str(cell)):
+            kinds.setdefault(match[1] or "", {})[column] = float(match[2].replace(",", "."))
+    bands = max(kinds.values(), key=len, default={})
+    if _X_UNIT in header[:3]:
+        return bands
+    x = np.array(list(bands.values()))
+    # Headings that count up from 1 number the specimens of a table with a spectrum a column.
+    if len(x) < _LEAST_BANDS or x.min() < x.max() / 100 or (x[0] <= 1 and (np.diff(x) == 1).all()):
+        return {}
+    steps = np.diff(x)
+    return bands if abs(steps).sum() <= 1.1 * np.ptp(x) and abs(steps).max() < 0.8 * np.ptp(x) else {}
+
+
+def _runs_down(header: list[Cell], first_column: list[Cell], bands: dict[int, float]) -> bool:
+    """Whether the wavelengths are in the first column, so that headings like "S101" name specimens."""
+    if not first_column or not all(map(is_number, first_column[:3])) or 0 in bands:
+        return False
+    are_names = not re.match(r"x|nm|wl|wave|\d", str(header[min(bands)]), re.IGNORECASE)
+    if AXIS_HEADING.search(str(header[0])):
+        return are_names or len(first_column) >= len(bands)
+    return header[0] == "" and are_names and str(first_column[0]) not in ("0", "1", "0.0", "1.0")
+
+
+def _read_rows(path: Path, grid: list[list[Cell]], header_index: int, bands: dict[int, float]) -> list[Spectrum]:
+    header = grid[header_index]
+    rows = [(number, row) for number, row in enumerate(grid[header_index + 1 :], header_index + 2) if row != header]
+    measured = slice(min(bands), max(bands) + 1)
+    rows = [(number, row) for number, row in rows if any(cell != "" for cell in row[measured])]
+    rows = [(number, row) for number, row in rows if str(row[0]).casefold() not in ("total", "sum")]
+    if _runs_down(header, [row[0] for _, row in rows], bands):
+        return []
+    mark = decimal_mark(cell for _, row in rows[:5] for cell in row[measured])
+    # R leaves the heading of its row names out.
+    if rows and all(len(row) == len(header) + 1 and row[-1] != "" for _, row in rows):
+        header, bands = ["", *header], {column + 1: x for column, x in bands.items()}
+    stated = " ".join([*(str(cell) for row in grid[:header_index] for cell in row), str(header[min(bands)])])
+    x = np.array(list(bands.values()))
+    stated_x = known_or(x_unit_in(str(header[min(bands)])), x_unit_in_title(stated, x))
+    described = [column for column, heading in enumerate(header) if column not in bands and heading != ""]
+    y_stated, last_band, spectra = y_unit_in(stated), max(bands), []
+    for number, row in rows:
+        source = f"{path}, row {number}"
+        if len(row) <= last_band or any(cell != "" for cell in row[len(header) :]):
+            raise InputError(source, f"it has {len(row)} cells and the header {len(header)}: check its separators")
+        others = Row(number, {str(header[column]): row[column] for column in described if column < len(row)})
+        details = {heading: others.text(heading) for heading in others.cells}
+        x_unit, y_unit = details.pop(_X_UNIT, ""), details.pop(_Y_UNIT, "")
+        x_unit = known_or(x_unit_in(x_unit), x_unit or stated_x)
+        y_unit = known_or(y_unit_in(y_unit), y_unit or y_stated)
+        y = _row_values(source, [row[column] for column in bands], x, mark)
+        spectra.append(Spectrum(source, x, y, x_unit, y_unit, details=details, row=number))
+    return spectra
+
+
+def _row_values(source: str, cells: Sequence[Cell], x: Array, mark: str) -> Array:
+    return to_numbers(
+        cells, mark, lambda at, cause: InputError(source, f'the value at {x[at]:g} is "{cells[at]}", which {cause}')
+    )

@@ -1,5 +1,9 @@
-"""Fitting a pore network to masked photos and drawn end grain: the examples, their augmentation and the loss."""
+"""The networks that mark pores, and fitting them to masked photos and drawn end grain.
 
+Each network maps batch x rows x columns x 3 to the logits `PORE` and `CORE`.
+"""
+
+import itertools
 import math
 import tempfile
 from collections.abc import Sequence
@@ -8,6 +12,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+import timm
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -28,8 +33,7 @@ from woodlens.pores.model import (
 )
 from woodlens.pores.segment import typical_diameter
 from woodlens.pores.training.drawing import SIDE, draw_end_grain
-from woodlens.pores.training.methods import FittedPoreModel, PoreTrainingRun
-from woodlens.pores.training.networks import PoreNet, SegNet
+from woodlens.pores.training.workflow import FittedPoreModel, PoreTrainingRun
 
 # Each photo is also used smaller and larger, because the resolution that it is measured at is only estimated.
 _ZOOMS = (0.7, 1.0, 1.4)
@@ -40,11 +44,90 @@ _CROP_SIDE, _BATCH_SIZE = 128, 8
 # A core is the part of a pore that is deeper than this share of its deepest point.
 _CORE_DEPTH = 0.4
 
+VGG16 = "vgg16.tv_in1k"
+# Each of VGG-16's five stages: its width and its number of convolutions.
+_VGG_STAGES = ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3))
+# Pores cover a small share of a picture. A network that starts with this bias need not learn that first.
+_FIRST_LOGIT = -2.5
+
 
 class PoreExample(NamedTuple):
     picture: Picture
     # uint8. 0 is wood, 1 a pore's rim, and from 2 up its core. A smaller pore's core has a higher value.
     targets: Array
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int, depth: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(*(_convolution(width, width) for _ in range(depth)))
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps + self.layers(maps)
+
+
+class PoreNet(nn.Module):
+    """A small U-Net that works at half resolution and below, and unfolds each last cell into 2 x 2 pixels."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        widths = (16, 48, 64, 96)
+        self.down = nn.ModuleList([
+            _convolution(3, 16, 4, 2),
+            nn.Sequential(_convolution(16, 48, 4, 2), _Residual(48, 1)),
+            nn.Sequential(_convolution(48, 64, 3, 2), _Residual(64, 2)),
+            nn.Sequential(_convolution(64, 96, 3, 2), _Residual(96, 2), _Residual(96, 1)),
+        ])  # fmt: skip
+        self.narrow = nn.ModuleList(_convolution(wide, thin, 1) for thin, wide in itertools.pairwise(widths[1:]))
+        self.up = nn.ModuleList(_Residual(width, 1) for width in widths[1:-1])
+        self.unfold = nn.ConvTranspose2d(48, 16, 2, 2)
+        self.fine = _convolution(16, 16)
+        self.head = nn.Conv2d(16, 2 * 4, 3, padding=1)
+        self.head.bias = nn.Parameter(torch.full((2 * 4,), _FIRST_LOGIT))
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        levels = [pictures.permute(0, 3, 1, 2)]
+        for stage in self.down:
+            levels.append(stage(levels[-1]))
+        maps = levels.pop()
+        for narrow, up in zip(reversed(self.narrow), reversed(self.up), strict=True):
+            maps = up(levels.pop() + functional.interpolate(narrow(maps), scale_factor=2.0))
+        maps = self.fine(levels.pop() + self.unfold(maps))
+        return functional.pixel_shuffle(self.head(maps), 2).permute(0, 2, 3, 1)
+
+
+class SegNet(nn.Module):
+    """VGG-16's 13 convolutions and their mirror image, which unpools by the stored indices.
+
+    `narrowing` divides every width. One logit stands for the softmax over pore and background.
+    """
+
+    def __init__(self, narrowing: int = 1) -> None:
+        super().__init__()
+        self.encoder, self.decoder = nn.ModuleList(), nn.ModuleList()
+        before = 3
+        for full_width, depth in _VGG_STAGES:
+            width = full_width // narrowing
+            down = [_convolution(width if index else before, width) for index in range(depth)]
+            last = _convolution(width, before) if self.encoder else nn.Conv2d(width, 1, 3, padding=1)
+            self.encoder.append(nn.Sequential(*down))
+            self.decoder.insert(0, nn.Sequential(*(_convolution(width, width) for _ in range(depth - 1)), last))
+            before = width
+
+    def start_from_imagenet(self) -> None:
+        """Copy VGG-16's filters into a network of full width."""
+        filters = (part for part in timm.create_model(VGG16, pretrained=True).modules() if isinstance(part, nn.Conv2d))
+        for own in (part for part in self.encoder.modules() if isinstance(part, nn.Conv2d)):
+            own.weight = next(filters).weight
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        maps, choices = pictures.permute(0, 3, 1, 2), []
+        for stage in self.encoder:
+            maps, chosen = pool(stage(maps))
+            choices.append(chosen)
+        for stage in self.decoder:
+            maps = stage(functional.interpolate(maps, scale_factor=2.0) * choices.pop())
+        return maps.permute(0, 2, 3, 1)
 
 
 def fit_pore_net(run: PoreTrainingRun, *, from_scratch: bool) -> FittedPoreModel:
@@ -86,6 +169,12 @@ def make_example(picture: Picture, pores: Array) -> PoreExample:
     # Mirroring fills out a picture that is smaller than a crop.
     short = [(0, max(_CROP_SIDE - size, 0)) for size in pores.shape]
     return PoreExample(np.pad(picture, [*short, (0, 0)], "symmetric"), np.pad(targets, short, "symmetric"))
+
+
+def pool(maps: Tensor) -> tuple[Tensor, Tensor]:
+    """2 x 2 maxima, and a mask of where each came from. torch's own unpooling cannot be exported to ONNX."""
+    pooled = functional.max_pool2d(maps, 2)
+    return pooled, (maps == functional.interpolate(pooled, scale_factor=2.0)).to(maps.dtype)
 
 
 def _train(network: nn.Module, run: PoreTrainingRun, *, rate: float) -> tuple[bytes, int]:
@@ -163,3 +252,8 @@ def _loss(outputs: Tensor, targets: Tensor) -> Tensor:
         weights = (targets / 2).clamp(min=1)
         loss += 2 * functional.binary_cross_entropy_with_logits(logits[..., CORE], (targets > 1).float(), weights)
     return loss
+
+
+def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))

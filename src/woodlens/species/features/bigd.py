@@ -10,8 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from woodlens.core import Array, Picture
-from woodlens.species.features.base import Feature
-from woodlens.species.features.cloud import Cloud
+from woodlens.species.features.base import Cloud, Feature
 
 WINDOW = 19
 BLOCK_SIZES = (1, 2, 3, 4)

@@ -10,8 +10,7 @@ import numpy as np
 
 from woodlens.core import Array, Picture, resize
 from woodlens.ml import open_session
-from woodlens.species.features.base import Feature, central_square
-from woodlens.species.features.cloud import Ball
+from woodlens.species.features.base import Ball, Feature, central_square
 
 # The share of the central square's side that is kept, whether it is mirrored, and its quarter turns.
 # The first is what a photo is identified by. The others show the learner that scale and direction don't matter.

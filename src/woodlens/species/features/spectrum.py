@@ -9,7 +9,7 @@ import numpy as np
 
 from woodlens.core import UNKNOWN_UNIT, Array, Input, InputError, Sample, Spectrum
 from woodlens.species.features.base import Feature, PictureAt
-from woodlens.species.features.spectrum_preprocessing import Grid, smoothed_derivative, standard_normal_variate
+from woodlens.species.spectrum_preprocessing import Grid, smoothed_derivative, standard_normal_variate
 
 # Absorbance and reflectance of one wood correlate at about -0.95.
 _MIRRORED = -0.7

@@ -1,5 +1,10 @@
-from .classifiers import ByInput as ByInput, cross_layer_cnn as cross_layer_cnn, percentile_mlp as percentile_mlp
 from .data_set import ClassifierOptions as ClassifierOptions, Data as Data
-from .fusion import PAPER_SPECTRUM as PAPER_SPECTRUM, Fuse as Fuse
-from .recipe import FAST_BACKBONE as FAST_BACKBONE, Recipe as Recipe, composed_method as composed_method
+from .fusion import PAPER_SPECTRUM as PAPER_SPECTRUM, ByInput as ByInput, Fuse as Fuse
+from .recipe import (
+    FAST_BACKBONE as FAST_BACKBONE,
+    Recipe as Recipe,
+    composed_method as composed_method,
+    cross_layer_cnn as cross_layer_cnn,
+    percentile_mlp as percentile_mlp,
+)
 from .workflow import ClassifierTraining as ClassifierTraining, compare as compare, evaluate as evaluate, train as train

@@ -10,10 +10,9 @@ import numpy as np
 
 from woodlens.core import Array, Sample, UsageError
 from woodlens.ml import Method, Settings, call_with, fit_temperature, grouped_folds, softmax
-from woodlens.species.features.store import picture_reader
+from woodlens.species.features.base import picture_reader
 from woodlens.species.fusion import FusedGallery, Fusion, WeightedSum
-from woodlens.species.gallery import Gallery
-from woodlens.species.predictor import Extracted, Predictor
+from woodlens.species.predictor import Extracted, Gallery, Predictor
 from woodlens.species.training.data_set import ClassifierOptions, DataSet, TrainingSet
 from woodlens.species.training.outcomes import Answers, Outcomes
 

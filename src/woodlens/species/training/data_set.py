@@ -1,13 +1,16 @@
-"""Reads a classifier's data set: which samples can be used, and which must stay together in a split."""
+"""A classifier's data set: which samples can be used, which must stay together in a split, and their features."""
 
+import io
 import os
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from woodlens.core import Array, InputError, Log, Sample, UsageError, noun
+from woodlens.core import Array, InputError, Log, Progress, Sample, UsageError, map_with_progress, no_progress, noun
 from woodlens.io import (
     USUAL_COLUMNS,
     Columns,
@@ -19,9 +22,8 @@ from woodlens.io import (
     read_samples,
 )
 from woodlens.ml import FOLDS, Cache, Link, RunOptions, equal_links, groups_per_class, joined
-from woodlens.species.features.base import Feature
-from woodlens.species.features.spectrum_preprocessing import Grid, common_grid
-from woodlens.species.features.store import FeatureStore, picture_reader
+from woodlens.species.features.base import Feature, picture_reader
+from woodlens.species.spectrum_preprocessing import Grid, common_grid
 from woodlens.species.training import duplicates
 
 Data = PathLike | Sequence[Sample]
@@ -30,6 +32,51 @@ _MAY_FLATTER = (
     "The figures may still flatter, since other {} of one tree or specimen can fall on both sides: "
     "name each one's in a group column, or give each tree a subfolder."
 )
+
+
+class FeatureStore:
+    """Extracts each sample's features once, however many folds, methods and runs ask for them."""
+
+    def __init__(self, disk: Cache, progress: Progress = no_progress) -> None:
+        self.disk = disk
+        self.progress = progress
+        # Time spent in `extracted` so far.
+        self.seconds = 0.0
+        self._memory: dict[str, Array] = {}
+
+    def extracted(self, features: Sequence[Feature], samples: Sequence[Sample]) -> list[list[Any]]:
+        """For each sample, what each feature extracts from it: an array, or None where it lacks that input."""
+        started = time.perf_counter()
+        missing = [
+            sample
+            for sample in samples
+            if any(_is_kept(each, sample) and _key(each, sample) not in self._memory for each in features)
+        ]
+        if missing:
+            map_with_progress(partial(self._of_sample, features), missing, self.progress, "Extracting features")
+        self.seconds += time.perf_counter() - started
+        return [self._of_sample(features, sample) for sample in samples]
+
+    def remembered(self, key: str, compute: Callable[[], Array]) -> Array:
+        """The array of this key from memory or from the disk. If neither has it, it is computed and kept."""
+        if key in self._memory:
+            return self._memory[key]
+        if stored := self.disk.get(key):
+            return self._memory.setdefault(key, np.load(io.BytesIO(stored)))
+        np.save(file := io.BytesIO(), array := compute(), allow_pickle=False)
+        self.disk.put(key, file.getvalue())
+        return self._memory.setdefault(key, array)
+
+    def _of_sample(self, features: Sequence[Feature], sample: Sample) -> list[Array | None]:
+        picture = picture_reader(sample.photo)
+
+        def extract(feature: Feature) -> Any:
+            return feature.extract_from(sample, picture)
+
+        return [
+            self.remembered(_key(each, sample), partial(extract, each)) if _is_kept(each, sample) else extract(each)
+            for each in features
+        ]
 
 
 @dataclass(frozen=True)
@@ -79,9 +126,6 @@ class ClassifierOptions(RunOptions):
     columns: Columns = USUAL_COLUMNS
     cache: bool = True
 
-    def open_store(self) -> FeatureStore:
-        return FeatureStore(Cache.of_user() if self.cache else Cache(None), self.progress)
-
 
 def read_data_set(
     data: Data,
@@ -95,13 +139,15 @@ def read_data_set(
     To score a trained model, give its `features`: the spectra must then suit them. Without `features`, the data is
     for training, so the spectra must suit each other, and there must be enough classes and groups to cross-validate.
     """
-    store, log, to_split = options.open_store(), options.log, features is None
+    store = FeatureStore(Cache.of_user() if options.cache else Cache(None), options.progress)
+    log, to_split = options.log, features is None
     if isinstance(data, str | os.PathLike):
         source, found = str(data), read_samples(data, options.columns)
     else:
         source, found = "the samples", SampleSet(list(data))
     grid = _keep_usable(found, source, usable, features)
-    results = store.map(partial(_fingerprint, store), found.samples, f"Reading {noun(found.samples)}")
+    reading = f"Reading {noun(found.samples)}"
+    results = map_with_progress(partial(_fingerprint, store), found.samples, options.progress, reading)
     failures = found.failures + [result for result in results if isinstance(result, InputError)]
     for message in (*found.notes, *map(str, failures)):
         log(message)
@@ -251,3 +297,12 @@ def _check_spectra(sample: Sample, grid: Grid | None, features: Sequence[Feature
     for feature in features:
         if feature.reads == "spectrum":
             feature.extract_from(sample, picture_reader(None))
+
+
+def _is_kept(feature: Feature, sample: Sample) -> bool:
+    """Only features of photos are cached. A spectrum is quicker to resample than to read from the cache."""
+    return feature.reads == "photo" and sample.photo is not None
+
+
+def _key(feature: Feature, sample: Sample) -> str:
+    return f"{feature.cache_key}/{sample.digest[:32]}"

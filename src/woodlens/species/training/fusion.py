@@ -15,8 +15,7 @@ from woodlens.ml import Examples, Settings, Stage, call_with, fit_stages, fit_te
 from woodlens.species.features.base import Feature
 from woodlens.species.features.pores import is_porous
 from woodlens.species.fusion import PORES, Fusion, Modality, ModalityOutputs, Vote, WeightedSum
-from woodlens.species.gallery import Gallery
-from woodlens.species.predictor import ModalityOutput, Predictor, feature_rows
+from woodlens.species.predictor import Gallery, ModalityOutput, Predictor, feature_rows
 from woodlens.species.training.data_set import TrainingSet
 from woodlens.species.training.recipe import Recipe, pore_views
 
@@ -91,6 +90,27 @@ class Fuse:
                 raise UsageError("a vote needs evidence besides pores, since a softwood has none: add bigd or spectrum")
             return {kind: PAPER_SPECTRUM if kind == "spectrum" else Recipe((kind,), None, "svm") for kind in kinds}
         return {kind: Recipe((kind,), None, "linear" if kind in _WIDE_FEATURES else "svm") for kind in kinds}
+
+
+@dataclass(frozen=True)
+class ByInput:
+    """Chooses a recipe by what the data has: photos or spectra. If it has both, their features are fused."""
+
+    photos: Recipe
+    spectra: Recipe
+
+    def offered_settings(self) -> dict[str, inspect.Parameter]:
+        return self.photos.offered_settings() | self.spectra.offered_settings()
+
+    def can_use(self, sample: Sample, settings: Settings) -> bool:
+        return True
+
+    def __call__(self, training_set: TrainingSet, **settings: Any) -> Predictor | Fusion:
+        inputs = set().union(*(sample.inputs for sample in training_set.samples))
+        if len(inputs) > 1:
+            fuse = Fuse("+".join(self.photos.features + self.spectra.features))
+            return fuse(training_set, **{**self.photos.defaults, **self.spectra.defaults, **settings})
+        return (self.photos if "photo" in inputs else self.spectra)(training_set, **settings)
 
 
 @dataclass(frozen=True)

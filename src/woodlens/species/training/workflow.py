@@ -7,17 +7,22 @@ from importlib.metadata import version
 
 import numpy as np
 
-from woodlens.core import ScaleLike, UsageError, noun, parse_scale
+from woodlens.core import Array, ScaleLike, UsageError, map_with_progress, noun, parse_scale
 from woodlens.io import PathLike, listing, name_key, refuse_overwriting
 from woodlens.ml import Method, checked_settings
+from woodlens.species.features.base import picture_reader
 from woodlens.species.identifier import Identifier
-from woodlens.species.photo_checks import LEAST_SHARPNESS
+from woodlens.species.photo_checks import LEAST_SHARPNESS, PORE_SIDE, Magnification, pore_octave
 from woodlens.species.training.cross_validation import cross_validate, fit_classifier
-from woodlens.species.training.data_set import ClassifierOptions, Data, read_data_set
-from woodlens.species.training.magnification import fit_magnification
+from woodlens.species.training.data_set import ClassifierOptions, Data, DataSet, read_data_set
 from woodlens.species.training.outcomes import UNTAUGHT, Answers, Outcomes
 from woodlens.species.training.recipe import usable_by
 from woodlens.species.training.report import ClassifierReport
+
+# A class's coarseness may lie this many deviations from its mean, and at least this many octaves.
+_DEVIATIONS, _LEAST_OCTAVES = 3.0, 0.25
+# Pores are slow to find, so they are sought in few photos: first to see whether this is end grain at all.
+_PROBES, _MOST_PHOTOS, _MOST_A_CLASS = 4, 60, 3
 
 
 @dataclass(frozen=True)
@@ -28,15 +33,6 @@ class ClassifierTraining:
         model: The classifier, fitted to all the data.
         report: The figures of its cross-validation. `records()` gives them as dictionaries, and `write_page(path)`
             writes them as HTML.
-
-    >>> import woodlens
-    >>> rng = np.random.default_rng(0)
-    >>> def photo(grey):
-    ...     return rng.integers(grey, grey + 60, (48, 48, 3), dtype=np.uint8)
-    >>> samples = [woodlens.Sample(photo(grey), name) for name, grey in [("ash", 160), ("walnut", 40)] * 6]
-    >>> training = woodlens.train_classifier(samples, method="first-order:linear", cache=False)
-    >>> training.model, training.report.records()[0]["accuracy"]
-    (<Identifier: first-order:linear, 2 classes>, 1.0)
     """
 
     model: Identifier
@@ -65,7 +61,7 @@ def train(
         # Some wood is smooth. A photo is not blurred while it is nearly as sharp as those that were taught.
         least_sharpness=min(LEAST_SHARPNESS, 0.6 * median_sharpness),
         digests=tuple(sorted(digest for sample in data.samples for digest in sample.digests)),
-        magnification=fit_magnification(data, scale_mm),
+        magnification=_fit_magnification(data, scale_mm),
         training={
             "photos": len(data.samples),
             "seed": options.seed,
@@ -132,3 +128,42 @@ def compare(source: Data, methods: Sequence[Method], options: ClassifierOptions)
     validations = [cross_validate(method, data, options) for method in methods]
     outcomes = [validation.outcomes for validation in validations]
     return ClassifierReport(data.source, validations[0].basis, outcomes, data.notes, data.failures)
+
+
+def _fit_magnification(data: DataSet, scale_mm: float | None) -> Magnification | None:
+    """The magnification of the training photos, which later photos are checked against. None without photos."""
+    has_photo = np.array([sample.photo is not None for sample in data.samples])
+    if not has_photo.any():
+        return None
+    by_class = [np.flatnonzero(has_photo & (data.labels == label)) for label in range(len(data.classes))]
+    sides, coarseness = data.fingerprints["side"][has_photo], [data.fingerprints["coarseness"][own] for own in by_class]
+    variances = [own.var(ddof=1) for own in coarseness if len(own) > 1]
+    reach = max(_DEVIATIONS * np.sqrt(np.median(variances or [0])), _LEAST_OCTAVES)
+    limits = [
+        (min(own.min(), own.mean() - reach), max(own.max(), own.mean() + reach)) if len(own) else (np.nan, np.nan)
+        for own in coarseness
+    ]
+    return Magnification(
+        scale_mm, (int(sides.min()), int(sides.max())), np.array(limits), _pore_octaves(data, by_class)
+    )
+
+
+def _pore_octaves(data: DataSet, by_class: list[Array]) -> Array:
+    def measure(at: int) -> float:
+        sample = data.samples[at]
+
+        def compute() -> Array:
+            return np.array(pore_octave(picture_reader(sample.photo)(PORE_SIDE)))
+
+        return float(data.store.remembered(f"pore-octaves/{sample.digest}", compute))
+
+    firsts = [own[0] for own in by_class if len(own)]
+    probes = firsts[:: -(-len(firsts) // _PROBES)]
+    if 2 * sum(not np.isnan(measure(at)) for at in probes) < len(probes):
+        return np.full(len(by_class), np.nan)
+    each = int(np.clip(_MOST_PHOTOS // len(by_class), 1, _MOST_A_CLASS))
+    chosen = [own[:: -(-len(own) // each) or 1] for own in by_class]
+    every = np.concatenate(chosen).tolist()
+    measured = dict(zip(every, map_with_progress(measure, every, data.store.progress, "Measuring pores"), strict=True))
+    found = [[measured[at] for at in own if not np.isnan(measured[at])] for own in chosen]
+    return np.array([np.median(own) if own else np.nan for own in found])

@@ -1,4 +1,4 @@
-"""Reductions of standardised rows: the four of Bressane's thesis, and kernel PCA."""
+"""Reductions of standardised rows, which `REDUCTIONS` lists: the four of Bressane's thesis, and kernel PCA."""
 
 import warnings
 from itertools import combinations
@@ -8,7 +8,7 @@ from pydantic import PositiveInt
 from scipy.linalg import eigh
 
 from woodlens.core import Array
-from woodlens.ml import Examples, Fitted, Kernel, affine
+from woodlens.ml import Examples, Fitted, Kernel, Stage, affine, stepwise
 
 # A component with a smaller share of the first one's variance is rounding error.
 _NEGLIGIBLE = 1e-8
@@ -122,6 +122,16 @@ def promax(loadings: Array) -> Array:
     transform = np.linalg.lstsq(orthogonal, target / abs(target).max(axis=0))[0]
     # Scaled so that every component has unit variance.
     return orthogonal @ (transform * np.linalg.norm(np.linalg.pinv(transform), axis=1))
+
+
+REDUCTIONS: dict[str, Stage] = {
+    "pca": pca,
+    "kernel-pca": kernel_pca,
+    "oblique-pca": oblique_pca,
+    "fisher": fisher,
+    "factors": factors,
+    "stepwise": stepwise,
+}
 
 
 def _principal_axes(examples: Examples, components: int) -> tuple[Array, Array, float]:

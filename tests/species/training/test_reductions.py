@@ -3,9 +3,8 @@ import pytest
 from sklearn.decomposition import KernelPCA
 from statsmodels.multivariate.factor_rotation import rotate_factors
 
-from woodlens.ml.fitting import Examples
-from woodlens.ml.steps import run_steps
-from woodlens.species.training.learners.reductions import factors, fisher, kernel_pca, kmo, oblique_pca, pca, varimax
+from woodlens.ml.steps import Examples, run_steps
+from woodlens.species.training.reductions import factors, fisher, kernel_pca, kmo, oblique_pca, pca, varimax
 
 
 @pytest.fixture

@@ -96,7 +96,6 @@ def preprocess_spectrum(
     """Return a preprocessed copy of a spectrum. The steps run in the order of the arguments.
 
     Args:
-        spectrum: The spectrum, as `read_spectra` gives it.
         to: Units to convert to, for x, y or both, such as `["nm", "absorbance"]`.
         span: The lowest and the highest x to keep.
         step: Resample at this spacing of x.
@@ -134,10 +133,7 @@ def preprocess_spectrum(
 
 
 def average_spectra(spectra: Sequence[Spectrum]) -> Spectrum:
-    """Return the mean of repeated readings, on the axis that they share.
-
-    Args:
-        spectra: Readings of one specimen. They may differ in their axes and units.
+    """Return the mean of repeated readings, on the axis that they share. Their axes and units may differ.
 
     >>> x = np.arange(400.0, 405)
     >>> dark = Spectrum(source="oak", x=x, y=np.full(5, 0.25), x_unit="nm", y_unit="reflectance")

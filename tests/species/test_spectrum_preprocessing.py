@@ -6,12 +6,7 @@ from scipy.signal import savgol_filter
 
 from woodlens.core.errors import InputError, UsageError
 from woodlens.core.spectrum import Spectrum
-from woodlens.species.features.spectrum_preprocessing import (
-    Grid,
-    common_grid,
-    smoothed_derivative,
-    standard_normal_variate,
-)
+from woodlens.species.spectrum_preprocessing import Grid, common_grid, smoothed_derivative, standard_normal_variate
 
 GRID = Grid(np.arange(1000.0, 2001, 5), "nm", "reflectance")
 

@@ -10,11 +10,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 
 from woodlens.ml import fit_stages
-from woodlens.ml.fitting import Examples
-from woodlens.ml.steps import run_steps
-from woodlens.species.training.learners.fuzzy_rules import fuzzy_rules
-from woodlens.species.training.learners.standard import nearest_neighbours, ridge, svm
-from woodlens.species.training.learners.trees import decision_tree, forest
+from woodlens.ml.steps import Examples, run_steps
+from woodlens.species.training import learners as fuzzy_rules
+from woodlens.species.training.learners import decision_tree, forest, nearest_neighbours, ridge, svm
 
 
 def clouds(seed, *, classes=3, width=5, count=90):

@@ -8,7 +8,7 @@ from woodlens.core.species import Sample
 from woodlens.io.images import write_picture
 from woodlens.ml.cache import Cache
 from woodlens.species.features.base import Feature
-from woodlens.species.features.store import FeatureStore
+from woodlens.species.training.data_set import FeatureStore
 
 calls = []
 
