@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 from station_rig import PIXEL_MM, Broker, count_boards, drawn_jpeg, kill_trial, wait_for, woodlens
 
-from woodlens.station.store.database import Store
+from woodlens.station.store import Store
 
 BOARDS, STEP = 2000, 250
 

@@ -22,7 +22,7 @@ from sqlalchemy import text
 
 from woodlens.boards.demo_board import Flaw, draw_wood, on_belt
 from woodlens.io.images import encode_picture
-from woodlens.station.store.database import Store
+from woodlens.station.store import Store
 
 PIXEL_MM = 0.5
 INITDB = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)

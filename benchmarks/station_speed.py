@@ -20,9 +20,9 @@ from station_history import A_DAY, FIRST_DAY, repeat_the_day, store_a_day
 from station_rig import Broker, query, running_postgres, wait_for, woodlens
 
 from woodlens.station.setup import Setup
-from woodlens.station.store.database import Store
+from woodlens.station.store import Store
+from woodlens.station.web import create_app
 from woodlens.station.web.api import Station
-from woodlens.station.web.app import create_app
 from woodlens.station.web.guard import Access
 
 FRAMES = Path(__file__).resolve().parents[2] / "shared/data/boards/vsb-camera-jpegs"

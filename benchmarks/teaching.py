@@ -23,7 +23,7 @@ from woodlens.boards.training.networks import DefectNet, network_input
 from woodlens.boards.training.options import LOWEST_SCORE, DetectorOptions
 from woodlens.boards.training.validation import as_labels
 from woodlens.core.labels import Region, count_kinds
-from woodlens.io.labels.folder import FORMATS, read_labels, write_labels
+from woodlens.io.labels import FORMATS, read_labels, write_labels
 from woodlens.io.model_file import load_model
 from woodlens.methods import evaluate, train_detector
 from woodlens.ml.training.export import load_weights

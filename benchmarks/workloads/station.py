@@ -20,10 +20,10 @@ from woodlens.boards.demo_board import on_belt
 from woodlens.io.images import encode_picture
 from woodlens.station.records import Entry, Labels
 from woodlens.station.setup import Setup
-from woodlens.station.store.database import Store
+from woodlens.station.store import Store
 from woodlens.station.store.writing import add_entries
+from woodlens.station.web import create_app, serving
 from woodlens.station.web.api import Station
-from woodlens.station.web.app import create_app, serving
 from woodlens.station.web.guard import Access
 from workloads import DATA, Workload, command
 

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from woodlens.io.labels.folder import read_labels
+from woodlens.io.labels import read_labels
 from workloads import DATA, Workload, command
 
 FRAMES = DATA / "boards" / "vsb-frames" / "train"

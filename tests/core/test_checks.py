@@ -19,11 +19,11 @@ from woodlens import (
     Pore,
     PoreMeasurement,
     Reason,
-    Region,
     Sample,
     Spectrum,
     UsageError,
 )
+from woodlens.core import Region
 
 KNOT = Defect("dead_knot", (1230, 1250), (10, 90))
 BOARD = Board("17", 2400, 145, (KNOT,))

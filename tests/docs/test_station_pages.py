@@ -8,13 +8,13 @@ from fastapi.testclient import TestClient
 from benchmarks.station_rig import drawn_jpeg
 from tests.labelled_boards import count_steps, minutes_for
 from tests.manual import ROOT, examples, run_examples
-from woodlens.station.exports import TRAIN_OPTIONS
+from woodlens.station.reports import TRAIN_OPTIONS
 from woodlens.station.review import Review, review_board
 from woodlens.station.setup import Setup
-from woodlens.station.store.database import Store
+from woodlens.station.store import Store
 from woodlens.station.store.search import Search, find_page, next_to_review
+from woodlens.station.web import create_app
 from woodlens.station.web.api import Station
-from woodlens.station.web.app import create_app
 from woodlens.station.web.guard import Access
 
 

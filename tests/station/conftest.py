@@ -10,10 +10,9 @@ from benchmarks.station_rig import INITDB, MOSQUITTO, PIXEL_MM, Broker, running_
 from woodlens.boards.grade_and_cut import judge
 from woodlens.core.board import Board, Defect
 from woodlens.station.line.loop import Line
-from woodlens.station.line.options import LineOptions
 from woodlens.station.records import Entry, Labels
-from woodlens.station.setup import Setup
-from woodlens.station.store.database import Store
+from woodlens.station.setup import LineOptions, Setup
+from woodlens.station.store import Store
 from woodlens.station.store.search import Search, find_records
 from woodlens.station.store.writing import add_entries
 

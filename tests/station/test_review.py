@@ -4,9 +4,8 @@ import pytest
 from woodlens.boards.cutting.bill import Part
 from woodlens.core.errors import UsageError
 from woodlens.io.images import read_picture
-from woodlens.io.labels.folder import read_labels
-from woodlens.station.exports import DATASET_SCALE, write_dataset
-from woodlens.station.reports import make_report
+from woodlens.io.labels import read_labels
+from woodlens.station.reports import DATASET_SCALE, make_report, write_dataset
 from woodlens.station.review import Review, review_board
 from woodlens.station.setup import Setup
 from woodlens.station.store.search import Search, find_page, next_to_review, read_details

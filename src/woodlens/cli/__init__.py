@@ -77,7 +77,7 @@ def run() -> None:
     try:
         main()
     finally:
-        # Spares Python a search through every module for garbage on its way out, a tenth of a short run.
+        # This skips Python's last garbage collection, which takes a tenth of a short run.
         gc.freeze()
 
 

@@ -24,15 +24,15 @@ from .images import (
     source_name as source_name,
     write_picture as write_picture,
 )
-from .labels import coco as coco
-from .labels.classes import kind_key as kind_key
-from .labels.folder import (
+from .labels import (
+    coco as coco,
     holds_labels as holds_labels,
     read_labels as read_labels,
     refuse_used_folder as refuse_used_folder,
     write_labels as write_labels,
 )
-from .labels.masks import (
+from .labels.classes import kind_key as kind_key
+from .masks import (
     MaskedPhoto as MaskedPhoto,
     fill_outline as fill_outline,
     pair_masks as pair_masks,

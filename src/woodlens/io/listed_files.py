@@ -54,7 +54,7 @@ class FileFinder:
         if matches := by_path.get(wanted) or by_ending.get(wanted):
             return matches
         endings = [wanted[start:] for start in range(1, len(wanted) - 1)]
-        # A bare file beside the table matches only a path that leads to the table's folder, or is absolute.
+        # A file beside the table matches a longer path only if that ends in the table's folder or is absolute.
         if len(wanted) > 1 and (wanted[-2:-1] == self._folder_name or wanted[0].endswith("\\")):
             endings.append(wanted[-1:])
         return next((by_path[ending] for ending in endings if ending in by_path), [])

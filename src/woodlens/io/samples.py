@@ -145,7 +145,7 @@ def read_sample_table(
             found.failures.append(table.error(row, f"{empty[0]} is empty: fill it in, or delete the row"))
             continue
         if in_rows:
-            # Beside a row's own spectrum, a file that is no photo only says where that came from.
+            # The row holds the spectrum itself. Any file but a photo only says where it came from, and is not read.
             inputs = reader.read([file for file in files if Path(file).suffix.lower() in IMAGE_SUFFIXES], "", label)
             inputs.spectra = [in_rows[row.number]]
         else:

@@ -1,21 +1,33 @@
-"""Reports on a selection of stored boards: its grades and yield, and what other rules would make of it."""
+"""What is made from a selection of stored boards: a tally, a trial of other rules, a CSV table, or a data set."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields, replace
+from pathlib import Path
 from typing import Any, Literal
 
+import cv2
+import numpy as np
 from sqlalchemy import case, func, select
 
-from woodlens.boards import Rules, grade_board
-from woodlens.station.records import NOT_INSPECTED, grade_text
+from woodlens.boards import WORKING_SCALE, Rules, grade_board
+from woodlens.core import UNKNOWN, Array, LabelledPicture, Region, UsageError, count_kinds, ordered_map
+from woodlens.io import PathLike, coco, csv_writer, listing, refuse_used_folder, write_picture
+from woodlens.station.records import LONGEST_JPEG, NOT_INSPECTED, Document, Summary, faces_of, grade_text
 from woodlens.station.setup import rules_of
-from woodlens.station.store.database import Store
-from woodlens.station.store.search import Search, find_records, matching
+from woodlens.station.store import Store
+from woodlens.station.store.search import Search, find_records, matching, read_jpeg
 from woodlens.station.store.tables import FAILED, NEEDS_REVIEW, boards, setups
 
 By = Literal["day", "lot"]
 _TOP_REASONS = 8
 MOST_LISTED = 200
+
+# The pixels are square, so that the data set can be mixed with others and labelling tools do not distort it.
+DATASET_SCALE = WORKING_SCALE.x_mm
+TRAIN_OPTIONS = f"--scale {DATASET_SCALE} --along y"
+
+_COLUMNS = [field.name for field in fields(Summary)]
 
 
 @dataclass
@@ -24,7 +36,7 @@ class Tally:
     not_inspected: int = 0
     needs_review: int = 0
     length_m: float = 0
-    # Of the boards that have a cut plan.
+    # These four count only the boards that have a cut plan.
     planned_m: float = 0
     waste_m: float = 0
     value: float | None = None
@@ -78,9 +90,9 @@ class Regrading:
     rules: str
     boards: int = 0
     changed: int = 0
-    # Not inspected, or without a scale.
+    # How many boards were not inspected, or have no scale.
     ungradable: int = 0
-    # Older boards of the selection were left out.
+    # Whether the selection was too large, so that its older boards were left out.
     cut_short: bool = False
     moves: list[Move] = field(default_factory=list)
     # The newest boards that would change.
@@ -134,3 +146,56 @@ def regrade(store: Store, search: Search, rules: Rules, *, most: int | None = No
                 outcome.changes.append(Change(summary.number, summary.grade_text, str(grade), reason))
     outcome.moves = [Move(*move, boards) for move, boards in sorted(moves.items())]
     return outcome
+
+
+def write_csv(path: PathLike, summaries: Iterable[Summary]) -> None:
+    """Write one row for each board."""
+    with csv_writer(path, _COLUMNS) as write_row:
+        for summary in summaries:
+            cells = vars(summary) | {"time": f"{summary.time:%Y-%m-%d %H:%M:%S}"}
+            write_row((cells | ({"grade": summary.grade_text} if summary.problem else {})).values())
+
+
+def write_dataset(store: Store, search: Search, folder: Path) -> str:
+    """Write the confirmed boards among a selection as a COCO data set, and return a summary of it."""
+    refuse_used_folder(folder, Path(store.name))
+    unnamed: list[int] = []
+
+    def named_faces() -> Iterator[tuple[int, int, Document]]:
+        for record in find_records(store, replace(search, status="confirmed")):
+            number, faces = record.summary.number, faces_of(record.document or {})
+            # An unknown defect would be learnt as a class of unrelated things, or without its label as clear wood.
+            if any(defect["kind"] == UNKNOWN for face in faces for defect in face["defects"]):
+                unnamed.append(number)
+            else:
+                yield from ((number, index, face) for index, face in enumerate(faces))
+
+    pictures = list(ordered_map(lambda face: _write_face(store, *face, folder), named_faces()))
+    left_out = f"an unknown defect is still to be named or deleted in review, on board {listing(map(str, unnamed))}"
+    if not pictures:
+        raise UsageError(left_out if unnamed else "no board of this selection is confirmed: review some in the web app")
+    coco.write(pictures, sorted(count_kinds(pictures)), folder)
+    message = f"Confirmed boards in the data set: {len({picture.group for picture in pictures}):,}."
+    message += f" Left out: {len(unnamed):,}, since {left_out}." if unnamed else ""
+    how = f"woodlens train detector THIS_FOLDER {TRAIN_OPTIONS} --out mine.woodlens"
+    (folder / "README.md").write_text(f"{message}\n\n{how}\n", encoding="utf-8")
+    return message
+
+
+def _write_face(store: Store, number: int, index: int, face: Document, folder: Path) -> LabelledPicture:
+    stored = cv2.imdecode(np.frombuffer(read_jpeg(store, number, index), np.uint8), cv2.IMREAD_COLOR_RGB)
+    size = (round(face["width_mm"] / DATASET_SCALE), round(face["length_mm"] / DATASET_SCALE))
+    # Each board gets a folder, which keeps its faces on one side of every split.
+    board = f"board-{number}"
+    name = f"{board}/{board}-face-{index + 1}.{'jpg' if max(size) <= LONGEST_JPEG else 'png'}"
+    write_picture(folder / "images" / name, cv2.resize(np.asarray(stored), size))
+    regions = tuple(Region(defect["kind"], _outline(defect)) for defect in face["defects"])
+    return LabelledPicture(folder / "images" / name, name, size, regions, board)
+
+
+def _outline(defect: Document) -> Array:
+    """The traced shape, stretched to the box that was measured and confirmed."""
+    shape = np.array(defect["outline"])[:, ::-1]
+    first, last = np.array([defect["across_mm"], defect["along_mm"]]).T / DATASET_SCALE
+    shares = (shape - shape.min(axis=0)) / np.maximum(np.ptp(shape, axis=0), 1e-9)
+    return (first + shares * (last - first)).astype(np.float32)

@@ -11,7 +11,7 @@ from woodlens.core import VOCABULARY, Board, Defect, Reason, UsageError
 from woodlens.io import board_from_dict
 from woodlens.station.records import BY_HAND, BoardRecord, Document, document_of, faces_of
 from woodlens.station.setup import rules_of, saw_of
-from woodlens.station.store.database import Store
+from woodlens.station.store import Store
 from woodlens.station.store.search import LARGEST_NUMBER, BoardDetails, read_details
 from woodlens.station.store.writing import add_revision
 
@@ -83,7 +83,7 @@ def _corrected(board: Board, marked: list[list[MarkedDefect]], details: BoardDet
         set(new.defects) == set(old.defects) for new, old in zip(corrected.faces, board.faces, strict=True)
     ):
         return corrected
-    # The new plan takes no more of a counted part than the board took at first, so the bill is never exceeded.
+    # Of a part with a quantity, the new plan cuts at most as many as the first did, so the bill is never exceeded.
     plan = board_from_dict(details.revisions[0].document).cuts
     taken = Counter(piece.part for piece in (plan.pieces if plan else ()))
     saw.remaining = {part: taken[part] for part in saw.remaining}

@@ -1,4 +1,4 @@
-"""The settings that boards are inspected with, and the record of them that the history keeps beside each board."""
+"""The settings of inspecting and of a line, and the record of them that the history keeps beside each board."""
 
 import hashlib
 from collections.abc import Sequence
@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from woodlens.boards import KERF_MM, MARGIN_MM, SHIPPED_MODEL, TRIM_MM, Inspector, Part, Rules, Saw
-from woodlens.core import Axis, ScaleLike
+from woodlens.core import Axis, Mirror, ScaleLike, UsageError
 from woodlens.station.records import storable
+
+_LONGEST_WAIT_S = 10**8
 
 
 @dataclass
@@ -61,6 +63,30 @@ class Setup:
             "rules": inspector.rules.model_dump(mode="json", exclude_unset=True),
             "cut_bill": bill,
         }
+
+
+@dataclass(frozen=True)
+class LineOptions:
+    """The options of `woodlens watch`, whose help describes them."""
+
+    name: str | None = None
+    # Any of lot, species and size. One that is left out stays as the line last had it.
+    labels: dict[str, str] = field(default_factory=dict)
+    faces: Sequence[str] = ()
+    mirror: Mirror = "across"
+    patience_s: float = 10
+    move_to: Path | None = None
+    once: bool = False
+    mqtt: str | None = None
+    topic: str | None = None
+    expiry_s: float = 60
+
+    def __post_init__(self) -> None:
+        for option, seconds in (("patience", self.patience_s), ("expiry", self.expiry_s)):
+            if not 0 < seconds <= _LONGEST_WAIT_S:
+                raise UsageError(f"--{option} is {seconds:g}: give seconds, above 0")
+        if self.topic and not self.mqtt:
+            raise UsageError("--topic needs --mqtt")
 
 
 def rules_of(provenance: dict[str, Any]) -> Rules:

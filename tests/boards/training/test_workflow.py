@@ -11,7 +11,7 @@ from tests.labelled_boards import PIXEL_MM, count_steps, marked_board, minutes_f
 from woodlens.boards.detector.model import detector_of
 from woodlens.boards.training.networks import DefectNet, network_input
 from woodlens.boards.training.validation import Finds, unreliable_kinds
-from woodlens.io.labels.folder import read_labels, write_labels
+from woodlens.io.labels import read_labels, write_labels
 from woodlens.io.model_file import load_model
 from woodlens.methods import train_detector
 from woodlens.ml.training.export import load_weights

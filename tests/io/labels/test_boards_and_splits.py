@@ -2,7 +2,7 @@ import pytest
 
 from tests.io.labels.test_formats import YOLO_BOX, boxes, coco, labelme, lay_out, mask
 from woodlens.core.errors import UsageError
-from woodlens.io.labels.folder import read_labels, write_labels
+from woodlens.io.labels import read_labels, write_labels
 
 
 def yolo(*places):

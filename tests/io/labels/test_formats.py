@@ -10,8 +10,8 @@ from pycocotools.coco import COCO
 
 from woodlens.core.errors import UsageError
 from woodlens.core.labels import count_kinds
+from woodlens.io.labels import FORMATS, read_labels, write_labels
 from woodlens.io.labels.coco import decode_rle
-from woodlens.io.labels.folder import FORMATS, read_labels, write_labels
 
 # pycocotools 2.0.11 predates NumPy 2's `copy` keyword.
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation:DeprecationWarning")

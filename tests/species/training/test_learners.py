@@ -11,8 +11,7 @@ from sklearn.svm import SVC
 
 from woodlens.ml import fit_stages
 from woodlens.ml.steps import Examples, run_steps
-from woodlens.species.training import learners as fuzzy_rules
-from woodlens.species.training.learners import decision_tree, forest, nearest_neighbours, ridge, svm
+from woodlens.species.training.learners import decision_tree, forest, fuzzy_rules, nearest_neighbours, ridge, svm
 
 
 def clouds(seed, *, classes=3, width=5, count=90):

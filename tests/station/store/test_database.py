@@ -10,7 +10,7 @@ from sqlalchemy import text
 
 from benchmarks.station_rig import free_port, query
 from woodlens.core.errors import UsageError
-from woodlens.station.store.database import Store, StoreUnavailableError
+from woodlens.station.store import Store, StoreUnavailableError
 from woodlens.station.store.tables import SCHEMA_VERSION, VERSION_TABLE, metadata
 
 

@@ -14,19 +14,18 @@ from PIL import Image
 from benchmarks.station_rig import query
 from woodlens.boards.grading.rule_file import load_rules
 from woodlens.core.board import Piece
-from woodlens.io.labels.folder import read_labels
-from woodlens.station.exports import write_dataset
+from woodlens.io.labels import read_labels
 from woodlens.station.line.inbox import make_key
 from woodlens.station.records import Labels
-from woodlens.station.reports import make_report, regrade
+from woodlens.station.reports import make_report, regrade, write_dataset
 from woodlens.station.review import Review, review_board
 from woodlens.station.setup import Setup, rules_of, saw_of
-from woodlens.station.store.database import Store
+from woodlens.station.store import Store
 from woodlens.station.store.lines import labels_at, line_statuses, unsent_messages
 from woodlens.station.store.search import Search, find_page, read_details, read_jpeg
 from woodlens.station.store.writing import Remainder, find_receipts, remainders
+from woodlens.station.web import create_app
 from woodlens.station.web.api import Station
-from woodlens.station.web.app import create_app
 from woodlens.station.web.guard import Access
 
 FIRST_SCAN = 1_790_000_000

@@ -5,8 +5,8 @@ from tests.drawn_bark import write_forest
 from tests.drawn_specimens import spectrum, write_spectrum
 from woodlens import train_classifier
 from woodlens.station.setup import Setup
+from woodlens.station.web import create_app
 from woodlens.station.web.api import Station
-from woodlens.station.web.app import create_app
 from woodlens.station.web.guard import Access
 
 

@@ -8,9 +8,9 @@ from fastapi.testclient import TestClient
 from benchmarks.station_rig import PIXEL_MM, drawn_board, drawn_jpeg
 from woodlens.io.images import encode_picture
 from woodlens.station.records import Labels
-from woodlens.station.store.database import StoreUnavailableError
+from woodlens.station.store import StoreUnavailableError
+from woodlens.station.web import create_app
 from woodlens.station.web.api import Station
-from woodlens.station.web.app import create_app
 from woodlens.station.web.guard import Access
 
 PAGES = ("/", "/live", "/history", "/boards/1", "/review", "/report", "/identify", "/api")

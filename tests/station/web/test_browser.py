@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.station_rig import drawn_board, drawn_jpeg
 from woodlens.io.images import encode_picture
-from woodlens.station.web.app import serving
+from woodlens.station.web import serving
 
 CHROMIUM = os.environ.get("WOODLENS_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
 WAIT_MS = 120_000

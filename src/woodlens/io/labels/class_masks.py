@@ -14,9 +14,9 @@ from woodlens.core import Array, InputError, LabelledPicture, Region, UsageError
 from woodlens.io.files import replacing
 from woodlens.io.images import open_image, read_picture
 from woodlens.io.labels.classes import class_names, is_table, nearest_list, write_list
-from woodlens.io.labels.masks import MIN_PIXELS, fill_outline, patches, read_mask
 from woodlens.io.labels.shapes import LabelEntry, RawLabels, Shape, box_around, malformed
 from woodlens.io.labels.tree import MASK_ENDING, FileTree
+from woodlens.io.masks import MIN_PIXELS, fill_outline, patches, read_mask
 from woodlens.io.tables import column_key
 
 UNNAMED = "class_"

@@ -12,9 +12,9 @@ import numpy as np
 
 from woodlens.core import Array, LabelledPicture, box_corners
 from woodlens.io.images import MAX_PIXELS
-from woodlens.io.labels.masks import trace_patch
 from woodlens.io.labels.shapes import LabelEntry, RawLabels, Shape, declared_size, malformed, points, turned_box
 from woodlens.io.labels.tree import FileTree
+from woodlens.io.masks import trace_patch
 
 JsonObject = dict[str, Any]
 

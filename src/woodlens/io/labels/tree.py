@@ -74,7 +74,7 @@ class FileTree:
         return bool(self._named(written))
 
     def matches(self, written: str, near: Path | None = None) -> tuple[list[Path], float]:
-        """The pictures that fit best a name written in the file `near`, and how well. Only listed files can match."""
+        """The pictures that best match a name that is written in the file `near`, and the score of that match."""
         path = PureWindowsPath(written)
         hints = set(_distinctive(path.parts[:-1])) | set(_distinctive(self._folders(near)) if near else ())
         split = split_of(path.parts[:-1]) or (self.split(near) if near else None)
@@ -198,7 +198,7 @@ def _distinctive(folders: Iterable[str]) -> list[str]:
 
 
 def _matched(tree: FileTree, folder: Path, rows: list[tuple[str, str]]) -> dict[Path, str]:
-    """A path that leads to a file from the table's folder means that file, and no other of its name."""
+    """Each listed picture's board. A path that exists means only that file, and no other file of the same name."""
     root = tree.root.resolve()
     by_place = {root / tree.name(picture): picture for picture in tree.pictures}
     copies = defaultdict(list)

@@ -55,7 +55,7 @@ def is_number(cell: Cell) -> bool:
 
 
 def decimal_mark(cells: Iterable[Cell]) -> str:
-    """The mark that most of the cells use last. Empty if it could group thousands in all that have one."""
+    """The decimal mark of most cells. It is empty if every mark could also be a thousands separator."""
     clear = [cell for cell in cells if isinstance(cell, str) and not _MAY_BE_GROUPED.fullmatch(cell)]
     lead = sum((text.rfind(",") > text.rfind(".")) - (text.rfind(".") > text.rfind(",")) for text in clear)
     return "," if lead > 0 else "." if lead else ""

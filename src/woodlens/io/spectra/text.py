@@ -240,7 +240,7 @@ def _bands(header: list[Cell]) -> dict[int, float]:
     if _X_UNIT in header[:3]:
         return bands
     x = np.array(list(bands.values()))
-    # Headings that count up from 1 number the specimens of a table with a spectrum a column.
+    # Headings that count up from 1 are not wavelengths. They number the specimens, one in each column.
     if len(x) < _LEAST_BANDS or x.min() < x.max() / 100 or (x[0] <= 1 and (np.diff(x) == 1).all()):
         return {}
     steps = np.diff(x)

@@ -73,7 +73,7 @@ class PoreTrainingRun:
 class FittedPoreModel:
     model: PoreModel
     steps: int
-    # What further training would start from. A SegNet keeps none.
+    # The weights that further training would start from. A SegNet keeps none.
     weights: dict[str, Array]
 
 

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 from threading import Event
 
-from woodlens.station.store.database import StoreUnavailableError
+from woodlens.station.store import StoreUnavailableError
 
 RETRY_S = 0.5
 log = logging.getLogger("woodlens.line")

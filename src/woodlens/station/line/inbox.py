@@ -47,7 +47,7 @@ class Arrival:
     stamp: Stamp | None = None
     # A key that renaming the file leaves as it is.
     rename_key: str | None = None
-    # It identifies the file and its path. Joined with the file's hash, it gives a key that touching leaves as it is.
+    # It identifies the file and its path. With the file's hash, it makes a key that ignores the file's time.
     place_key: str | None = None
     # The picture itself, for a board that was joined from a camera's frames.
     pixels: Picture | None = None
@@ -83,7 +83,7 @@ class WaitingBoard:
 
 
 class Spool:
-    """Copies on disk of the boards that wait: a camera's exist nowhere else, and a scanner may reuse a name."""
+    """Copies on disk of waiting boards. A camera's pictures exist nowhere else, and a scanner may overwrite a file."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -170,7 +170,7 @@ class Inbox:
 
     def copy_waiting(self, longer_than_s: float = COPY_AFTER_S) -> None:
         with self._changed:
-            # Many files waiting under their own names are a burst, which copying would only slow.
+            # In a burst of files that are not being overwritten, copying them would only slow the line down.
             is_burst = len(self._uncopied) > _BURST and not self.names_recur and "history" not in self._alarms
             waiting = (each for each in self._uncopied if not (is_burst and each.original))
             due = [each for each in waiting if time.monotonic() - each.queued_at >= longer_than_s]
@@ -206,7 +206,7 @@ class Inbox:
             self._remember(self._append(WaitingBoard(faces | {index: arrival})))
             return
         board = self._incomplete.get(pattern)
-        # The same face again is the next board, under a reused name.
+        # If the board has this face already, the scanner has reused the name for the next board.
         if board and (index in board.faces or self._is_overdue(board) or self._is_another_board(board, arrival)):
             self._close(board)
         if pattern not in self._incomplete:

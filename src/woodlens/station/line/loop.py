@@ -17,12 +17,11 @@ from woodlens.station.line.alarms import Alarms, StoppedError, log
 from woodlens.station.line.inbox import Arrival, Inbox, Intake, Spool, WaitingBoard, make_key
 from woodlens.station.line.inspection import inspect_board
 from woodlens.station.line.mqtt import Publisher
-from woodlens.station.line.options import LineOptions
 from woodlens.station.line.sources import open_source
 from woodlens.station.line.sources.folder import FolderSource
 from woodlens.station.records import BoardRecord, Entry, normalise_label
-from woodlens.station.setup import Setup
-from woodlens.station.store.database import Store, StoreUnavailableError, home
+from woodlens.station.setup import LineOptions, Setup
+from woodlens.station.store import Store, StoreUnavailableError, home
 from woodlens.station.store.lines import HEARTBEAT_S, RUNNING, STOPPED, open_line, write_heartbeat
 from woodlens.station.store.writing import Receipt, add_entries, find_receipts
 

@@ -13,7 +13,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from woodlens.core import UsageError
 from woodlens.station.line.alarms import RETRY_S, Alarms
-from woodlens.station.store.database import Store, StoreUnavailableError
+from woodlens.station.store import Store, StoreUnavailableError
 from woodlens.station.store.lines import forget_messages, unsent_messages
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from woodlens.station.records import BoardRecord, Labels, local_time
-from woodlens.station.store.database import Store, as_json
+from woodlens.station.store import Store, as_json
 from woodlens.station.store.tables import former_labels, lines, outbox
 
 RUNNING, STOPPED, SILENT = "running", "stopped", "not heard from"
@@ -38,7 +38,7 @@ def open_line(store: Store, name: str, given: dict[str, str]) -> Labels:
             connection.execute(insert(lines).values(name=name, **vars(Labels()), **idle))
         labels = Labels(**vars(line_labels(connection, name)) | given)
         connection.execute(update(lines).where(lines.c.name == name).values(vars(labels)))
-        # What is given also holds for the files that are there already.
+        # The given labels also apply to files that were scanned earlier and are still waiting.
         if changes := {field: getattr(labels, field) for field in given}:
             connection.execute(update(former_labels).where(former_labels.c.line == name).values(changes))
         return labels

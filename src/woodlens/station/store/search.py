@@ -11,7 +11,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, exists, false, 
 from woodlens.core import WoodlensError
 from woodlens.io import column_key
 from woodlens.station.records import BoardRecord, Document, Summary, local_time, normalise_label, storable
-from woodlens.station.store.database import Store
+from woodlens.station.store import Store
 from woodlens.station.store.tables import SEARCH_INDEXES, boards, kinds, pictures, results, setups
 
 PAGE = 50
@@ -31,7 +31,7 @@ class NotFoundError(WoodlensError):
 
 @dataclass(frozen=True)
 class Search:
-    """Boards must match all that is given. Days are the station's own, and both are included."""
+    """A board must match every field that is set. `since` and `until` are local days, and both are included."""
 
     number: int | None = None
     lot: str | None = None
@@ -44,7 +44,7 @@ class Search:
     until: date | None = None
 
     def terms(self) -> dict[str, str]:
-        """What must be equal, by column."""
+        """The value that each column must have."""
         terms = {name: normalise_label(name, getattr(self, name) or "") for name in ("lot", "species", "size")}
         terms |= {"grade": storable(self.grade or ""), "kind": column_key(self.kind or ""), "status": self.status or ""}
         return {name: term for name, term in terms.items() if term}
@@ -171,7 +171,7 @@ def summary_of(row: Mapping[Any, Any]) -> Summary:
 
 
 def _best_index(connection: Connection, search: Search) -> tuple[Table, tuple[str, ...]]:
-    """The index with the rarest matches, which is the one that must go furthest back for a few pages of them.
+    """The index with the fewest matches. That is the one in which the first few pages reach furthest back in time.
 
     SQLite's planner knows no value's frequency, and would walk every board of a grade to find one lot's.
     """
@@ -193,7 +193,7 @@ def _along_index(query: Select[Any], table: Table, terms: dict[str, str], search
 
 
 def _unindexed(terms: dict[str, str]) -> Iterator[ColumnElement[bool]]:
-    """Conditions that no planner can take to another index."""
+    """The conditions, with an empty string appended to each column so that the planner uses no index for them."""
     for name, term in terms.items():
         if name == "kind":
             own = kinds.alias()

@@ -72,8 +72,8 @@ kinds = Table(
     sqlite_with_rowid=False,
 )
 
-# Each index lists its boards in the order that a search shows them. A common species, size, grade and kind may
-# seldom meet, so every combination of them has its own.
+# Each index lists its boards in the order that a search shows them. A species, size, grade and kind can each be
+# common while their combination is rare, so every combination has an index of its own.
 _COMBINED = [columns for count in range(4) for columns in combinations(("species", "size", "grade"), count)]
 SEARCH_INDEXES = (
     *((boards, columns) for columns in (*_COMBINED, ("lot",), ("status",))),
@@ -102,7 +102,7 @@ pictures = Table(
     Column("jpeg", LargeBinary, nullable=False),
 )
 
-# The files that have become boards.
+# A key for each file that has been stored as a board, so that no file is stored twice.
 receipts = Table(
     "receipts",
     metadata,

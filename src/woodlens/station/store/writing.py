@@ -26,7 +26,7 @@ from woodlens.station.records import (
     storable,
 )
 from woodlens.station.setup import Setup
-from woodlens.station.store.database import Store
+from woodlens.station.store import Store
 from woodlens.station.store.lines import labels_at, queue_messages
 from woodlens.station.store.search import summary_of
 from woodlens.station.store.tables import (
@@ -121,7 +121,7 @@ def add_entries(
 def store_scans(
     store: Store, scans: Iterable[Board | InputError], setup: Setup, labels: Labels
 ) -> Iterator[Stored | InputError]:
-    """Grade, cut and store each board as it comes. A failure is passed on, for the person who is waiting to see."""
+    """Grade, cut and store each board as it comes. A failure is yielded to the caller, and is not stored."""
     for scan in scans:
         if isinstance(scan, InputError):
             yield scan
@@ -160,7 +160,7 @@ def restart_bill(store: Store, bill: str) -> bool:
 
 
 class _Batch:
-    """Gathers rows, since one statement a table is several times quicker than one a board."""
+    """Collects the rows of many boards, since inserting them together is several times quicker."""
 
     def __init__(self, connection: Connection, shared: RowValues, entries: Sequence[Entry]) -> None:
         self._connection, self._shared = connection, shared
@@ -224,7 +224,7 @@ def _with_cut_plan(entry: Entry, saw: Saw | None) -> Entry:
     try:
         return replace(entry, board=entry.board and judge(entry.board, None, saw))
     except Exception as error:
-        # Only a line's entries have keys. A line would meet the same error after every restart.
+        # Only a line's entries have keys. A line stores the fault, or it would stop on it after every restart.
         if not entry.keys:
             raise
         return replace(entry, board=None, problem=log_fault(entry.source, error))
@@ -248,7 +248,7 @@ def _setup_id(connection: Connection, setup: Setup) -> str:
 
 @contextmanager
 def _counting_down(connection: Connection, bill: str, saw: Saw | None) -> Iterator[None]:
-    """Give the saw what remains, and afterwards keep what it left."""
+    """Load the bill's remaining quantities into the saw, and store them again after the block."""
     if saw is None or not saw.remaining:
         yield
         return

@@ -14,13 +14,11 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 
-from woodlens.station import exports
 from woodlens.station.records import Labels, Summary, storable
-from woodlens.station.reports import By, ProductionReport, make_report
+from woodlens.station.reports import By, ProductionReport, make_report, write_csv, write_dataset
 from woodlens.station.review import Review, review_board
 from woodlens.station.setup import Setup
-from woodlens.station.store import lines, writing
-from woodlens.station.store.database import Store
+from woodlens.station.store import Store, lines, writing
 from woodlens.station.store.search import (
     LARGEST_NUMBER,
     PAGE,
@@ -107,13 +105,13 @@ def search_boards(
 @router.get("/boards.csv", summary="All that a search finds, a row a board", response_class=FileResponse)
 def export_csv(station: ThisStation, search: Selection) -> Response:
     summaries = find_summaries(station.store, search)
-    return _download("boards.csv", "text/csv", lambda path: exports.write_csv(path, summaries))
+    return _download("boards.csv", "text/csv", lambda path: write_csv(path, summaries))
 
 
 @router.get("/dataset.zip", summary="The confirmed boards of a search, for train detector", response_class=FileResponse)
 def export_dataset(station: ThisStation, search: Selection) -> Response:
     def write(path: FilePath) -> None:
-        exports.write_dataset(station.store, search, path.with_suffix(""))
+        write_dataset(station.store, search, path.with_suffix(""))
         shutil.make_archive(str(path.with_suffix("")), "zip", path.with_suffix(""))
 
     return _download("dataset.zip", "application/zip", write)

@@ -90,7 +90,7 @@ class Guard:
             name, origin = urlsplit(f"//{host}").hostname or "", urlsplit(headers.get("origin", f"//{host}")).netloc
         except ValueError:
             name = origin = ""
-        # Another site can point its own name at this machine, but it cannot take over a bare address.
+        # This stops DNS rebinding. Another site can point its own name at this machine, but cannot use an IP address.
         address = _address(name)
         if not (name in self._names or (address and (address.is_loopback or not self._access.is_private))):
             raise HTTPException(400, "the station does not go by this name: add it with --allow-host")
@@ -100,7 +100,7 @@ class Guard:
             raise HTTPException(403, "other sites may not use the station")
 
     async def _log_in(self, headers: Headers, client: str) -> str:
-        """The user's name, which is free, and signs their reviews."""
+        """Check the password, and return the user's name. Any name is accepted, and is stored with reviews."""
         if not self._access.password:
             return ""
         scheme, _, encoded = headers.get("authorization", "").partition(" ")
@@ -109,7 +109,7 @@ class Guard:
                 user, _, password = base64.b64decode(encoded).partition(b":")
             except ValueError:
                 user = password = b""
-            # Each machine's tries take turns, so that guessing is slow however many connections it opens.
+            # One machine's logins are checked one at a time, so that more connections do not speed up guessing.
             async with self._guessing.setdefault(client, asyncio.Lock()):
                 if secrets.compare_digest(password, self._access.password.encode()):
                     return user.decode(errors="replace")[:100]

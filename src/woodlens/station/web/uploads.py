@@ -60,7 +60,7 @@ class Uploads:
 
     def save(self, upload: UploadFile, suffixes: Collection[str] = ()) -> Path:
         name = PurePosixPath(shown_name(upload))
-        # The digits show whether a frame is missing, so no others are added.
+        # A gap in the digits shows that a frame is missing, so the upload's own number is written in letters.
         digits = "_".join(re.findall("[0-9]+", name.stem))[-80:]
         suffix = name.suffix.lower() if name.suffix.lower() in suffixes else ".upload"
         path = self._folder / f"upload-{str(len(self._names)).translate(_AS_LETTERS)}-{digits}{suffix}"
@@ -83,7 +83,7 @@ class Uploads:
 
 
 async def _fields_sent(request: Request) -> set[str]:
-    """FastAPI takes an empty field for an absent one."""
+    """The names of the form's fields, since FastAPI does not distinguish an empty field from an absent one."""
     return set(await request.form())
 
 

@@ -12,9 +12,8 @@ from benchmarks.station_rig import PIXEL_MM, drawn_board, wait_for
 from woodlens.boards.demo_board import BELT
 from woodlens.io.images import encode_picture
 from woodlens.station.line.loop import Line
-from woodlens.station.line.options import LineOptions
 from woodlens.station.line.sources.stitching import LOST, UNMOVED, LineScanJoiner, OverlapJoiner, wood_mask
-from woodlens.station.setup import Setup
+from woodlens.station.setup import LineOptions, Setup
 
 ROWS = 240
 LENGTHS_MM = (400, 250)

@@ -15,13 +15,11 @@ from woodlens.boards.inspection import Inspector
 from woodlens.core.errors import UsageError
 from woodlens.io.images import encode_picture, write_picture
 from woodlens.station.line.loop import Line
-from woodlens.station.line.options import LineOptions
 from woodlens.station.line.sources import folder
 from woodlens.station.line.sources.folder import can_decode, has_unfilled_space
 from woodlens.station.records import Labels
-from woodlens.station.setup import Setup
-from woodlens.station.store import writing
-from woodlens.station.store.database import Store
+from woodlens.station.setup import LineOptions, Setup
+from woodlens.station.store import Store, writing
 from woodlens.station.store.lines import line_statuses, relabel_line
 from woodlens.station.store.search import read_details
 from woodlens.station.store.writing import remainders

@@ -10,8 +10,8 @@ from typing import Protocol
 from woodlens.boards import Inspector
 from woodlens.core import UsageError
 from woodlens.station.line.inbox import Intake
-from woodlens.station.line.options import LineOptions
 from woodlens.station.line.sources.folder import FolderSource
+from woodlens.station.setup import LineOptions
 
 
 class Source(Protocol):

@@ -25,7 +25,7 @@ from woodlens.core import Picture, UsageError, ordered_map
 from woodlens.io import describe_os_error, is_clutter, natural_key, read_photo
 from woodlens.station.line.alarms import RETRY_S, log
 from woodlens.station.line.inbox import Arrival, Intake, Stamp, file_number, make_key, stamp_of
-from woodlens.station.line.options import LineOptions
+from woodlens.station.setup import LineOptions
 from woodlens.station.store.writing import Receipt
 
 _SET_ASIDE = "not-inspected"
@@ -142,7 +142,7 @@ class FolderSource:
         """The names that the system says have changed, many times a second even if there are none."""
         while not stop.is_set():
             if not self._once:
-                # The folder is gone, or a name is not Unicode. Listing it finds what is missed meanwhile.
+                # Watching fails if the folder is gone or a name is not Unicode. `_sweep` finds what is missed.
                 with suppress(OSError, RuntimeError):
                     for changes in watchfiles.watch(
                         self.folder, watch_filter=None, stop_event=stop, ignore_permission_denied=True,

@@ -104,11 +104,11 @@ class OverlapJoiner:
     def add(self, frame: Picture) -> Iterator[Joined]:
         wood = wood_mask(small_copy(frame))
         if (share := cv2.countNonZero(wood) / wood.size) < _SOME_WOOD:
-            # A board cannot leave between two frames, so the picture failed.
+            # A whole board cannot leave the view between two frames, so this frame must be faulty.
             if self._heading and self._key and self._key.thumbnail.wood.mean() > _A_BOARD:
                 self._splitter.fail(LOST)
             elif self._is_backing:
-                # It left the way it came, so it has passed already or will come again.
+                # The wood left backwards, so it has either passed already or will come again.
                 self._splitter = Splitter()
                 self._reset()
             yield from self.finish()
@@ -231,7 +231,7 @@ class Splitter:
             yield from self.finish()
 
     def finish(self) -> Iterator[Joined]:
-        """Give the board that is passing, as far as it has come. Should the rest follow, it is no board of its own."""
+        """Yield the passing board as far as it has come. If its rest follows later, that part gets a problem."""
         is_cut, problem = self._gap == 0, self._problem
         yield from self._close()
         if is_cut:
