@@ -44,7 +44,7 @@ METHODS = (
         "percentile-mlp",
         "classifier",
         "Khoury Junior et al.: colour percentiles, stepwise selection and a small network",
-        species.percentile_mlp,
+        Recipe(("percentiles",), "stepwise", "secant-mlp"),
     ),
     Method(
         "cross-layer-cnn",

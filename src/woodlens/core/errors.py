@@ -21,9 +21,6 @@ class UsageError(WoodlensError, ValueError):
 class InputError(WoodlensError):
     """One input could not be used. The others go on, and the exit status is 1.
 
-    >>> print(InputError("17.jpg", "the file is empty"))
-    17.jpg: the file is empty
-
     Attributes:
         source: The input's path or name.
         cause: What is wrong with it and, where there is one, the way out.

@@ -91,10 +91,6 @@ class LabelledPicture:
 class LabelSet:
     """What was read from a data set, and what could not be. `read_labels` returns one.
 
-    >>> picture = LabelledPicture(Path("17.jpg"), "17.jpg", (640, 480), [Region.from_box("resin", 10, 20, 50, 60)])
-    >>> LabelSet(Path("boards"), "coco", [picture]).summary()
-    ['boards: coco labels for 1 pictures, 0 of them clear wood', 'labels: 1 resin']
-
     Attributes:
         source: The folder or file that was read.
         format: The name of its label format.

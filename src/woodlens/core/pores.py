@@ -58,11 +58,6 @@ class Pore:
 class PoreMeasurement:
     """The pores of one end-grain photo. Without a scale, every figure in millimetres or micrometres is None.
 
-    >>> pore = Pore(81, 101, diameter_px=40, width_px=38, length_px=42, group=1, group_size=1, at_edge=False, grey=20)
-    >>> measured = PoreMeasurement("oak.jpg", [pore], 200 * 200, 90, scale_mm=0.005, mask=np.zeros((200, 200), int))
-    >>> measured.to_dict()["per_mm2"], measured.mean_diameter_um
-    (1.0, 200.0)
-
     Attributes:
         source: The photo's path or name.
         pores: The pores. There are none for a wood that is not porous.

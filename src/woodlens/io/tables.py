@@ -15,7 +15,7 @@ from woodlens.io.files import PathLike, describe_os_error, read_text, replacing
 SPREADSHEET_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = SPREADSHEET_SUFFIXES | {".csv", ".tsv", ".txt"}
 _SEPARATORS = ",;\t|"
-_MOST_TITLE_ROWS = 30
+MOST_TITLE_ROWS = 30
 
 # A spreadsheet's numbers stay numbers, so that their decimal mark is never in doubt.
 Cell = str | float
@@ -94,7 +94,7 @@ def read_table(path: PathLike, *, needs: Sequence[Collection[str]]) -> Table:
     path = Path(path)
     fewest_missing = list(needs)
     for grid in read_grids(path):
-        for index, cells in enumerate(grid[:_MOST_TITLE_ROWS]):
+        for index, cells in enumerate(grid[:MOST_TITLE_ROWS]):
             columns = [column_key(_cell_text(cell)) for cell in cells]
             missing = [names for names in needs if not set(names) & set(columns)]
             if not missing:

@@ -40,6 +40,8 @@ class PoreSettings(BaseModel, frozen=True):
 
 
 class PoreModel:
+    """A network that marks pores, with its settings. `load_pore_model` opens one, and `measure_pores` uses it."""
+
     def __init__(self, graph: bytes, settings: PoreSettings) -> None:
         self.graph, self.settings = graph, settings
         self._network = OnnxNetwork(graph)

@@ -25,7 +25,7 @@ from woodlens.io.spectra.cells import (
     x_unit_in_title,
     y_unit_in,
 )
-from woodlens.io.tables import SPREADSHEET_SUFFIXES, TABLE_SUFFIXES, Cell, Row, csv_writer, read_grids
+from woodlens.io.tables import MOST_TITLE_ROWS, SPREADSHEET_SUFFIXES, TABLE_SUFFIXES, Cell, Row, csv_writer, read_grids
 
 _LEAST_ROWS, _MOST_HEADER_ROWS, _VOTING_ROWS = 3, 50, 50
 # Beside a result, instruments save the readings that it was worked out from. Labs add its standard deviation.
@@ -36,7 +36,6 @@ _JAZ_HEADINGS = ["d", "r", "s", "p"]
 _OCEAN_OPTICS_MARK = ">>>>>"
 
 _LEAST_BANDS = 5
-_MOST_TITLE_ROWS = 30
 # This matches headings such as 350, 350.5, X350, nm_350, "350 nm", "4000 (cm-1)".
 _BAND = re.compile(
     r"([^\W\d]{1,12}[ ._]?)?(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)[ _]?[(\[]?(nm|[uµμ]m|cm-1|1/cm)?[)\]]?", re.I
@@ -76,7 +75,7 @@ def read(path: Path) -> list[Spectrum]:
 
 def read_wide(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
     """The grid's spectra, or none if no row of it is such a header."""
-    for index, header in enumerate(grid[:_MOST_TITLE_ROWS]):
+    for index, header in enumerate(grid[:MOST_TITLE_ROWS]):
         # "1,000" is a thousand only where the headings make no axis otherwise.
         if bands := _bands(header) or _bands([_GROUPING.sub("", str(cell)) for cell in header]):
             return _read_rows(path, grid, index, bands)

@@ -15,6 +15,8 @@ from woodlens.io import PictureSource, read_photo
 # Takes a feature's `least_side`, and returns the sample's photo decoded at that size or larger.
 PictureAt = Callable[[int | None], Picture]
 
+
+# These are for `Cloud` and `Ball`.
 # Added to each standardised column's variance, so that few photos don't make the cloud flat.
 _SHRINKAGE = 0.05
 _SHARE_INSIDE = 0.95
@@ -95,7 +97,7 @@ class WindowFeature(Feature):
 
 @dataclass(frozen=True)
 class Cloud:
-    """An ellipsoid round the training points, from their covariance."""
+    """An ellipsoid round the training points, from their covariance. A point far outside it is not typical."""
 
     centre: Array
     # Brings the cloud's edge to a distance of 1.

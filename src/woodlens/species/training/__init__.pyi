@@ -5,6 +5,5 @@ from .recipe import (
     Recipe as Recipe,
     composed_method as composed_method,
     cross_layer_cnn as cross_layer_cnn,
-    percentile_mlp as percentile_mlp,
 )
 from .workflow import ClassifierTraining as ClassifierTraining, compare as compare, evaluate as evaluate, train as train

@@ -41,7 +41,7 @@ _TERM_NAMES = {
     4: ("very low", "low", "high", "very high"),
     5: ("very low", "low", "medium", "high", "very high"),
 }
-# The outer terms are centred on these percentiles, so that one stray value can't stretch the grid.
+# The outer fuzzy terms are centred on these percentiles, so that one stray value can't stretch the grid.
 _SPAN = (2, 98)
 _ROWS_AT_ONCE = 256
 

@@ -1,4 +1,4 @@
-"""The fit functions of classifiers: recipes of features, a reduction and a learner, and two published networks."""
+"""The fit functions of classifiers: recipes of features, a reduction and a learner, and the cross-layer CNN."""
 
 import hashlib
 import inspect
@@ -13,26 +13,14 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from woodlens import pores
 from woodlens.core import COUNTS, Array, Sample, UsageError, needs_extra
-from woodlens.ml import (
-    Examples,
-    Fitted,
-    Graph,
-    Method,
-    Settings,
-    Stage,
-    call_with,
-    fit_stages,
-    secant_mlp,
-    settings_of,
-    stepwise,
-)
+from woodlens.ml import Examples, Fitted, Graph, Method, Settings, Stage, call_with, fit_stages, settings_of
 from woodlens.species.features import FEATURES
 from woodlens.species.features.base import Feature
 from woodlens.species.features.bigd import CENTRES, WINDOWS, Bigd
 from woodlens.species.features.embedding import VIEWS, Embedding
 from woodlens.species.features.pores import PoreStatistics
 from woodlens.species.features.spectrum import SpectrumFeature
-from woodlens.species.features.texture import Percentiles, Pixels
+from woodlens.species.features.texture import Pixels
 from woodlens.species.predictor import Predictor, feature_rows
 from woodlens.species.spectrum_preprocessing import parse_range
 from woodlens.species.training.data_set import TrainingSet
@@ -174,19 +162,6 @@ def spectrum_views(
     return [SpectrumFeature.of(grid, spectra, snv=snv, derivative=derivative, window=window)]
 
 
-def percentile_mlp(
-    training_set: TrainingSet,
-    *,
-    hidden: str = "14-14",
-    patience: NonNegativeInt = 100,
-    iterations: PositiveInt = 2000,
-    restarts: PositiveInt = 5,
-) -> Predictor:
-    """Khoury Junior et al.'s method. The settings are those of `secant_mlp`."""
-    network = partial(secant_mlp, hidden=hidden, patience=patience, iterations=iterations, restarts=restarts)
-    return _fit(training_set, Percentiles(), stepwise, network)
-
-
 def cross_layer_cnn(
     training_set: TrainingSet,
     *,
@@ -203,7 +178,8 @@ def cross_layer_cnn(
         graph = train_cross_layer(examples, link=link, dropout=dropout, epochs=epochs, rate=rate)
         return Fitted((Graph(graph),))
 
-    return _fit(training_set, Pixels(), network)
+    features, examples = fit_features(training_set, [[Pixels()]])
+    return Predictor(features, fit_stages(examples, [network]).steps, training_set.classes)
 
 
 # These features need more than their settings: a backbone, a pore model or the training spectra. A maker returns
@@ -240,9 +216,3 @@ def _identity(backbone: str) -> str:
     files = sorted(folder.resolve().iterdir()) if folder.is_dir() else []
     stamps = [(str(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     return hashlib.sha256(repr((backbone, stamps)).encode()).hexdigest()[:16]
-
-
-def _fit(training_set: TrainingSet, feature: Feature, *stages: Stage) -> Predictor:
-    features, examples = fit_features(training_set, [[feature]])
-    fitted = fit_stages(examples, stages)
-    return Predictor(features, fitted.steps, training_set.classes, fitted.explanation)

@@ -19,7 +19,8 @@ from woodlens.species.training.outcomes import UNTAUGHT, Answers, Outcomes
 from woodlens.species.training.recipe import usable_by
 from woodlens.species.training.report import ClassifierReport
 
-# A class's coarseness may lie this many deviations from its mean, and at least this many octaves.
+# In the check of magnification, a class's coarseness may lie this many deviations from its mean,
+# and at least this many octaves.
 _DEVIATIONS, _LEAST_OCTAVES = 3.0, 0.25
 # Pores are slow to find, so they are sought in few photos: first to see whether this is end grain at all.
 _PROBES, _MOST_PHOTOS, _MOST_A_CLASS = 4, 60, 3
