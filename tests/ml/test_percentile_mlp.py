@@ -8,9 +8,18 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats import multivariate
 
 from woodlens.core.errors import UsageError
-from woodlens.ml.secant_network import SEARCHED, descend, secant_direction, secant_mlp, squared_error
+from woodlens.ml.percentile_mlp import (
+    SEARCHED,
+    Scatter,
+    descend,
+    hotelling,
+    hotelling_table,
+    secant_direction,
+    secant_mlp,
+    select,
+    squared_error,
+)
 from woodlens.ml.steps import Examples, run_steps
-from woodlens.ml.stepwise_selection import Scatter, hotelling, hotelling_table, select
 
 LABELS = np.arange(120) % 3
 INDICATORS = np.eye(3)[LABELS]

@@ -7,9 +7,9 @@ from .method import (
     checked_settings as checked_settings,
     settings_of as settings_of,
 )
+from .percentile_mlp import secant_mlp as secant_mlp, stepwise as stepwise
 from .percentiles import FEATURE_NAMES as FEATURE_NAMES, percentile_features as percentile_features
 from .runtime import OnnxNetwork as OnnxNetwork, Tile as Tile, open_session as open_session, tiles as tiles
-from .secant_network import secant_mlp as secant_mlp
 from .statistics import (
     FOLDS as FOLDS,
     Link as Link,
@@ -39,4 +39,3 @@ from .steps import (
     run_steps as run_steps,
     softmax as softmax,
 )
-from .stepwise_selection import stepwise as stepwise
