@@ -1,6 +1,6 @@
 """Teaching the detector, and its labels and scores: python benchmarks/teaching.py STEP WORK [--split val]
 
-WORK is a folder for the models. Steps, in order: labels, yardstick, base, teach, lesson.
+WORK is a folder for the models. Steps, in order: labels, yardstick, base, teach, score.
 """
 
 import random
@@ -29,7 +29,7 @@ from woodlens.methods import evaluate, train_detector
 from woodlens.ml.training.export import load_weights
 
 FRAMES = BOARDS / "vsb-frames"
-NEW_KIND, LESSON_FRAMES = "resin", 100
+NEW_KIND, TEACHING_FRAMES = "resin", 100
 
 
 def labels(_work: Path, _split: str) -> None:
@@ -72,14 +72,14 @@ def teach(work: Path, _split: str) -> None:
     """Frames of `train` that have resin, with a box round each pocket and no other label."""
     found = read_labels(FRAMES, splits=[("train",)])
     having = [picture for picture in found.pictures if count_kinds([picture])[NEW_KIND]]
-    lesson = [
+    examples = [
         replace(
             each, split=None, regions=tuple(Region.from_box(r.kind, *r.box) for r in each.regions if r.kind == NEW_KIND)
         )
-        for each in random.Random(0).sample(having, LESSON_FRAMES)
+        for each in random.Random(0).sample(having, TEACHING_FRAMES)
     ]
     with tempfile.TemporaryDirectory() as folder:
-        write_labels(replace(found, pictures=lesson), folder, "yolo")
+        write_labels(replace(found, pictures=examples), folder, "yolo")
         started = time.perf_counter()
         training = train_detector(
             folder, work / "taught.woodlens", start=work / "base.woodlens", scale=FRAME_SCALE, minutes=4.6, tell=print
@@ -90,7 +90,7 @@ def teach(work: Path, _split: str) -> None:
     )
 
 
-def lesson(work: Path, split: str) -> None:
+def score(work: Path, split: str) -> None:
     models = {"shipped": SHIPPED_MODEL, "without resin": work / "base.woodlens", "taught": work / "taught.woodlens"}
     for name, model in models.items():
         record = evaluate(FRAMES / split, model, scale=FRAME_SCALE, tell=lambda _: None).records()[0]
@@ -123,4 +123,4 @@ def same_as_torch(path: Path, split: str) -> None:
 
 
 if __name__ == "__main__":
-    run_step(__doc__, labels, yardstick, base, teach, lesson)
+    run_step(__doc__, labels, yardstick, base, teach, score)

@@ -1,7 +1,4 @@
-"""From a picture of a board to its defects, grade and cut plan.
-
-Other packages use the names in `__init__.pyi`, which are imported on first use.
-"""
+"""From a picture of a board to its defects, grade and cut plan."""
 
 import lazy_loader
 

@@ -1,7 +1,4 @@
-"""The result types, and the errors, threads and picture helpers that everything uses.
-
-Other packages use the names in `__init__.pyi`, which are imported on first use.
-"""
+"""The result types, and the errors, threads and picture helpers that everything uses."""
 
 import lazy_loader
 

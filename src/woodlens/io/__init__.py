@@ -1,7 +1,4 @@
-"""Files to the core types, and back.
-
-Other packages use the names in `__init__.pyi`, which are imported on first use.
-"""
+"""Files to the core types, and back."""
 
 import lazy_loader
 

@@ -1,7 +1,4 @@
-"""What every model shares: ONNX Runtime, frozen steps, the cache, grouped splits and statistics.
-
-Other packages use the names in `__init__.pyi`, which are imported on first use.
-"""
+"""What every model shares: ONNX Runtime, frozen steps, the cache, grouped splits and statistics."""
 
 import lazy_loader
 

@@ -1,7 +1,4 @@
-"""From a photo of end grain to its pores.
-
-Other packages use the names in `__init__.pyi`, which are imported on first use.
-"""
+"""From a photo of end grain to its pores."""
 
 import lazy_loader
 

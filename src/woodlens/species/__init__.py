@@ -1,7 +1,4 @@
-"""From photos and spectra to a species.
-
-Other packages use the names in `__init__.pyi`, which are imported on first use.
-"""
+"""From photos and spectra to a species."""
 
 import lazy_loader
 

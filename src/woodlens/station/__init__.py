@@ -1,7 +1,4 @@
-"""The history, the line and the web app.
-
-Other packages use the names in `__init__.pyi`, which are imported on first use.
-"""
+"""The history, the line and the web app."""
 
 import lazy_loader
 

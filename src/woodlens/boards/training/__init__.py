@@ -1,7 +1,4 @@
-"""Training and scoring defect detectors.
-
-Other packages use the names in `__init__.pyi`, which are imported on first use.
-"""
+"""Training and scoring defect detectors."""
 
 import lazy_loader
 

@@ -1,7 +1,4 @@
-"""The torch training loop, and the export to ONNX.
-
-Other packages use the names in `__init__.pyi`, which are imported on first use.
-"""
+"""The torch training loop, and the export to ONNX."""
 
 import lazy_loader
 

@@ -1,7 +1,4 @@
-"""Training and scoring pore models.
-
-Other packages use the names in `__init__.pyi`, which are imported on first use.
-"""
+"""Training and scoring pore models."""
 
 import lazy_loader
 

@@ -1,7 +1,4 @@
-"""Training and scoring species classifiers.
-
-Other packages use the names in `__init__.pyi`, which are imported on first use.
-"""
+"""Training and scoring species classifiers."""
 
 import lazy_loader
 
