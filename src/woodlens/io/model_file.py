@@ -14,7 +14,7 @@ from woodlens.core import Array, UsageError
 from woodlens.io.files import PathLike, describe_os_error, replacing
 
 FORMAT_VERSION = 1
-Task = Literal["detector", "classifier", "pores"]
+Task = Literal["detector", "classifier", "pores", "locator"]
 
 
 class Manifest(BaseModel, frozen=True):
