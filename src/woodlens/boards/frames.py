@@ -12,6 +12,7 @@ import numpy as np
 
 from woodlens.boards.camera import Camera
 from woodlens.boards.locate.colours import is_same_wood
+from woodlens.boards.locate.shape import edge_tolerance
 from woodlens.boards.locate.straighten import Face, translation
 from woodlens.boards.refusals import TOO_DARK, RefusedError
 from woodlens.boards.surface import measure_surface
@@ -64,7 +65,7 @@ def view_frames(frames: Sequence[PictureSource], camera: Camera, working_scale: 
     gaps = gaps[first:last]
     _refuse_inner_ends(views, frames[first:])
 
-    face = _join([view.face for view in views], gaps)
+    face = _join([view.face for view in views], gaps, [all(view.outline.edges_seen) for view in views])
     size = [max(size[1 - along] for size in sizes)] * 2
     size[along] = int(lengths.sum())
     near, far = (all(view.outline.edges_seen[side] for view in views) for side in (0, 1))
@@ -74,8 +75,9 @@ def view_frames(frames: Sequence[PictureSource], camera: Camera, working_scale: 
         notes.append(f"the frames' numbers skip {sum(gaps):,}, so part of the board was not seen")
     if (first > 0 and not ends[0]) or (last < len(frames) - 1 and not ends[1]):
         notes.append("outer frames show no board, yet no end of it was seen: check the lamp")
+    doubts = tuple(dict.fromkeys(doubt for view in views for doubt in view.doubts))
     outline = replace(model.outline, edges_seen=(near, far), ends_seen=ends)
-    return View(face, measure_surface(face), outline, (size[0], size[1]), model.scale, tuple(notes), sum(gaps))
+    return View(face, measure_surface(face), outline, (size[0], size[1]), model.scale, tuple(notes), sum(gaps), doubts)
 
 
 def _is_empty(photo: Photo, cause: str, model: View) -> bool:
@@ -119,6 +121,7 @@ def _placed(view: View, start_px: int, backwards: bool) -> View:
         picture=face.picture[::-1, ::-1],
         board_box=(columns - x1, rows - y1, columns - x0, rows - y0),
         first_rows=rows - np.append(face.first_rows[1:], rows)[::-1],
+        edges=((rows, columns, columns) - face.edges[:, [0, 2, 1]])[::-1],
         to_source=(to_source @ [[-1, 0, columns], [0, -1, rows], [0, 0, 1]])[::-1],
     )
     outline = replace(outline, edges_seen=outline.edges_seen[::-1], ends_seen=outline.ends_seen[::-1])
@@ -133,7 +136,7 @@ def _refuse_inner_ends(views: Sequence[View], frames: Sequence[PictureSource]) -
             raise InputError(source_name(frame), cause)
 
 
-def _join(faces: Sequence[Face], gaps: Sequence[int]) -> Face:
+def _join(faces: Sequence[Face], gaps: Sequence[int], widths_seen: Sequence[bool]) -> Face:
     """Stack the faces with their centre lines in line. Missing frames stay black, so that later positions hold."""
     blanks = gaps if sum(gaps) * max(face.length_mm for face in faces) <= _LONGEST_GAP_MM else [0] * len(gaps)
     frame_rows = max(len(face.picture) for face in faces)
@@ -145,15 +148,22 @@ def _join(faces: Sequence[Face], gaps: Sequence[int]) -> Face:
     picture = np.zeros(
         (tops[-1], max(left + face.picture.shape[1] for left, face in zip(lefts, faces, strict=True)), 3), np.uint8
     )
-    maps, first_rows = [], []
+    maps, first_rows, edges = [], [], []
     for face, left, top in zip(faces, lefts, tops, strict=False):
         picture[top : top + len(face.picture), left : left + face.picture.shape[1]] = face.picture
         maps.append(face.to_source @ translation(-left, -top))
         first_rows.append(face.first_rows + top)
-    edges = np.array(
+        edges.append(face.edges + (top, left, left))
+    sides = np.array(
         [(left + face.board_box[0], left + face.board_box[2]) for left, face in zip(lefts, faces, strict=True)]
     )
-    near, far = np.median(edges, axis=0).round().tolist()
+    near, far = np.median(sides, axis=0).round().tolist()
+    # A frame that an edge runs out of says nothing about the board's width.
+    measured = list(itertools.compress(edges, widths_seen))
+    if measured:
+        widest = np.quantile(sides[list(widths_seen)] * (-1, 1), 0.9, axis=0, method="nearest") * (-1, 1)
+        if (np.ptp(widest) - (far - near)) * faces[0].scale.x_mm > 2 * edge_tolerance(faces[0].width_mm):
+            near, far = widest.tolist()
     box = (near, faces[0].board_box[1], far, int(tops[-2]) + faces[-1].board_box[3])
     slack = (float(np.median([face.slack[0] for face in faces])), max(face.slack[1] for face in faces))
     return Face(
@@ -164,6 +174,7 @@ def _join(faces: Sequence[Face], gaps: Sequence[int]) -> Face:
         np.concatenate(first_rows),
         np.concatenate(maps),
         runs_off=any(blanks) or any(face.runs_off for face in faces),
+        edges=np.concatenate(measured) if measured else np.array([(0, near, far)]),
     )
 
 

@@ -5,10 +5,8 @@ from woodlens.core import WoodlensError
 # Of 255, in the brightest channel. Below this, grain and faint defects are lost in the sensor's noise.
 DARKEST_WOOD = 30
 
-NO_BOARD = "no board found: nothing in the picture has the colour and grain of wood"
+NO_BOARD = "no board found: nothing in the picture looks like sawn wood"
 SEVERAL_BOARDS = "several boards are in the picture: crop it to one, or take one picture a board"
-SPLIT_OR_SEVERAL = "several boards are in the picture, or one that is split from end to end"
-NO_CONTRAST = "the board's edges cannot be told from the background: lay it on something of another colour"
 TOO_DARK = "no board found, or too dark to judge: check the lamp and the exposure"
 UNEVEN_LIGHT = "part of the board is too dark to judge: check the lamps"
 TOO_BRIGHT = "too bright to judge: shorten the exposure"

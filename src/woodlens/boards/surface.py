@@ -63,9 +63,22 @@ _LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.0
 _TO_LAB = np.array([[0, 500, 0], [116, -500, 200], [0, 0, -200]])
 
 
+def shown_blocks(surface: Surface, face: Face) -> Array:
+    """Which blocks show the board, and not a void or what lies outside the picture."""
+    shown: Array = surface.colours.max(axis=2) > 0 if face.runs_off else np.ones(surface.xx.shape, bool)
+    if face.has_voids:
+        left, top, right, bottom = face.board_box
+        near, far = face.edges_at(np.linspace(top, bottom, len(shown) + 1)[:, None])
+        across = np.linspace(left, right, shown.shape[1] + 1)
+        slack = (across[1] - across[0]) / 4
+        is_wood = (across >= near - slack) & (across <= far + slack)
+        shown &= is_wood[:-1, :-1] & is_wood[:-1, 1:] & is_wood[1:, :-1] & is_wood[1:, 1:]
+    return shown
+
+
 def untouched(surface: Surface, face: Face, boxes: Iterable[tuple[float, ...]]) -> Array:
-    """Which blocks lie outside every box, given in the face's pixels."""
-    clear: Array = np.ones(surface.xx.shape, bool)
+    """Which blocks of the board lie outside every box, given in the face's pixels."""
+    clear = shown_blocks(surface, face)
     left, top, right, bottom = face.board_box
     per_column, per_row = clear.shape[1] / (right - left), len(clear) / (bottom - top)
     for x0, y0, x1, y1 in boxes:
@@ -78,8 +91,6 @@ def hidden_stretches(surface: Surface, face: Face, clear: Array) -> tuple[Span, 
     """Where glare or blackness, which no defect explains, could hide one. Millimetres along the board."""
     brightest = surface.colours.max(axis=2)
     blank = clear & ((surface.colours.min(axis=2) > WHITE) | (brightest < DARKEST_WOOD / 2))
-    if face.runs_off:
-        blank &= brightest > 0
     # A slanted end or a ragged edge puts belt in the outermost blocks.
     blank[[0, -1]] = blank[:, [0, -1]] = False
     if np.count_nonzero(blank) < _LEAST_HIDDEN_BLOCKS:

@@ -1,19 +1,21 @@
-"""One picture's view of a board: read, located, straightened and checked."""
+"""The boards in one picture: read, located, straightened and checked."""
 
 from dataclasses import dataclass
 
 from woodlens.boards.camera import USUAL_WIDTH_MM, WIDTHS_MM, Camera
-from woodlens.boards.checks import check_judgeable, check_single
-from woodlens.boards.locate.outline import Outline, find_outline
+from woodlens.boards.checks import check_judgeable
+from woodlens.boards.locate.outline import Outline, find_outlines
 from woodlens.boards.locate.placement import place
 from woodlens.boards.locate.straighten import Face, straighten
-from woodlens.boards.refusals import RefusedError
+from woodlens.boards.refusals import SEVERAL_BOARDS, RefusedError
 from woodlens.boards.surface import Surface, measure_surface
 from woodlens.core import LONGEST_MM, NO_SCALE, SCALE_FROM_WIDTH, Axis, Scale, in_turn
 from woodlens.io import Photo, PictureSource, read_photo
 
 COARSEST_MM = 4.0
 _SMALL_PICTURE_BYTES = 12_000_000
+_DOUBTFUL_OUTLINE = "the outline (the board is hard to tell from the ground)"
+_TAKEN_FOR_PERSPECTIVE = "taper (the board narrows, which was taken for a tilted camera)"
 
 
 @dataclass(frozen=True)
@@ -26,16 +28,37 @@ class View:
     scale: Scale
     notes: tuple[str, ...] = ()
     missing_frames: int = 0
+    # Why the board's outline may be wrong.
+    doubts: tuple[str, ...] = ()
+
+
+def view_boards(source: PictureSource, camera: Camera, working_scale: Scale) -> list[View | RefusedError]:
+    """Each board in a picture, or why it cannot be judged.
+
+    Raises `InputError` for a file that cannot be read, and `RefusedError` for a picture without a board.
+    """
+    photo = _read(source, camera.scale, camera.along or _likely_axis(camera.scale), working_scale)
+    views: list[View | RefusedError] = []
+    with in_turn(brief=photo.pixels.size < _SMALL_PICTURE_BYTES):
+        for outline in find_outlines(photo, camera.scale, camera.along):
+            if camera.scale and _is_too_coarse(photo, camera.scale, outline.along, working_scale):
+                photo = _read(source, camera.scale, outline.along, working_scale)
+            try:
+                views.append(_view(photo, outline, camera, working_scale))
+            except RefusedError as refusal:
+                # The traceback would keep the whole picture in memory.
+                views.append(refusal.with_traceback(None))
+    return views
 
 
 def view_board(source: PictureSource, camera: Camera, working_scale: Scale) -> View:
-    """Raises `InputError` for a file that cannot be read, and `RefusedError` for one that cannot be judged."""
-    photo = _read(source, camera.scale, camera.along or _likely_axis(camera.scale), working_scale)
-    with in_turn(brief=photo.pixels.size < _SMALL_PICTURE_BYTES):
-        outline = find_outline(photo, camera.scale, camera.along)
-        if camera.scale and _is_too_coarse(photo, camera.scale, outline.along, working_scale):
-            photo = _read(source, camera.scale, outline.along, working_scale)
-        return _view(photo, outline, camera, working_scale)
+    """The same for a picture that must show exactly one board that can be judged."""
+    view, *others = view_boards(source, camera, working_scale)
+    if others:
+        raise RefusedError(SEVERAL_BOARDS)
+    if isinstance(view, RefusedError):
+        raise view
+    return view
 
 
 def _view(photo: Photo, outline: Outline, camera: Camera, working_scale: Scale) -> View:
@@ -52,9 +75,8 @@ def _view(photo: Photo, outline: Outline, camera: Camera, working_scale: Scale) 
     face = straighten(photo, placement, working_scale)
     surface = measure_surface(face)
     check_judgeable(surface, face, edges_seen=all(outline.edges_seen))
-    check_single(face, outline.background)
 
-    notes = []
+    notes, doubts = [], [_DOUBTFUL_OUTLINE] * outline.is_doubtful
     if not camera.gives_mm:
         notes.append(NO_SCALE)
     elif camera.width_mm:
@@ -63,7 +85,10 @@ def _view(photo: Photo, outline: Outline, camera: Camera, working_scale: Scale) 
             notes.append("an edge is outside the picture, so the width was taken to be that of the wood in view")
     if camera.gives_mm and placement.in_perspective:
         notes.append("the board is in perspective, so distances along it are estimates")
-    return View(face, surface, outline, photo.size, placement.scale, tuple(notes))
+        doubts += [_TAKEN_FOR_PERSPECTIVE] * placement.is_ambiguous
+    elif placement.is_ambiguous:
+        notes.append("the board narrows, which was measured as taper: if the camera was tilted, give --width-mm")
+    return View(face, surface, outline, photo.size, placement.scale, tuple(notes), doubts=tuple(doubts))
 
 
 def _likely_axis(scale: Scale | None) -> Axis:

@@ -1,4 +1,4 @@
-"""What colours tell about wood and background."""
+"""Simple tests of colour, for telling a board from a dark belt."""
 
 import numpy as np
 
@@ -8,20 +8,12 @@ from woodlens.core import Array
 _DARK = 20.0
 _TO_TONES = np.array([[1 / 3, 1, 0.5], [1 / 3, 0, -1], [1 / 3, -1, 0.5]], np.float32)
 _LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + _DARK)
-BRIGHTNESS, WARMTH, PURPLE = range(3)
-# A belt has at most this share of the wood's brightness.
-BELT_SHARE = 0.36
 
 
 def tones(colours: Array) -> Array:
     """RGB as log brightness, red against blue, and purple against green. A shadow changes only the first."""
     logs = _LOG_LEVELS[colours] if colours.dtype == np.uint8 else np.log(colours + _DARK)
     return logs @ _TO_TONES
-
-
-def difference(first: Array, second: Array) -> float:
-    """How unlike two colours are; 0.2 is about the most that one board shows from side to side."""
-    return float(np.linalg.norm(tones(first) - tones(second)))
 
 
 def is_grey(picture: Array) -> bool:

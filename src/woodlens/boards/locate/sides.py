@@ -1,24 +1,30 @@
-"""The four straight sides of a region, and their exact places in the picture."""
+"""From a board's contour to its four sides, at their exact places in the picture.
+
+Points are complex numbers, x + iy, in the thumbnail's square pixels. Sides go clockwise on the screen, so the board
+lies in the direction of a side times i.
+"""
 
 import cmath
 import math
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
+from itertools import combinations
 
 import cv2
 import numpy as np
 
-from woodlens.boards.locate.colours import BELT_SHARE, tones
+from woodlens.boards.locate.colours import tones
+from woodlens.boards.locate.network import Contour, as_pairs
 from woodlens.core import Array, Picture, median
 
-# Points are complex numbers, x + iy, in the thumbnail's square pixels. Sides go clockwise on the screen, so the
-# board lies in the direction of a side times i.
-_PARALLEL = math.radians(7)
-_SAMPLE_STEP = 0.25
-# Of the three tones, brightness says least about an edge: grain, knots and shadows all change it.
-_TRUST = np.array([0.15, 1, 1], np.float32)
-# Against a dark belt, though, whatever is lit belongs to the board, grey bark too.
-_TRUST_ON_BELT = np.array([1, 0.1, 0.1], np.float32)
+PARALLEL = math.radians(7)
+# The picture is sampled this many times in each cell of the network's maps, and this many cells to each side.
+_SAMPLES_A_CELL, _REACH_CELLS = 6, 2
+# The network's own error, in cells: a step in colour counts for less the further it is from the contour.
+_NETWORK_ERROR = 0.7
+# A side is straight if this share of it lies on one line.
+_STRAIGHT_SHARE = 0.85
+# Every two of this many points on a side give a line to try.
+_TRIAL_POINTS = 10
 
 
 @dataclass(eq=False)
@@ -27,14 +33,8 @@ class Side:
     end: complex
     # False where the board runs out of the picture.
     seen: bool
-    # A line that leaves all of the region inside, to fall back on if this side proves not to be there.
-    limit: tuple[complex, complex] = (0j, 0j)
-    # Colours just inside and outside, the share of the side where they change sharply, and how far each evenly
-    # spaced point lies inside the straight line. `trace` sets them.
-    inside: Array = field(default_factory=lambda: np.zeros(3))
-    outside: Array = field(default_factory=lambda: np.zeros(3))
-    support: float = 0.0
-    sway: Array = field(default_factory=lambda: np.zeros(1))
+    # False for a crooked, broken or live edge, which the line only approximates.
+    is_straight: bool = True
 
     @property
     def length(self) -> float:
@@ -45,38 +45,62 @@ class Side:
         return (self.end - self.start) / self.length
 
 
-class _Segment(NamedTuple):
-    length: float
-    start: complex
-    end: complex
+def refine(contour: Contour, pixels: Picture, size: tuple[int, int]) -> tuple[Contour, Array | None]:
+    """The contour moved onto the nearest step in colour, and the colour of the ground if any is in view."""
+    if contour.on_border.all():
+        return contour, None
+    height, width = pixels.shape[:2]
+    inward = 1j * _tangents(contour.points, 4)
+    middle = _REACH_CELLS * _SAMPLES_A_CELL
+    offsets = np.arange(-middle, middle + 1) / _SAMPLES_A_CELL
+    points = contour.points[:, None] + offsets * contour.cell * inward[:, None]
+    rows = (points.imag * (height / size[1])).clip(0, height - 1).astype(np.intp)
+    columns = (points.real * (width / size[0])).clip(0, width - 1).astype(np.intp)
+    colours = pixels[rows, columns]
+    # Averaging along the contour keeps the edge, and evens out the texture on both sides of it.
+    smooth = cv2.blur(tones(colours), (1, 13))
+    steps = np.linalg.norm(cv2.filter2D(smooth, -1, np.array([[-1, -1, 0, 1, 1]], np.float32)), axis=2)
+    best = ((steps + 0.02) * np.exp(-0.5 * (offsets / _NETWORK_ERROR) ** 2)).argmax(axis=1)
+    moves = cv2.blur(cv2.medianBlur(offsets[best, None].astype(np.float32), 5), (1, 5))[:, 0]
+    moved = contour.points + np.where(contour.on_border, 0, moves) * contour.cell * inward
+    return contour._replace(points=moved), median(colours[~contour.on_border, 0]).astype(np.float32)
 
 
-def fit_sides(hull: Array, width: int, height: int) -> list[Side] | None:
-    """Four sides, corner to corner, around a hull in a thumbnail of this size. None if it has no such shape."""
-    points = cv2.approxPolyDP(hull, 1.2, closed=True).reshape(-1, 2).tolist()
-    if len(points) < 3:
-        return None
-    if cv2.contourArea(hull, oriented=True) < 0:
-        points.reverse()
-    vertices = [complex(_outer(x, width), _outer(y, height)) for x, y in points]
-    segments = [
-        _Segment(abs(b - a), a, b) for a, b in zip(vertices, vertices[1:] + vertices[:1], strict=True) if a != b
+def fit_sides(contour: Contour, size: tuple[int, int]) -> list[Side]:
+    """Four sides, corner to corner. Those that show too little of themselves are taken to be outside the picture."""
+    points, is_free = contour.points, ~contour.on_border
+    centre, lengths, degrees = cv2.minAreaRect(as_pairs(points))
+    spacing = np.abs(np.diff(points)).mean()
+    tangents = _tangents(points, max(round(0.05 * min(lengths) / spacing), 2))
+    # A short diagonal is only a corner of the picture that the wood does not fill.
+    has_edge = np.count_nonzero(is_free) * spacing > 0.45 * min(min(size), 3 * max(lengths))
+    heading = cmath.rect(1, cmath.phase((tangents[is_free] ** 4).sum()) / 4) if has_edge else 1 + 0j
+    facing = np.rint(np.angle(tangents / heading) / (math.pi / 2)) % 4
+    tolerance = max(0.012 * min(lengths), 0.4 * contour.cell)
+
+    sides = []
+    for index in range(4):
+        direction, own = heading * 1j**index, facing == index
+        is_seen = np.count_nonzero(own & is_free) >= max(np.count_nonzero(own & ~is_free), 4)
+        sides.append(
+            _fit_line(points[own & is_free], direction, tolerance) if is_seen else unseen_side(points, direction)
+        )
+    if join_corners(sides):
+        return sides
+    corners = (cv2.boxPoints((centre, np.maximum(lengths, 1).tolist(), degrees)) @ (1, 1j)).tolist()
+    is_whole = bool(is_free.all())
+    return [
+        Side(start, end, is_whole, is_straight=False)
+        for start, end in zip(corners, corners[1:] + corners[:1], strict=True)
     ]
-    free = [segment for segment in segments if not _on_border(segment, width, height)]
-    # A short diagonal is only a knot in a corner of the picture.
-    guides = [segment for segment in free if segment.length > 0.45 * min(width, height)]
-    longest = max(guides or segments, key=lambda segment: segment.length)
-    heading = (longest.end - longest.start) / longest.length
 
-    facing: list[list[_Segment]] = [[], [], [], []]
-    for segment in segments:
-        facing[round(cmath.phase((segment.end - segment.start) / heading) / (math.pi / 2)) % 4].append(segment)
-    sides = [_side(own, free, heading * 1j**index, vertices) for index, own in enumerate(facing)]
-    if not join_corners(sides):
-        return None
-    corners = np.array([(side.start.real, side.start.imag) for side in sides], np.float32)
-    picture = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
-    return sides if cv2.contourArea(hull) > 0.8 * cv2.intersectConvexConvex(corners, picture)[0] else None
+
+def unseen_side(points: Array, heading: complex) -> Side:
+    """A line that leaves all the points inside. It follows the picture's border if that has nearly this heading."""
+    axis = 1j ** round(cmath.phase(heading) / (math.pi / 2))
+    border = axis if abs(cmath.phase(heading / axis)) < PARALLEL else heading
+    outermost = complex(points[(points / border).imag.argmin()])
+    return Side(outermost, outermost + border, seen=False)
 
 
 def join_corners(sides: list[Side]) -> bool:
@@ -94,71 +118,21 @@ def join_corners(sides: list[Side]) -> bool:
     return True
 
 
-def trace(side: Side, pixels: Picture, pixels_per_unit: tuple[float, float], *, count: int, reach: float) -> None:
-    """Move a side onto the step in colour that lies within `reach` of it, looking at `count` points along it."""
-    inward = side.direction * 1j
-    height, width = pixels.shape[:2]
-    places = (np.arange(count) + 0.5) / count
-    on_line = side.start + places * (side.end - side.start)
-    usable = in_picture(on_line, width / pixels_per_unit[0], height / pixels_per_unit[1])
-    if np.count_nonzero(usable) < 4:
-        return
-    middle = round(reach / _SAMPLE_STEP)
-    points = on_line[usable, None] + np.arange(-middle, middle + 1) * (_SAMPLE_STEP * inward)
-    rows = np.minimum(np.maximum(points.imag * pixels_per_unit[1], 0), height - 1).astype(np.intp)
-    columns = np.minimum(np.maximum(points.real * pixels_per_unit[0], 0), width - 1).astype(np.intp)
-    colours = pixels.reshape(-1, 3).take(rows * width + columns, axis=0)
-    both = median(colours[:, (2, -3)])
-    side.outside, side.inside = both.astype(np.float32)
-    outside, inside = tones(both)
-    towards = (inside - outside) * (_TRUST_ON_BELT if side.outside.max() < BELT_SHARE * side.inside.max() else _TRUST)
-    woodiness = (tones(colours) - outside) @ (towards / (towards @ (inside - outside) + 1e-6))
-    woodiness = np.minimum(np.maximum(woodiness, 0), 1)
-    steps = (woodiness - 0.55).cumsum(axis=1).argmin(axis=1)
-    each = np.arange(len(steps))
-    rise = woodiness[each, np.minimum(steps + 5, 2 * middle)] - woodiness[each, np.maximum(steps - 4, 0)]
-    side.support = np.count_nonzero(rise > 0.5) / len(steps)
-
-    # Tukey's line, through the medians of the two halves, ignores knots and splinters on the edge.
-    offsets, used = (steps + 0.5 - middle) * _SAMPLE_STEP, places[usable]
-    half = len(steps) // 2
-    slope = float((median(offsets[half:]) - median(offsets[:half])) / (median(used[half:]) - median(used[:half])))
-    first = float(median(offsets - slope * used))
-    side.start, side.end = side.start + first * inward, side.end + (first + slope) * inward
-    side.sway = np.interp(places, used, offsets - first - slope * used)
+def _tangents(points: Array, reach: int) -> Array:
+    chords = np.roll(points, -reach) - np.roll(points, reach)
+    return chords / (np.abs(chords) + 1e-9)
 
 
-def in_picture(points: Array, width: float, height: float) -> Array:
-    return (points.real > 0) & (points.real < width) & (points.imag > 0) & (points.imag < height)
-
-
-def _outer(index: float, size: int) -> float:
-    """A contour's pixel as a coordinate: its centre, or the picture's border where it touches that."""
-    return 0.0 if index <= 0 else float(size) if index >= size - 1 else index + 0.5
-
-
-def _on_border(segment: _Segment, width: int, height: int) -> bool:
-    xs, ys = (segment.start.real, segment.end.real), (segment.start.imag, segment.end.imag)
-    return max(xs) <= 0 or max(ys) <= 0 or min(xs) >= width or min(ys) >= height
-
-
-def _side(segments: list[_Segment], free: list[_Segment], heading: complex, vertices: list[complex]) -> Side:
-    axis = 1j ** round(cmath.phase(heading) / (math.pi / 2))
-    border = axis if abs(cmath.phase(heading / axis)) < _PARALLEL else heading
-    outermost = min(vertices, key=lambda vertex: (vertex / border).imag)
-    limit = (outermost, outermost + border)
-    own = [segment for segment in segments if segment in free]
-    if own:
-        longest = max(own, key=lambda segment: segment.length)
-        in_line = [segment for segment in own if _angle(segment, longest.end - longest.start) < _PARALLEL]
-        seen_length = sum(segment.length for segment in in_line)
-        cut_off = sum(segment.length for segment in segments if segment not in free)
-        # A slanted line that reaches the border may be a dark knot, so it needs more evidence.
-        if cut_off <= seen_length * (1.0 if _angle(longest, heading) < _PARALLEL else 0.15):
-            in_line.sort(key=lambda segment: (segment.start / heading).real)
-            return Side(in_line[0].start, in_line[-1].end, seen=True, limit=limit)
-    return Side(*limit, seen=False)
-
-
-def _angle(segment: _Segment, heading: complex) -> float:
-    return abs(cmath.phase((segment.end - segment.start) / heading))
+def _fit_line(points: Array, direction: complex, tolerance: float) -> Side:
+    """The line that most points lie on, or for a side that is not straight, the least-squares line through all."""
+    turned = np.sort(points / direction)
+    along, inward = turned.real, turned.imag
+    first, second = np.array(list(combinations(np.linspace(0, len(along) - 1, _TRIAL_POINTS).astype(int), 2))).T
+    slopes = (inward[second] - inward[first]) / (along[second] - along[first] + 1e-9)
+    misses = np.abs(inward - inward[first, None] - slopes[:, None] * (along - along[first, None]))
+    on_line = misses[np.minimum(misses, tolerance).sum(axis=1).argmin()] < tolerance
+    is_straight = bool(on_line.mean() >= _STRAIGHT_SHARE)
+    used = turned[on_line] if is_straight else turned
+    middle = complex(used.mean())
+    slope = float(((used - middle).real * (used - middle).imag).sum() / (np.square((used - middle).real).sum() + 1e-9))
+    return Side(middle * direction, (middle + complex(1, slope)) * direction, seen=True, is_straight=is_straight)

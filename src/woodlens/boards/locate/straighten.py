@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from woodlens.boards.locate.placement import Placement
+from woodlens.boards.locate.shape import edge_tolerance
 from woodlens.core import Array, Picture, Scale, resize
 from woodlens.io import Photo
 
@@ -29,6 +30,10 @@ class Face:
     to_source: Array
     # Whether a part lay outside the source, and is black for that reason.
     runs_off: bool
+    # The wood's true edges, as rows of y, the near edge's x and the far edge's x.
+    edges: Array
+    # The depth of the crook that was straightened away.
+    sway_mm: float = 0.0
 
     @property
     def width_mm(self) -> float:
@@ -43,6 +48,16 @@ class Face:
         """The picture without its margins."""
         x0, y0, x1, y1 = map(round, self.board_box)
         return self.picture[y0:y1, x0:x1]
+
+    @property
+    def has_voids(self) -> bool:
+        """Whether part of the board's box holds no wood."""
+        deepest = max(self.edges[:, 1].max() - self.board_box[0], self.board_box[2] - self.edges[:, 2].min())
+        return bool(deepest * self.scale.x_mm > edge_tolerance(self.width_mm))
+
+    def edges_at(self, rows: Array) -> tuple[Array, Array]:
+        """The x of the near edge and of the far edge."""
+        return np.interp(rows, self.edges[:, 0], self.edges[:, 1]), np.interp(rows, self.edges[:, 0], self.edges[:, 2])
 
     def in_source(self, points: Array) -> Array:
         """Map n x 2 points of the picture to the source's pixels."""
@@ -65,16 +80,22 @@ def straighten(photo: Photo, placement: Placement, scale: Scale) -> Face:
 
     count = max(round(rows / _SECTION_ROWS), 1)
     bounds = [rows * index // count for index in range(count + 1)]
-    sway = np.interp(bounds, np.linspace(top, top + length, len(outline.sway)), outline.sway * width).tolist()
+    edges = placement.edges_mm / (step_y, step_x, step_x) + (top, left, left)
+    sway = np.interp(bounds, edges[:, 0], placement.sway_mm / step_x).tolist()
     picture, maps = np.zeros((rows, columns, 3), np.uint8), []
     for first, last, first_sway, last_sway in zip(bounds, bounds[1:], sway, sway[1:], strict=False):
         lean = (last_sway - first_sway) / (last - first)
         maps.append(placement.to_source @ to_mm @ [[1, lean, first_sway - lean * first], [0, 1, 0], [0, 0, 1]])
         _resample(photo.pixels, to_pixels @ maps[-1] @ translation(0, first), picture[first:last])
     runs_off = bool((np.abs(outline.corners / photo.size - 0.5) > 0.53).any())
-    return Face(
-        picture, scale, (left, top, left + width, top + length), slack, np.array(bounds[:-1]), np.array(maps), runs_off
-    )
+    box, sway_mm = (left, top, left + width, top + length), float(np.ptp(placement.sway_mm))
+    face = Face(picture, scale, box, slack, np.array(bounds[:-1]), np.array(maps), runs_off, edges, sway_mm)
+    if face.has_voids:
+        # The detector would take the ground within the box for wane.
+        near, far = face.edges_at(np.arange(rows)[:, None] + 0.5)
+        across, margin = np.arange(columns) + 0.5, MARGIN_MM / scale.x_mm
+        picture[(across < near - margin) | (across > far + margin)] = 0
+    return face
 
 
 def translation(x: float, y: float) -> Array:
