@@ -17,6 +17,7 @@ from .core.board import (
     Grain as Grain,
     Piece as Piece,
     Reason as Reason,
+    Shape as Shape,
 )
 from .core.errors import InputError as InputError, UsageError as UsageError, WoodlensError as WoodlensError
 from .core.pores import Pore as Pore, PoreMeasurement as PoreMeasurement

@@ -25,6 +25,7 @@ from .locate.colours import is_grey as is_grey
 from .refusals import DARKEST_WOOD as DARKEST_WOOD
 from .sources import (
     SCAN_SUFFIXES as SCAN_SUFFIXES,
+    annotated_path as annotated_path,
     annotated_paths as annotated_paths,
     board_sources as board_sources,
     frames_in as frames_in,

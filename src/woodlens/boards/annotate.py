@@ -83,7 +83,7 @@ def _heading(board: Board, width: int) -> Image.Image:
     letters = (width - 2 * _MARGIN) // 8
     lines = [line for detail in (*details, *board.notes) for line in textwrap.wrap(detail, letters)]
     image, pen = _sheet(width, _MARGIN + 62 + len(lines) * _LINE_HEIGHT + _GAP)
-    name = " + ".join(face.source for face in board.faces)
+    name = " + ".join(face.name for face in board.faces)
     name = name if len(name) <= letters else f"...{name[3 - letters :]}"
     pen.text((_MARGIN, _MARGIN - 6), name.encode(errors="replace").decode(), _FAINT, _font(15))
     pen.text((_MARGIN, _MARGIN + 18), "  |  ".join(facts) or "no scale", _INK, _font(24 if width > 1100 else 20))

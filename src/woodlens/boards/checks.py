@@ -6,7 +6,7 @@ from woodlens.boards import refusals
 from woodlens.boards.locate.straighten import Face
 from woodlens.boards.refusals import DARKEST_WOOD, RefusedError
 from woodlens.boards.surface import WHITE, Surface, shown_blocks
-from woodlens.core import Array, median
+from woodlens.core import Array, Scale, median
 
 _BAND_BLOCKS = 14
 # Change in brightness from one pixel to the next, in percent. At 0.7 mm a pixel, sharp softwood has over 1.5 across
@@ -15,6 +15,10 @@ _LEAST_ACROSS, _LEAST_ALONG = 0.7, 0.25
 # Sensor noise passes that test, so it is made again at 1.4 mm a pixel, less the noise. Sharp wood has 1.3 and 0.48.
 _SOFT_ACROSS, _SOFT_ALONG = 0.85, 0.5
 _SMEARED_ALONG, _SMEARED_RATIO = 0.38, 5
+# Centimetres given for millimetres make a board of up to 350 mm by 6.2 m no larger than this. A real piece of that size
+# is told from it by its coarser pixels, unless it is too narrow to be sawn timber at all.
+_TENTH_WIDTH_MM, _TENTH_LENGTH_MM, _TENTH_PIXEL_MM, _NARROWEST_MM = 35, 620, 0.2, 16
+_WIDEST_MM = 900
 
 
 def check_judgeable(surface: Surface, face: Face, *, edges_seen: bool) -> None:
@@ -39,6 +43,15 @@ def check_judgeable(surface: Surface, face: Face, *, edges_seen: bool) -> None:
             if median(brightest[band][own]) > WHITE:
                 raise RefusedError(refusals.TOO_BRIGHT)
             raise RefusedError(refusals.BLURRED if edges_seen else f"no board found, or {refusals.BLURRED}")
+
+
+def scale_doubts(face: Face, scale: Scale) -> list[str]:
+    """A doubt, if the scale gives the board a size that suggests a wrong unit."""
+    is_tiny = face.width_mm < _TENTH_WIDTH_MM and face.length_mm < _TENTH_LENGTH_MM and min(scale) < _TENTH_PIXEL_MM
+    size = f"the scale (it makes the board {face.length_mm:,.0f} x {face.width_mm:,.0f} mm"
+    if is_tiny or face.width_mm < _NARROWEST_MM:
+        return [f"{size}: were centimetres given for millimetres?)"]
+    return [f"{size}, which is wider than sawn timber)"] if face.width_mm > _WIDEST_MM else []
 
 
 def _to_percent(colour: Array) -> float:

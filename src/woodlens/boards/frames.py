@@ -153,7 +153,7 @@ def _join(faces: Sequence[Face], gaps: Sequence[int], widths_seen: Sequence[bool
         picture[top : top + len(face.picture), left : left + face.picture.shape[1]] = face.picture
         maps.append(face.to_source @ translation(-left, -top))
         first_rows.append(face.first_rows + top)
-        edges.append(face.edges + (top, left, left))
+        edges.append(np.add(face.edges, (top, left, left)))
     sides = np.array(
         [(left + face.board_box[0], left + face.board_box[2]) for left, face in zip(lefts, faces, strict=True)]
     )

@@ -1,12 +1,15 @@
 """From a picture to a judged board. The command line, the station and the Python API all come through here."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from woodlens.boards.camera import describe_camera
+from woodlens.boards.checks import scale_doubts
 from woodlens.boards.cutting.allowances import KERF_MM, MARGIN_MM, TRIM_MM
 from woodlens.boards.cutting.bill import Part
 from woodlens.boards.cutting.saw import Saw
@@ -15,11 +18,11 @@ from woodlens.boards.detector.proposals import Detection
 from woodlens.boards.frames import view_frames
 from woodlens.boards.grade_and_cut import judge
 from woodlens.boards.grading.rule_file import DEFAULT_RULES, Rules, load_rules
-from woodlens.boards.measure import measure
+from woodlens.boards.measure import measure, measure_shape, outline_in_source
 from woodlens.boards.refusals import RefusedError
 from woodlens.boards.sources import frames_in
 from woodlens.boards.surface import appearance, hidden_stretches, untouched
-from woodlens.boards.view import View, view_board
+from woodlens.boards.view import View, view_boards
 from woodlens.core import UNKNOWN, Axis, Board, InputError, ScaleLike, UsageError, in_turn, ordered_map
 from woodlens.io import PathLike, PictureSource, source_name
 
@@ -78,11 +81,11 @@ class Inspector:
             self.saw = Saw(cut_bill, rules=self.rules, kerf_mm=kerf_mm, trim_mm=trim_mm, margin_mm=margin_mm)
 
     def inspect(self, source: BoardSource) -> Board:
-        """Raises `InputError` if the source cannot be read or judged."""
+        """Raises `InputError` if the source cannot be read or judged, or shows more than one board."""
         return self.judge(self.scan(source))
 
     def inspect_many(self, sources: Iterable[BoardSource]) -> Iterator[Board | InputError]:
-        """Inspect on every core, in order. A source that fails gives its error, and the rest go on."""
+        """Inspect every board of every source, on every core and in order. What fails gives its error."""
         return (self.judge(result) if isinstance(result, Board) else result for result in self.scan_many(sources))
 
     def judge(self, board: Board) -> Board:
@@ -90,15 +93,39 @@ class Inspector:
         return judge(board, self.rules, self.saw)
 
     def scan_many(self, sources: Iterable[BoardSource]) -> Iterator[Board | InputError]:
+        """Like `inspect_many`, but the boards are not yet graded or cut."""
         # A board's frames keep the cores busy by themselves.
-        return map(self._try_scan, sources) if self.frames else ordered_map(self._try_scan, sources)
+        return chain.from_iterable(map(self.scan_all, sources) if self.frames else ordered_map(self.scan_all, sources))
 
     def scan(self, source: BoardSource) -> Board:
-        """The board and its defects, not yet graded or cut. Several threads may call this at once."""
-        name, view = self._view(source)
+        """The one board of a source and its defects, not yet graded or cut. Several threads may call this at once."""
+        name, (view, *others) = self._views(source)
+        if others:
+            way_out = "crop the picture to one, or use inspect_many to inspect each"
+            raise InputError(name, f"several boards ({len(others) + 1}) are in the picture: {way_out}")
+        if isinstance(view, RefusedError):
+            raise InputError(name, str(view))
+        return self._scan(name, view)
+
+    def scan_all(self, source: BoardSource) -> list[Board | InputError]:
+        """The same for every board of a source. A source or a board that fails gives its error."""
+        try:
+            name, views = self._views(source)
+        except InputError as error:
+            return [error]
+        results: list[Board | InputError] = []
+        for number, view in enumerate(views, 1):
+            if isinstance(view, RefusedError):
+                results.append(InputError(name, f"board {number} of {len(views)}: " * (len(views) > 1) + str(view)))
+            else:
+                results.append(self._scan(name, view, number, len(views)))
+        return results
+
+    def _scan(self, name: str, view: View, number: int = 1, count: int = 1) -> Board:
         found = self.detector.detect(view.face.picture, min_score=self.min_score)
         with in_turn(brief=True):
-            return self._board(name, view, found)
+            board = self._board(name, view, found)
+        return board if count == 1 else replace(board, number_in_picture=number, boards_in_picture=count)
 
     def _board(self, name: str, view: View, found: list[Detection]) -> Board:
         face, outline, in_mm = view.face, view.outline, self.camera.gives_mm
@@ -123,15 +150,12 @@ class Inspector:
             size_px=view.size_px,
             along=outline.along,
             picture=face.wood,
+            shape=measure_shape(face) if in_mm and all(outline.edges_seen) else None,
+            outline_px=outline_in_source(face, view.size_px),
+            doubts=(*view.doubts, *(scale_doubts(face, view.scale) if in_mm else ())),
         )
 
-    def _try_scan(self, source: BoardSource) -> Board | InputError:
-        try:
-            return self.scan(source)
-        except InputError as error:
-            return error
-
-    def _view(self, source: Any) -> tuple[str, View]:
+    def _views(self, source: Any) -> tuple[str, list[View | RefusedError]]:
         is_list = isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim == 4)
         if is_list and not self.frames:
             raise UsageError("several pictures need frames=True if they are one board, or else inspect_many")
@@ -140,9 +164,9 @@ class Inspector:
             frames = list(source) if is_list else frames_in(Path(source))
             if not frames:
                 raise InputError(name, "there are no frames in it")
-            return name, view_frames(frames, self.camera, self.detector.scale)
+            return name, [view_frames(frames, self.camera, self.detector.scale)]
         try:
-            return name, view_board(source, self.camera, self.detector.scale)
+            return name, view_boards(source, self.camera, self.detector.scale)
         except RefusedError as refusal:
             raise InputError(name, str(refusal)) from None
 
@@ -164,7 +188,8 @@ def inspect(
 ) -> Board:
     """Inspect and grade one board, from a file or an RGB array. The keywords are those of `Inspector`.
 
-    Raises `InputError` if the picture cannot be read or shows no board that can be judged.
+    Raises `InputError` if the picture cannot be read or shows no board that can be judged. It also does so
+    if the picture shows several boards: `inspect_many` inspects each of them.
 
     >>> import woodlens
     >>> board = woodlens.inspect(woodlens.demo_picture(), scale=0.4)
@@ -195,6 +220,7 @@ def inspect_many(
 ) -> Iterator[Board | InputError]:
     """Inspect boards on every core, in order. A source that fails gives its error, and the rest go on.
 
+    A picture of several boards gives a result for each, with its `number_in_picture`.
     The keywords are those of `Inspector`.
 
     >>> import woodlens

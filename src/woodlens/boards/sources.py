@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from woodlens.core import UsageError
+from woodlens.core import Board, UsageError
 from woodlens.io import IMAGE_SUFFIXES, files_in, files_under, output_paths
 
 ANNOTATED = ".woodlens.jpg"
@@ -35,6 +35,13 @@ def frames_in(folder: Path) -> list[Path]:
 
 def is_annotated(path: Path) -> bool:
     return path.name.endswith(ANNOTATED)
+
+
+def annotated_path(path: Path, board: Board) -> Path:
+    """Where a board's annotated picture goes, given its source's: a picture of several boards gives one for each."""
+    if board.boards_in_picture == 1:
+        return path
+    return path.with_name(f"{path.name.removesuffix(ANNOTATED)}.board-{board.number_in_picture}{ANNOTATED}")
 
 
 def annotated_paths(sources: Sequence[Path], folder: Path) -> dict[str, Path]:

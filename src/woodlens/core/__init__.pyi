@@ -11,7 +11,9 @@ from .board import (
     Mirror as Mirror,
     Piece as Piece,
     Reason as Reason,
+    Shape as Shape,
     Span as Span,
+    board_name as board_name,
 )
 from .errors import (
     InputError as InputError,

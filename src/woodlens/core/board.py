@@ -86,10 +86,7 @@ class Defect(_Serialisable):
             if x0 > x1 or y0 > y1:
                 raise UsageError(f"box_px is {list(box)}, and must be [x0, y0, x1, y1] with the smaller ones first")
             store(self, "box_px", box)
-        # A detector's outlines are long and are tuples already, so only other forms are checked point by point.
-        if type(self.outline_px) is not tuple or (self.outline_px and type(self.outline_px[0]) is not tuple):
-            check_items(self, "outline_px")
-            store(self, "outline_px", tuple(as_numbers("outline_px", point, 2) for point in self.outline_px))
+        _check_outline(self)
 
 
 @dataclass(frozen=True)
@@ -136,6 +133,31 @@ class Grain(_Serialisable):
     def __post_init__(self) -> None:
         check_number(self, "slope_percent", 0)
         check_number(self, "straightness", 0, 1)
+
+
+@dataclass(frozen=True)
+class Shape(_Serialisable):
+    """How far a board's outline is from a rectangle. All are close to 0 for a straight board, except `narrowest_mm`.
+
+    >>> Shape(narrowest_mm=108, taper_mm=40, crook_mm=0.5, waviness_mm=(0.4, 0.6)).taper_mm
+    40
+
+    Attributes:
+        narrowest_mm: The width of the wood where it is narrowest.
+        taper_mm: How much wider the wood is at one end than at the other.
+        crook_mm: How far the middle of the board bends sideways from the line between its ends.
+        waviness_mm: For each edge, its range about a smooth curve. A live or broken edge has 5 mm or more.
+    """
+
+    narrowest_mm: float
+    taper_mm: float
+    crook_mm: float
+    waviness_mm: tuple[float, float]
+
+    def __post_init__(self) -> None:
+        for name in ("narrowest_mm", "taper_mm", "crook_mm"):
+            check_number(self, name, 0)
+        store(self, "waviness_mm", as_numbers("waviness_mm", self.waviness_mm, 2))
 
 
 @dataclass(frozen=True)
@@ -281,7 +303,7 @@ class Board(_Serialisable):
     Attributes:
         source: The picture's path, or any other name for the board.
         length_mm: The length that was seen. None without a scale.
-        width_mm: The width that was seen. None without a scale.
+        width_mm: The width that was seen: the bounding box's, for a tapered or crooked board. None without a scale.
         defects: Its defects. On a board with a size, each must have a place on the board.
         complete: Whether both ends and both edges were seen, and no frame is missing.
         ends_seen: Whether the leading end and the trailing end were seen.
@@ -298,6 +320,11 @@ class Board(_Serialisable):
         along: The axis of the source picture that the board runs along.
         other_faces: The other faces of the same piece, each in its own coordinates.
         mirrored: Which of this face's coordinates run opposite to those of the piece's first face.
+        number_in_picture: Which of the boards in its picture this is, counted from 1 at the left or at the top.
+        boards_in_picture: How many boards were found in that picture.
+        shape: Its taper, crook and the waviness of its edges. None without a scale, or unless both edges were seen.
+        outline_px: The (x, y) points of its true outline, in the pixels of the source picture.
+        doubts: What may be wrong with its outline or its scale. Any doubt makes the grade provisional.
         picture: The board alone, straightened to run down the picture. It is not part of the JSON.
     """
 
@@ -321,6 +348,11 @@ class Board(_Serialisable):
     other_faces: tuple[Board, ...] = ()
     mirrored: Mirror = "none"
     picture: Picture | None = field(default=None, repr=False, compare=False)
+    number_in_picture: int = 1
+    boards_in_picture: int = 1
+    shape: Shape | None = None
+    outline_px: tuple[tuple[float, float], ...] = field(default=(), repr=False)
+    doubts: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if isinstance(self.source, os.PathLike):
@@ -340,7 +372,8 @@ class Board(_Serialisable):
         store(self, "hidden_mm", tuple(as_span("hidden_mm", span) for span in self.hidden_mm))
         if self.kinds_assessed is not None:
             check_items(self, "kinds_assessed", str)
-        for name, part_type in (("colour", Colour), ("grain", Grain), ("grade", Grade), ("cuts", CutPlan)):
+        parts = {"colour": Colour, "grain": Grain, "shape": Shape, "grade": Grade, "cuts": CutPlan}
+        for name, part_type in parts.items():
             if (part := getattr(self, name)) is not None and not isinstance(part, part_type):
                 raise UsageError(f"{name} is {part!r}: give a {part_type.__name__}, or None")
         check_items(self, "notes", str)
@@ -349,11 +382,32 @@ class Board(_Serialisable):
         check_choice(self, "along", (*get_args(Axis), None))
         check_items(self, "other_faces", Board)
         check_choice(self, "mirrored", get_args(Mirror))
+        check_number(self, "number_in_picture", 1)
+        check_number(self, "boards_in_picture", self.number_in_picture)
+        _check_outline(self)
+        check_items(self, "doubts", str)
+
+    @property
+    def name(self) -> str:
+        """The source and, if its picture shows several boards, which of them this is."""
+        return board_name(self.source, self.number_in_picture, self.boards_in_picture)
 
     @property
     def faces(self) -> tuple[Board, ...]:
         """This face, followed by the piece's other faces."""
         return (self, *self.other_faces)
+
+
+def board_name(source: str, number: int, count: int) -> str:
+    return source if count == 1 else f"{source} (board {number} of {count})"
+
+
+def _check_outline(result: Defect | Board) -> None:
+    # The outlines that woodlens finds are long and are tuples already, so only other forms are checked point by point.
+    points = result.outline_px
+    if type(points) is not tuple or (points and type(points[0]) is not tuple):
+        check_items(result, "outline_px")
+        store(result, "outline_px", tuple(as_numbers("outline_px", point, 2) for point in result.outline_px))
 
 
 def _check_both_or_neither(result: object, first: str, second: str) -> None:

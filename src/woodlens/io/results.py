@@ -12,7 +12,13 @@ from woodlens.io.files import PathLike, read_text
 from woodlens.io.tables import column_key
 
 # Another scanner may use these keys in its own way. Each value is a key that woodlens's own object has.
-_OWN_KEYS = {"grade": "provisional", "cuts": "yield_share", "colour": "lightness", "grain": "slope_percent"}
+_OWN_KEYS = {
+    "grade": "provisional",
+    "cuts": "yield_share",
+    "colour": "lightness",
+    "grain": "slope_percent",
+    "shape": "taper_mm",
+}
 
 
 def read_results(path: PathLike) -> list[Board | InputError]:
@@ -111,7 +117,7 @@ def _is_foreign(key: str, value: Any) -> bool:
         # A box may be given as x, y, width and height.
         case "box_px", [int() | float() as x0, int() | float() as y0, int() | float() as x1, int() | float() as y1]:
             return x0 > x1 or y0 > y1
-        case "notes", _:
+        case "notes" | "doubts", _:
             return not isinstance(value, list)
         case "picture", _:
             return True

@@ -10,6 +10,7 @@ from woodlens.boards.cutting.reach import STEPS_PER_MM, reach, steps_down, steps
 from woodlens.boards.grading.defect_rules import Share
 from woodlens.boards.grading.grade import not_assessed
 from woodlens.boards.grading.rule_file import DEFAULT_RULES, GradeRules, Rules, load_rules
+from woodlens.boards.measure import VOID
 from woodlens.core import Board, CutPlan, Piece, UsageError
 from woodlens.io import PathLike
 
@@ -69,17 +70,22 @@ class Saw:
             return None
         width = min(face.width_mm or 0 for face in board.faces) + WIDTH_TOLERANCE_MM
         parts = [part for part in self.parts if (part.width_mm or 0) <= width and self.remaining.get(part.name, 1) > 0]
-        reach_numbers: dict[tuple[str, float], int] = {}
+        reach_numbers: dict[tuple[str, float, float], int] = {}
         options = []
         for part in parts:
             shortest = steps_up(part.length_mm)
             longest = max(steps_down(part.max_length_mm or 0), shortest)
             options.append(
-                Option(shortest, longest, part.value, reach_numbers.setdefault(self._needs(part), len(reach_numbers)))
+                Option(
+                    shortest,
+                    longest,
+                    part.value,
+                    reach_numbers.setdefault(self._needs(part, board), len(reach_numbers)),
+                )
             )
         reaches = [
-            reach(board, *self._qualities[quality], self.allowances, piece_mm=piece_mm)
-            for quality, piece_mm in reach_numbers
+            reach(board, *self._qualities[quality], self.allowances, piece_mm=piece_mm, width_mm=width_mm)
+            for quality, piece_mm, width_mm in reach_numbers
         ]
         limits = {index: self.remaining[part.name] for index, part in enumerate(parts) if part.name in self.remaining}
         cuts = best_cuts(options, reaches, steps_up(self.allowances.kerf_mm), limits)
@@ -98,11 +104,15 @@ class Saw:
             value, tuple(pieces), round(used / board.length_mm, 4), round(board.length_mm - used, 1), tuple(unseen)
         )
 
-    def _needs(self, part: Part) -> tuple[str, float]:
-        """What decides where a part may lie: its quality, and its length if that quality limits a share of it."""
+    def _needs(self, part: Part, board: Board) -> tuple[str, float, float]:
+        """What decides where a part may lie: its quality, its length if that quality limits a share of it, and the
+        width of wood that it needs beside a void. A part without a width needs the whole of the board's.
+        """
         quality = part.quality.casefold()
         by_length = any(isinstance(rule, Share) for rule in self._qualities[quality][1].rules)
-        return quality, part.length_mm if by_length else math.inf
+        has_voids = any(defect.kind == VOID for face in board.faces for defect in face.defects)
+        width_mm = part.width_mm - WIDTH_TOLERANCE_MM if part.width_mm and has_voids else math.inf
+        return quality, part.length_mm if by_length else math.inf, width_mm
 
 
 def why_no_plan(board: Board) -> str | None:

@@ -119,6 +119,7 @@ def _unseen_parts(face: Board) -> Iterator[str]:
             yield f"{'one of the' if any(seen) else 'both'} {sides} (outside the picture)"
     for start, end in face.hidden_mm:
         yield f"{start:,.0f} to {end:,.0f} mm (hidden by glare or blackness)"
+    yield from face.doubts
     if face.missing_frames:
         yield "missing frames"
     elif not face.complete and all(face.ends_seen + face.edges_seen):

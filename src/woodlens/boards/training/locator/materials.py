@@ -61,7 +61,7 @@ def training_files(data: Path) -> dict[str, list[Path]]:
     """The files that training reads, by data set."""
     vsb, surfaces, bark = data / "boards/vsb-frames", data / "boards/surfaces", data / "species/barkvn20"
     frames = [vsb / row["file"] for row in _rows(vsb / "frames.csv") if row["split"] == "train"]
-    runs = list(batched(frames, _FRAMES_A_BOARD))[::_FRAME_STEP]  # noqa: B911
+    runs = list(batched(frames, _FRAMES_A_BOARD, strict=False))[::_FRAME_STEP]
     held_out = HELD_OUT["val"] + HELD_OUT["test"]
     return {
         "vsb-frames": [frame for run in runs for frame in run],
@@ -73,7 +73,7 @@ def training_files(data: Path) -> dict[str, list[Path]]:
 def load_materials(data: Path) -> Materials:
     files = training_files(data)
     boards, frames = [], []
-    for run in batched(files["vsb-frames"], _FRAMES_A_BOARD):  # noqa: B911
+    for run in batched(files["vsb-frames"], _FRAMES_A_BOARD, strict=False):
         found = [(frame, *edges) for frame in map(read_vsb_frame, run) if (edges := board_columns(frame))]
         frames += found
         if found:

@@ -40,8 +40,8 @@ class LocatorNet(nn.Module):
             nn.AdaptiveAvgPool2d(1), nn.Conv2d(128, 64, 1), nn.ReLU(), nn.Conv2d(64, _DECODER_WIDTHS[0], 1)
         )
         inputs = (_DECODER_WIDTHS[0], *_DECODER_WIDTHS[:-1])
-        self.laterals = nn.ModuleList(map(partial(_convolution, kernel=1), _ENCODER_WIDTHS, inputs))
-        self.decoder = nn.ModuleList(map(partial(_convolution, kernel=3), inputs, _DECODER_WIDTHS))
+        self.laterals = nn.ModuleList(map(partial(_convolution, kernel=1), _ENCODER_WIDTHS, inputs, strict=True))
+        self.decoder = nn.ModuleList(map(partial(_convolution, kernel=3), inputs, _DECODER_WIDTHS, strict=True))
         self.head = nn.Conv2d(_DECODER_WIDTHS[-1], len(MAPS), 1)
 
     def forward(self, pixels: Tensor) -> Tensor:
