@@ -24,7 +24,7 @@ MAPS = ("board", "core")
 MAP_STRIDE = 2
 
 # The network's input has about this area, and sides that are multiples of 32 within these limits.
-_INPUT_AREA, _INPUT_SIDES = 272**2, (96, 4096)
+_INPUT_AREA, _INPUT_SIDES = 200**2, (96, 4096)
 # A picture that is this nearly all board is taken whole.
 _FULL = 0.975
 # Of the picture's area, and of the largest board's. A scrap at the border is a neighbour that is mostly out of view.

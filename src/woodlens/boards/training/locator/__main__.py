@@ -7,17 +7,16 @@ import numpy as np
 import torch
 
 from woodlens.boards.locate.network import GRAPH, MAPS
-from woodlens.boards.training.locator import network as networks
 from woodlens.boards.training.locator.materials import HELD_OUT, Materials, load_materials
-from woodlens.boards.training.locator.network import INPUT_SPREAD, INPUT_ZERO, LocatorNet, locator_plan
+from woodlens.boards.training.locator.network import INPUT_SPREAD, INPUT_ZERO, PRETRAINED, LocatorNet, locator_plan
 from woodlens.core import Array
 from woodlens.io import Manifest, ModelFile, save_model
 from woodlens.ml.training import Budget, export_graph, fit, quantise
 
-_CALIBRATION_BATCHES = 10
+_CALIBRATION_BATCHES = 16
 
 
-def train_locator(materials: Materials, out: Path, *, steps: int, seed: int) -> None:
+def train_locator(materials: Materials, out: Path, *, steps: int, batch_size: int, seed: int) -> None:
     """An interrupted run resumes from the checkpoint beside `out`."""
     torch.manual_seed(seed)
     network, checkpoint = LocatorNet(pretrained=True), out.with_suffix(".checkpoint")
@@ -27,12 +26,17 @@ def train_locator(materials: Materials, out: Path, *, steps: int, seed: int) -> 
             print(f"{share:.0%} of {steps:,} steps", flush=True)
 
     fit(
-        network, locator_plan(materials), budget=Budget(steps=steps), seed=seed, checkpoint=checkpoint, on_progress=show
+        network,
+        locator_plan(materials, batch_size),
+        budget=Budget(steps=steps),
+        seed=seed,
+        checkpoint=checkpoint,
+        on_progress=show,
     )
     training = {
-        "pretrained": networks.PRETRAINED,
+        "pretrained": PRETRAINED,
         "steps": steps,
-        "batch_size": networks.BATCH_SIZE,
+        "batch_size": batch_size,
         "seed": seed,
         "data_sha256": materials.digests,
         "held_out": HELD_OUT,
@@ -44,12 +48,12 @@ def train_locator(materials: Materials, out: Path, *, steps: int, seed: int) -> 
 
 def freeze(network: LocatorNet, materials: Materials, seed: int) -> bytes:
     """The network as an 8-bit graph that takes a picture's bytes."""
-    plan, rng = locator_plan(materials), np.random.default_rng(seed)
+    plan, rng = locator_plan(materials, 8), np.random.default_rng(seed)
 
     def sample() -> Array:
-        return (plan.make_batch(rng)[0][:8].numpy().astype(np.float32) - INPUT_ZERO) / INPUT_SPREAD
+        return (plan.make_batch(rng)[0].numpy().astype(np.float32) - INPUT_ZERO) / INPUT_SPREAD
 
-    graph = export_graph(network, torch.zeros(1, 256, 256, 3), free_axes=(0, 1, 2))
+    graph = export_graph(network, torch.zeros(1, 192, 192, 3), free_axes=(0, 1, 2))
     return quantise(graph, (sample() for _ in range(_CALIBRATION_BATCHES)), byte_input=(1 / INPUT_SPREAD, INPUT_ZERO))
 
 
@@ -58,9 +62,12 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder with boards/vsb-frames, boards/surfaces, species/barkvn20")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--steps", type=int, required=True)
+    parser.add_argument("--batch-size", type=int, default=12)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    train_locator(load_materials(options.data), options.out, steps=options.steps, seed=options.seed)
+    train_locator(
+        load_materials(options.data), options.out, steps=options.steps, batch_size=options.batch_size, seed=options.seed
+    )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The locator's network, a small U-Net on MobileNetV4, and what it is trained to give."""
 
 from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,11 +20,10 @@ from woodlens.ml.training import Batch, TrainingPlan
 PRETRAINED = "mobilenetv4_conv_small.e2400_r224_in1k"
 # The grey level that the network takes as zero, and the grey levels in one unit of its input.
 INPUT_ZERO, INPUT_SPREAD = 120, 58.0
-BATCH_SIZE = 48
 # Widths and heights of about one area. A picture that is wider than high is transposed before the network sees it.
-_SIZES = ((256, 256), (224, 288), (192, 352), (160, 416), (96, 672))
-# Channels at strides of 32, 16, 8, 4 and 2.
-_ENCODER_WIDTHS, _DECODER_WIDTHS = (128, 96, 64, 32, 32), (96, 64, 32, 16, 16)
+_SIZES = ((192, 192), (160, 224), (160, 224), (128, 288), (96, 384))
+# Channels at strides of 32, 16, 8 and 4.
+_ENCODER_WIDTHS, _DECODER_WIDTHS = (128, 96, 64, 32), (96, 64, 32, 24)
 _RIM_PX = 2
 
 
@@ -32,17 +32,22 @@ class LocatorNet(nn.Module):
 
     def __init__(self, *, pretrained: bool) -> None:
         super().__init__()
-        parts = dict(timm_network(PRETRAINED, pretrained=pretrained).named_modules())
-        stem = nn.Sequential(parts["conv_stem"], parts["bn1"])
-        self.encoder = nn.ModuleList([stem, *(parts[f"blocks.{index}"] for index in range(4))])
+        parts: dict[str, Any] = dict(timm_network(PRETRAINED, pretrained=pretrained).named_modules())
+        # The first two stages are general and the slowest to train, so they stay as they are.
+        first, second = ([(block.conv, block.bn1) for block in parts[name]] for name in ("blocks.0", "blocks.1"))
+        fixed = [_fixed([(parts["conv_stem"], parts["bn1"]), *first]), _fixed(second)]
+        self.encoder = nn.ModuleList([*fixed, parts["blocks.2"], parts["blocks.3"]])
         # Whether wood is a board or the bench depends on the whole picture.
-        self.whole = nn.Sequential(
-            nn.AdaptiveAvgPool2d(1), nn.Conv2d(128, 64, 1), nn.ReLU(), nn.Conv2d(64, _DECODER_WIDTHS[0], 1)
-        )
-        inputs = (_DECODER_WIDTHS[0], *_DECODER_WIDTHS[:-1])
-        self.laterals = nn.ModuleList(map(partial(_convolution, kernel=1), _ENCODER_WIDTHS, inputs, strict=True))
-        self.decoder = nn.ModuleList(map(partial(_convolution, kernel=3), inputs, _DECODER_WIDTHS, strict=True))
-        self.head = nn.Conv2d(_DECODER_WIDTHS[-1], len(MAPS), 1)
+        self.whole = nn.Sequential(nn.Conv2d(2 * 128, 64, 1), nn.ReLU(), nn.Conv2d(64, _DECODER_WIDTHS[0], 1))
+        self.laterals, self.decoder = nn.ModuleList(), nn.ModuleList()
+        for level, width in enumerate(_DECODER_WIDTHS):
+            inputs = _DECODER_WIDTHS[max(level - 1, 0)]
+            lateral = _convolution(_ENCODER_WIDTHS[level], inputs, kernel=1)
+            # Fine detail starts faint, so that training first learns to use the coarse levels, which know what wood is.
+            nn.init.constant_(lateral[1].weight, 0.1 if level > 1 else 1.0)  # type: ignore[arg-type]
+            self.laterals.append(lateral)
+            self.decoder.append(_convolution(inputs, width, kernel=3))
+        self.head = nn.Sequential(nn.Conv2d(_DECODER_WIDTHS[-1], 4 * len(MAPS), 1), nn.PixelShuffle(2))
 
     def forward(self, pixels: Tensor) -> Tensor:
         if pixels.dtype == torch.uint8:
@@ -50,17 +55,21 @@ class LocatorNet(nn.Module):
         levels = [pixels.permute(0, 3, 1, 2)]
         for stage in self.encoder:
             levels.append(stage(levels[-1]))
-        features = self.whole(levels[-1])
+        coarsest = levels[-1]
+        features = self.whole(torch.cat([coarsest.mean((2, 3), True), coarsest.amax((2, 3), True) / 4], dim=1))
         for index, (lateral, stage) in enumerate(zip(self.laterals, self.decoder, strict=True)):
             coarser = functional.interpolate(features, scale_factor=2.0) if index else features
             features = stage(coarser + lateral(levels[-1 - index]))
         return self.head(features)
 
 
-def locator_plan(materials: Materials) -> TrainingPlan:
-    return TrainingPlan(
-        partial(_make_batch, materials), _loss, lambda name: 1.2e-3 if name.startswith("encoder") else 3e-3
-    )
+def locator_plan(materials: Materials, batch_size: int) -> TrainingPlan:
+    return TrainingPlan(partial(_make_batch, materials, batch_size), _loss, _peak_rate)
+
+
+def _peak_rate(name: str) -> float:
+    # The pretrained weights are small, about 0.04, so a usual rate would soon overwrite them.
+    return 2.5e-4 if name.startswith("encoder") else 8e-3 if name.startswith("head") else 2e-3
 
 
 def target_maps(scene: Scene) -> Array:
@@ -76,14 +85,20 @@ def target_maps(scene: Scene) -> Array:
     return np.stack([cv2.convertScaleAbs(each, alpha=255) for each in cells])
 
 
+def _fixed(layers: list[tuple[nn.Conv2d, nn.BatchNorm2d]]) -> nn.Sequential:
+    """Convolutions that are not trained, each with its batch norm folded in."""
+    fused = [nn.utils.fuse_conv_bn_eval(convolution.eval(), norm.eval()) for convolution, norm in layers]
+    return nn.Sequential(*(part for each in fused for part in (each, nn.ReLU(inplace=True)))).requires_grad_(False)
+
+
 def _convolution(inputs: int, outputs: int, *, kernel: int) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
-def _make_batch(materials: Materials, rng: np.random.Generator) -> Batch:
+def _make_batch(materials: Materials, batch_size: int, rng: np.random.Generator) -> Batch:
     size = pick(rng, _SIZES)
-    scenes = [draw_scene(rng, materials, size) for _ in range(BATCH_SIZE)]
+    scenes = [draw_scene(rng, materials, size) for _ in range(batch_size)]
     pictures, targets = np.stack([scene.picture for scene in scenes]), np.stack(list(map(target_maps, scenes)))
     return torch.from_numpy(pictures), torch.from_numpy(targets)
 

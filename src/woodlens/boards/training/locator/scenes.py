@@ -121,7 +121,7 @@ def _poses(rng: Generator, size: Size, count: int, *, both_edges: bool) -> list[
         turn = rng.uniform(0, math.pi) if rng.random() < 0.7 else turn + math.pi / 2
     sine, cosine = abs(math.sin(turn)) + 1e-6, abs(math.cos(turn)) + 1e-6
     room_along, room_across = min(size[0] / sine, size[1] / cosine), min(size[0] / cosine, size[1] / sine)
-    share = rng.uniform(0.35, 0.85) if rng.random() < (0.8 if is_strip else 0.4) else log_uniform(rng, 0.04, 0.5)
+    share = rng.uniform(0.35, 0.85) if rng.random() < (0.8 if is_strip else 0.4) else log_uniform(rng, 0.07, 0.55)
     width = max(room_across * share / count**0.8, 7)
     length = room_along * (rng.uniform(1, 1.4) if rng.random() < 0.25 else rng.uniform(0.4, 0.97))
     length = max(length, width * rng.uniform(0.8, 1.5))
