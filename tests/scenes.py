@@ -31,7 +31,7 @@ def background(name, width, height, seed=0):
 
     colours = {
         "belt": BELT, "concrete": (138, 136, 130), "white bench": (238, 238, 240), "green mat": (40, 110, 70),
-        "tiles": (185, 185, 180), "brown bench": (105, 72, 45),
+        "tiles": (185, 185, 180), "brown bench": (105, 72, 45), "cardboard": (186, 146, 102),
     }  # fmt: skip
     picture = np.float32(colours[name]) * (1 + noise(2, 0.05 if name == "concrete" else 0.015) + noise(150, 0.04))
     if name == "concrete":
@@ -62,6 +62,31 @@ def turned(board, size, degrees, shift=(0, 0)):
     matrix = cv2.getRotationMatrix2D((board.shape[1] / 2, board.shape[0] / 2), degrees, 1)
     matrix[:, 2] += np.subtract(size, board.shape[1::-1]) / 2 + shift
     return np.vstack([matrix, (0, 0, 1)])
+
+
+def two_boards(ground, gap_px):
+    """The knotty board, and to its right a shorter, clear one."""
+    picture = background(ground, 900, 1600)
+    for side, board in ((-1, wood()), (1, wood(600, ()))):
+        picture = lay(board, picture, turned(board, (900, 1600), 0, (side * (board.shape[1] + gap_px) / 2, 0)))
+    return picture
+
+
+def with_edge(board, ground, edge_mm):
+    """Lay a board whose left edge goes through these (along, across) points."""
+    size = ground.shape[1::-1]
+    to_ground = turned(board, size, 0)
+    points = np.array([(0, -5), *edge_mm, (edge_mm[-1][0], -5)])[:, ::-1] / PIXEL_MM + to_ground[:2, 2]
+    missing = cv2.fillPoly(np.zeros(ground.shape[:2], np.uint8), [points.round().astype(np.int32)], 1)
+    return np.where(missing[..., None], ground, lay(board, ground, to_ground))
+
+
+def bark(width, height):
+    rng = np.random.default_rng(0)
+    plates = sum(
+        cv2.resize(rng.normal(0, 0.2, (height // (2 * size), width // size)), (width, height)) for size in (2, 5, 12)
+    )
+    return (np.exp(plates)[..., None] * (92, 66, 46)).clip(0, 255).astype(np.uint8)
 
 
 def photographed(board, size, rotation_degrees, distance):

@@ -60,7 +60,7 @@ def meets_quality(board, part, start, end, margin_mm):
     near = tuple(
         each for each in board.defects if each.along_mm[0] - margin_mm < end and each.along_mm[1] + margin_mm > start
     )
-    return _meets(near, part.quality, part.length_mm)
+    return all(each.kind != "unknown" for each in near) and _meets(near, part.quality, part.length_mm)
 
 
 @cache
@@ -240,3 +240,31 @@ def test_any_bill_in_any_locale(tmp_path_factory, rows, marks, encoding, ending)
     path = tmp_path_factory.mktemp("bill") / "bill.csv"
     path.write_bytes(text.encode(encoding))
     assert Saw(path).parts == parts
+
+
+def spans_cut(defects, part, **options):
+    plan = Saw([part], kerf_mm=0, margin_mm=0, **options).plan(Board("17", 1000, 150, defects))
+    return [(piece.start_mm, piece.end_mm) for piece in plan.pieces]
+
+
+@pytest.mark.parametrize("quality", ["clear", "B", "reject"])
+def test_no_part_of_any_quality_is_cut_through_an_unknown(quality):
+    unknown = Defect("unknown", (400, 420), (60, 80))
+    assert spans_cut([unknown], Part("rail", 580, 1, quality=quality)) == [(420, 1000)]
+
+
+@pytest.mark.parametrize(
+    ("voids_across", "width_mm", "passes"),
+    [
+        ([], None, True),
+        ([(0, 40)], None, False),
+        ([(0, 40)], 110, True),
+        ([(0, 40)], 120, False),
+        # The part is straight, so it must pass both at once.
+        ([(0, 40), (120, 150)], 100, False),
+        ([(0, 40), (120, 150)], 80, True),
+    ],
+)
+def test_a_part_passes_a_void_only_if_its_width_fits_beside_it(voids_across, width_mm, passes):
+    voids = [Defect("void", (200 + 400 * index, 300 + 400 * index), span) for index, span in enumerate(voids_across)]
+    assert bool(spans_cut(voids, Part("rail", 900, 1, quality="reject", width_mm=width_mm))) == passes

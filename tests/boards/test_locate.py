@@ -5,6 +5,8 @@ import pytest
 import woodlens
 from tests import scenes
 from tests.scenes import KNOTS, LENGTH_MM, PIXEL_MM, WIDTH_MM, background, belt_picture, lay, turned, wood
+from woodlens.boards.demo_board import BELT, on_belt
+from woodlens.io import write_picture
 
 SIZE = (1600, 1600)
 
@@ -60,11 +62,112 @@ def test_one_end_out_of_the_picture():
     assert (board.complete, board.ends_seen, board.edges_seen) == (False, (True, False), (True, True))
 
 
-def test_a_bowed_board_is_measured_from_its_own_edge():
-    straight = np.pad(belt_picture(), ((0, 0), (30, 30), (0, 0)), "edge")
-    bow = 24 * np.sin(np.linspace(0, np.pi, len(straight)))
-    bowed = np.array([np.roll(row, round(shift), axis=0) for row, shift in zip(straight, bow, strict=True)])
-    assert_is_the_board(woodlens.inspect(bowed, scale=PIXEL_MM))
+def bowed(picture, depth_px):
+    straight = np.pad(picture, ((0, 0), (30, 60), (0, 0)), "edge")
+    bow = depth_px * np.sin(np.linspace(0, np.pi, len(straight)))
+    return np.array([np.roll(row, round(shift), axis=0) for row, shift in zip(straight, bow, strict=True)])
+
+
+def voids(board):
+    return [defect for defect in board.defects if defect.kind == "void"]
+
+
+def test_a_gentle_crook_is_reported_and_costs_no_wood():
+    board = woodlens.inspect(bowed(belt_picture(2400, ()), 18), scale=PIXEL_MM)
+    assert (board.width_mm, voids(board)) == (pytest.approx(WIDTH_MM, abs=1.5), [])
+    assert board.shape.crook_mm == pytest.approx(9, abs=2)
+
+
+def test_a_deep_crook_leaves_voids_in_the_bounding_box():
+    board = woodlens.inspect(bowed(belt_picture(), 40), scale=PIXEL_MM)
+    assert board.shape.crook_mm == pytest.approx(18, abs=3)
+    assert (board.width_mm, board.shape.narrowest_mm) == pytest.approx((WIDTH_MM + 17, WIDTH_MM), abs=3)
+    at_middle = [void.across_mm for void in voids(board) if void.along_mm[0] < LENGTH_MM / 2 < void.along_mm[1]]
+    assert at_middle == [pytest.approx((0, 17), abs=3)]
+
+
+def test_a_line_scan_follows_a_board_that_wanders():
+    board = woodlens.inspect(cv2.resize(bowed(belt_picture(), 24), None, fx=2, fy=0.8), scale=(0.25, 0.625))
+    assert_is_the_board(board)
+    assert not voids(board)
+
+
+@pytest.mark.parametrize("ground", ["belt", "green mat"])
+@pytest.mark.parametrize(
+    ("edge_mm", "is_broken"), [([(0, 0), (700, 40)], False), ([(0, 0), (380, 0), (430, 40), (700, 40)], True)]
+)
+def test_taper_and_a_broken_edge_are_measured_and_not_cut_through(ground, edge_mm, is_broken):
+    picture = scenes.with_edge(wood(flaws=()), background(ground, 600, 1600), edge_mm)
+    bill = [woodlens.Part("full", 50, 9, quality="reject"), woodlens.Part("slat", 50, 1, quality="reject", width_mm=90)]
+    board = woodlens.inspect(picture, scale=PIXEL_MM, cut_bill=bill)
+    assert (board.length_mm, board.width_mm) == pytest.approx((LENGTH_MM, WIDTH_MM), abs=2.5)
+    assert (board.shape.narrowest_mm, board.shape.taper_mm) == pytest.approx((100, 40), abs=3)
+    assert (board.shape.waviness_mm[0] > 5, board.shape.waviness_mm[1] > 5) == (is_broken, False)
+    assert {defect.kind for defect in board.defects} == {"void"}
+    assert not board.hidden_mm
+    assert not board.picture[-20:, :90].any()
+    last_full = max(piece.end_mm for piece in board.cuts.pieces if piece.part == "full")
+    assert last_full < (390 if is_broken else 90)
+    assert board.cuts.pieces[-1].end_mm > 640
+
+
+def test_a_millimetre_of_waviness_is_no_void():
+    edge_mm = [(along, 1 + np.sin(along / 30)) for along in range(0, 701, 10)]
+    board = woodlens.inspect(scenes.with_edge(wood(), background("concrete", 600, 1600), edge_mm), scale=PIXEL_MM)
+    assert_is_the_board(board)
+    assert not voids(board)
+
+
+def test_the_outline_is_in_the_pixels_of_the_source():
+    board = woodlens.inspect(belt_picture(), scale=PIXEL_MM)
+    points = np.array(board.outline_px)
+    assert [*points.min(axis=0), *points.max(axis=0)] == pytest.approx([30, 30, 310, 1430], abs=3)
+
+
+@pytest.mark.parametrize("ground", ["belt", "green mat"])
+def test_bark_along_a_whole_edge_is_part_of_the_board(ground):
+    face = wood(flaws=()).copy()
+    face[:, :70] = scenes.bark(70, len(face))
+    board = woodlens.inspect(lay(face, background(ground, 600, 1600), turned(face, (600, 1600), 0)), scale=PIXEL_MM)
+    assert (board.width_mm, voids(board)) == (pytest.approx(WIDTH_MM, abs=3), [])
+    assert board.grade.name != "A"
+
+
+def test_a_board_that_is_split_from_end_to_end_is_one_board():
+    picture = belt_picture(flaws=())
+    rows = np.arange(0, len(picture) + 20, 20)
+    split = np.column_stack([140 + rows / 30 + 3 * np.sin(rows / 70), rows]).astype(np.int32)
+    board = woodlens.inspect(cv2.polylines(picture, [split], False, BELT, 3), scale=PIXEL_MM)
+    assert (board.length_mm, board.width_mm) == pytest.approx((LENGTH_MM, WIDTH_MM), abs=2)
+
+
+@pytest.mark.parametrize("rows", [np.s_[:], np.s_[400:700]])
+@pytest.mark.parametrize("is_corrugated", [False, True])
+def test_cardboard_on_a_belt_is_no_board(rows, is_corrugated):
+    flutes = 1 + 0.04 * is_corrugated * np.sin(np.arange(280) / 2.5)[:, None]
+    sheet = (background("cardboard", 280, 1400) * flutes).astype(np.uint8)
+    with pytest.raises(woodlens.InputError, match="no board found"):
+        woodlens.inspect(on_belt(sheet, 30)[rows], scale=PIXEL_MM)
+
+
+def test_a_camera_frame_needs_no_network(monkeypatch):
+    monkeypatch.delattr("woodlens.boards.locate.network._network")
+    assert woodlens.inspect(belt_picture()[400:700], scale=PIXEL_MM).width_mm == pytest.approx(WIDTH_MM, abs=0.5)
+
+
+def test_a_tight_crop_has_one_size_from_its_file_and_as_an_array(tmp_path):
+    crop = cv2.resize(np.rot90(wood())[30:150], None, fx=2, fy=2)
+    write_picture(tmp_path / "crop.jpg", crop)
+    for source in (crop, tmp_path / "crop.jpg"):
+        board = woodlens.inspect(source, width_mm=60)
+        assert (board.length_mm, board.width_mm) == pytest.approx((LENGTH_MM, 60), abs=1)
+
+
+def test_centimetres_for_millimetres_give_no_sure_grade():
+    board = woodlens.inspect(belt_picture(), width_mm=WIDTH_MM / 10)
+    assert board.grade.provisional
+    assert any("centimetres" in doubt for doubt in board.grade.not_assessed)
+    assert not woodlens.inspect(belt_picture(), width_mm=WIDTH_MM).doubts
 
 
 def test_without_a_scale_there_are_no_millimetres():
@@ -76,13 +179,24 @@ def test_without_a_scale_there_are_no_millimetres():
 
 
 @pytest.mark.parametrize("ground", ["belt", "concrete"])
-@pytest.mark.parametrize("gap_px", [6, 120])
-def test_two_boards_are_refused(ground, gap_px):
-    picture = background(ground, *SIZE)
-    for side in (-1, 1):
-        picture = lay(wood(), picture, turned(wood(), SIZE, 0, (side * (wood().shape[1] + gap_px) / 2, 0)))
-    with pytest.raises(woodlens.InputError, match="several boards"):
+@pytest.mark.parametrize("gap_px", [20, 120])
+def test_each_of_two_boards_is_inspected(ground, gap_px):
+    picture = scenes.two_boards(ground, gap_px)
+    first, second = woodlens.inspect_many([picture], scale=PIXEL_MM)
+    assert_is_the_board(first)
+    assert (second.length_mm, second.width_mm) == pytest.approx((600, WIDTH_MM), abs=3)
+    assert not len(scenes.big_knots(second))
+    assert [board.name for board in (first, second)] == ["array (board 1 of 2)", "array (board 2 of 2)"]
+    with pytest.raises(woodlens.InputError, match=r"several boards.*inspect_many"):
         woodlens.inspect(picture, scale=PIXEL_MM)
+
+
+def test_a_board_that_cannot_be_judged_does_not_stop_its_neighbour():
+    picture = scenes.two_boards("belt", 120)
+    picture[500:900, 460:] = np.where(picture[500:900, 460:] > 50, 255, picture[500:900, 460:])
+    board, error = woodlens.inspect_many([picture], scale=PIXEL_MM)
+    assert_is_the_board(board)
+    assert error.cause.startswith("board 2 of 2: too bright")
 
 
 @pytest.mark.parametrize("ground", scenes.BACKGROUNDS)
