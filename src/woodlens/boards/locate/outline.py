@@ -1,14 +1,15 @@
 """The outline of each board in a picture, and the way that it runs."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from woodlens.boards.locate.belt import sides_on_belt
-from woodlens.boards.locate.network import Contour, as_pairs, find_contours
-from woodlens.boards.locate.sides import Side, fit_sides, refine
+from woodlens.boards.locate.edges import find_edges
+from woodlens.boards.locate.network import as_pairs, find_contours
+from woodlens.boards.locate.sides import Side, fit_sides
 from woodlens.boards.refusals import DARKEST_WOOD, NO_BOARD, TOO_DARK, RefusedError
 from woodlens.core import Array, Axis, Picture, Scale
 from woodlens.io import Photo
@@ -16,8 +17,9 @@ from woodlens.io import Photo
 _THUMBNAIL_MM = 1.4
 _THUMBNAIL_SIDES = (112, 360)
 _THUMBNAIL_PIXELS = 8_000_000
-# An outline with more `Contour.doubt` than this may be wrong.
-_MOST_DOUBT = 0.015
+# An outline may be wrong if it has more `Contour.doubt` than the first of these or, if the picture shows it to be a
+# rectangle, than the second. It may also be wrong if this share of it is not borne out by the picture.
+_MOST_DOUBT, _MOST_UNSUPPORTED = (0.015, 0.1), 0.03
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,20 @@ def find_outlines(photo: Photo, scale: Scale | None, along: Axis | None) -> list
     if thumbnail.max() < DARKEST_WOOD:
         raise RefusedError(TOO_DARK)
     if on_belt := sides_on_belt(photo.pixels, thumbnail):
-        return [_outline(*on_belt, None, thumbnail, photo.size, along)]
+        return [_outline(*on_belt, thumbnail, photo.size, along)]
 
     size, outlines = (thumbnail.shape[1], len(thumbnail)), []
-    for rough in find_contours(photo.pixels, size):
-        contour, background = refine(rough, photo.pixels, size)
-        sides = _whole_picture(*size) if contour.on_border.all() else fit_sides(contour, size)
-        outlines.append(_outline(sides, background, contour, thumbnail, photo.size, along))
+    for contour in find_contours(photo.pixels, size):
+        if contour.on_border.all():
+            outlines.append(_outline(_whole_picture(*size), None, thumbnail, photo.size, along))
+            continue
+        edges = find_edges(contour, photo.pixels, size)
+        sides = fit_sides(edges.contour, size)
+        is_rectangle = all(side.is_straight for side in sides)
+        is_doubtful = contour.doubt > _MOST_DOUBT[is_rectangle] or edges.unsupported > _MOST_UNSUPPORTED
+        outline = _outline(sides, edges.background, thumbnail, photo.size, along)
+        points = as_pairs(edges.contour.points) * np.divide(photo.size, size)
+        outlines.append(replace(outline, contour=(points, contour.on_border), is_doubtful=bool(is_doubtful)))
     if not outlines:
         raise RefusedError(NO_BOARD)
     middles = np.array([outline.corners.mean(axis=0) for outline in outlines])
@@ -63,7 +72,6 @@ def find_outlines(photo: Photo, scale: Scale | None, along: Axis | None) -> list
 def _outline(
     sides: list[Side],
     background: Array | None,
-    contour: Contour | None,
     thumbnail: Picture,
     source_size: tuple[int, int],
     along: Axis | None,
@@ -80,10 +88,8 @@ def _outline(
         (near_edge.seen, far_edge.seen),
         (lead.seen and bool(shown[:2].all()), trail.seen and bool(shown[2:].all())),
         background,
-        (as_pairs(contour.points) * to_source, contour.on_border) if contour and background is not None else None,
-        (near_edge.is_straight, far_edge.is_straight),
-        (lead.is_straight, trail.is_straight),
-        contour is not None and contour.doubt > _MOST_DOUBT,
+        edges_straight=(near_edge.is_straight, far_edge.is_straight),
+        ends_straight=(lead.is_straight, trail.is_straight),
     )
 
 

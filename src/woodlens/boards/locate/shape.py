@@ -51,7 +51,7 @@ def bounding_box(outline: Outline, to_source: Array, width: float, length: float
         return BoundingBox(0, 0, width, length, straight, np.zeros(2), width, None)
 
     points, on_border = cv2.perspectiveTransform(outline.contour[0][None], from_source)[0], outline.contour[1]
-    spacing = float(np.median(np.linalg.norm(np.diff(points, axis=0), axis=1)))
+    spacing = float(np.quantile(np.linalg.norm(np.diff(points, axis=0), axis=1), 0.75))
     top, bottom = points[:, 1].min(), points[:, 1].max()
     top = top if outline.ends_seen[0] and top < -SQUARE_END_MM - spacing else 0
     bottom = bottom if outline.ends_seen[1] and bottom > length + SQUARE_END_MM + spacing else length

@@ -1,4 +1,4 @@
-"""From a board's contour to its four sides, at their exact places in the picture.
+"""From a board's contour to its four sides.
 
 Points are complex numbers, x + iy, in the thumbnail's square pixels. Sides go clockwise on the screen, so the board
 lies in the direction of a side times i.
@@ -12,15 +12,10 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from woodlens.boards.locate.colours import tones
 from woodlens.boards.locate.network import Contour, as_pairs
-from woodlens.core import Array, Picture, median
+from woodlens.core import Array
 
 PARALLEL = math.radians(7)
-# The picture is sampled this many times in each cell of the network's maps, and this many cells to each side.
-_SAMPLES_A_CELL, _REACH_CELLS = 6, 2
-# The network's own error, in cells: a step in colour counts for less the further it is from the contour.
-_NETWORK_ERROR = 0.7
 # A side is straight if this share of it lies on one line.
 _STRAIGHT_SHARE = 0.85
 # Every two of this many points on a side give a line to try.
@@ -45,33 +40,12 @@ class Side:
         return (self.end - self.start) / self.length
 
 
-def refine(contour: Contour, pixels: Picture, size: tuple[int, int]) -> tuple[Contour, Array | None]:
-    """The contour moved onto the nearest step in colour, and the colour of the ground if any is in view."""
-    if contour.on_border.all():
-        return contour, None
-    height, width = pixels.shape[:2]
-    inward = 1j * _tangents(contour.points, 4)
-    middle = _REACH_CELLS * _SAMPLES_A_CELL
-    offsets = np.arange(-middle, middle + 1) / _SAMPLES_A_CELL
-    points = contour.points[:, None] + offsets * contour.cell * inward[:, None]
-    rows = (points.imag * (height / size[1])).clip(0, height - 1).astype(np.intp)
-    columns = (points.real * (width / size[0])).clip(0, width - 1).astype(np.intp)
-    colours = pixels[rows, columns]
-    # Averaging along the contour keeps the edge, and evens out the texture on both sides of it.
-    smooth = cv2.blur(tones(colours), (1, 13))
-    steps = np.linalg.norm(cv2.filter2D(smooth, -1, np.array([[-1, -1, 0, 1, 1]], np.float32)), axis=2)
-    best = ((steps + 0.02) * np.exp(-0.5 * (offsets / _NETWORK_ERROR) ** 2)).argmax(axis=1)
-    moves = cv2.blur(cv2.medianBlur(offsets[best, None].astype(np.float32), 5), (1, 5))[:, 0]
-    moved = contour.points + np.where(contour.on_border, 0, moves) * contour.cell * inward
-    return contour._replace(points=moved), median(colours[~contour.on_border, 0]).astype(np.float32)
-
-
-def fit_sides(contour: Contour, size: tuple[int, int]) -> list[Side]:
+def fit_sides(contour: Contour, size: tuple[int, int], *, least_share: float = _STRAIGHT_SHARE) -> list[Side]:
     """Four sides, corner to corner. Those that show too little of themselves are taken to be outside the picture."""
     points, is_free = contour.points, ~contour.on_border
     centre, lengths, degrees = cv2.minAreaRect(as_pairs(points))
     spacing = np.abs(np.diff(points)).mean()
-    tangents = _tangents(points, max(round(0.05 * min(lengths) / spacing), 2))
+    tangents = tangents_of(points, max(round(0.05 * min(lengths) / spacing), 2))
     # A short diagonal is only a corner of the picture that the wood does not fill.
     has_edge = np.count_nonzero(is_free) * spacing > 0.45 * min(min(size), 3 * max(lengths))
     heading = cmath.rect(1, cmath.phase((tangents[is_free] ** 4).sum()) / 4) if has_edge else 1 + 0j
@@ -81,9 +55,11 @@ def fit_sides(contour: Contour, size: tuple[int, int]) -> list[Side]:
     sides = []
     for index in range(4):
         direction, own = heading * 1j**index, facing == index
-        is_seen = np.count_nonzero(own & is_free) >= max(np.count_nonzero(own & ~is_free), 4)
+        is_seen = bool(np.count_nonzero(own & is_free) >= max(np.count_nonzero(own & ~is_free), 4))
         sides.append(
-            _fit_line(points[own & is_free], direction, tolerance) if is_seen else unseen_side(points, direction)
+            _fit_line(points[own & is_free], direction, tolerance, least_share)
+            if is_seen
+            else unseen_side(points, direction)
         )
     if join_corners(sides):
         return sides
@@ -118,13 +94,14 @@ def join_corners(sides: list[Side]) -> bool:
     return True
 
 
-def _tangents(points: Array, reach: int) -> Array:
+def tangents_of(points: Array, reach: int) -> Array:
     chords = np.roll(points, -reach) - np.roll(points, reach)
     return chords / (np.abs(chords) + 1e-9)
 
 
-def _fit_line(points: Array, direction: complex, tolerance: float) -> Side:
-    """The line that most points lie on, or for a side that is not straight, the least-squares line through all."""
+def _fit_line(points: Array, direction: complex, tolerance: float, least_share: float) -> Side:
+    """The line that most points lie on. If that has less than `least_share` of them,
+    it is the least-squares line through all of them."""
     turned = np.sort(points / direction)
     along, inward = turned.real, turned.imag
     first, second = np.array(list(combinations(np.linspace(0, len(along) - 1, _TRIAL_POINTS).astype(int), 2))).T
@@ -132,7 +109,7 @@ def _fit_line(points: Array, direction: complex, tolerance: float) -> Side:
     misses = np.abs(inward - inward[first, None] - slopes[:, None] * (along - along[first, None]))
     on_line = misses[np.minimum(misses, tolerance).sum(axis=1).argmin()] < tolerance
     is_straight = bool(on_line.mean() >= _STRAIGHT_SHARE)
-    used = turned[on_line] if is_straight else turned
+    used = turned[on_line] if on_line.mean() >= least_share else turned
     middle = complex(used.mean())
     slope = float(((used - middle).real * (used - middle).imag).sum() / (np.square((used - middle).real).sum() + 1e-9))
     return Side(middle * direction, (middle + complex(1, slope)) * direction, seen=True, is_straight=is_straight)

@@ -1,0 +1,134 @@
+"""Moving the network's contour onto the edges that the picture shows."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from woodlens.boards.locate.colours import tones
+from woodlens.boards.locate.network import Contour
+from woodlens.boards.locate.sides import Side, fit_sides, tangents_of
+from woodlens.core import Array, Picture, median
+
+# The picture is sampled this many times in each cell of the network's maps.
+_SAMPLES_A_CELL = 6
+# How many cells to each side an edge is looked for: from a point of the contour, and from a whole side.
+_POINT_REACH, _SIDE_REACH = 2, 3
+# The network's own error, in cells: a step in colour counts for less the further it is from the contour.
+_NETWORK_ERROR = 0.7
+# A side is looked at in this many stretches, and in each of them at this many points.
+_STRETCHES, _POINTS_A_STRETCH = 48, 8
+# An edge shows wherever the step in colour is this share of its usual size along that side.
+_LEAST_STEP = 0.35
+# If this share of a side is on one line, it was sawn, and nothing of the board sticks out past that line.
+_SAWN_SHARE = 0.75
+_STEP_KERNEL = np.array([[-0.5, -0.5, 0, 0.5, 0.5]], np.float32)
+
+
+class Edges(NamedTuple):
+    contour: Contour
+    # The colour of the ground beside the board.
+    background: Array
+    # The share of the contour that is neither on a straight edge nor on a clear step in colour.
+    unsupported: float
+
+
+class _Sampler(NamedTuple):
+    pixels: Picture
+    # The thumbnail's width and height, and the size of the network's cells in it.
+    size: tuple[int, int]
+    cell: float
+
+    def colours(self, points: Array, inward: Array | complex, reach: int) -> Array:
+        """For each point, the colours from `reach` cells outside it to as far inside."""
+        height, width = self.pixels.shape[:2]
+        across = points[:, None] + np.reshape(inward, (-1, 1)) * _offsets(reach) * self.cell
+        rows = (across.imag * (height / self.size[1])).clip(0, height - 1).astype(np.intp)
+        columns = (across.real * (width / self.size[0])).clip(0, width - 1).astype(np.intp)
+        return self.pixels[rows, columns]
+
+
+def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edges:
+    """Move each point to the nearest step in colour, and then onto a straight line wherever the picture shows one."""
+    sampler = _Sampler(pixels, size, contour.cell)
+    is_free, inward = ~contour.on_border, 1j * tangents_of(contour.points, 4)
+    colours = sampler.colours(contour.points, inward, _POINT_REACH)
+    # Averaging along the contour keeps the edge, and evens out the texture on both sides of it.
+    steps = cv2.filter2D(cv2.blur(tones(colours), (1, 13)), -1, _STEP_KERNEL)
+    offsets = _offsets(_POINT_REACH)
+    best = ((np.linalg.norm(steps, axis=2) + 0.01) * np.exp(-0.5 * (offsets / _NETWORK_ERROR) ** 2)).argmax(axis=1)
+    moves = cv2.blur(cv2.medianBlur(offsets[best, None].astype(np.float32), 5), (1, 5))[:, 0]
+    points = contour.points + is_free * moves * contour.cell * inward
+    own_steps = steps[np.arange(len(best)), best]
+
+    sides = fit_sides(contour._replace(points=points), size, least_share=0)
+    nearest = np.argmin([_distances(points, side) for side in sides], axis=0)
+    is_supported = contour.on_border.copy()
+    for index, side in enumerate(sides):
+        own = is_free & (nearest == index)
+        if side.seen and np.count_nonzero(own) >= 4:
+            points[own], is_supported[own] = _straightened(points[own], own_steps[own], side, sampler)
+        else:
+            is_supported[own] = True
+    background = median(colours[is_free, 0]).astype(np.float32)
+    return Edges(contour._replace(points=points), background, 1 - float(is_supported.mean()))
+
+
+def _offsets(reach: int) -> Array:
+    return np.arange(-reach * _SAMPLES_A_CELL, reach * _SAMPLES_A_CELL + 1) / _SAMPLES_A_CELL
+
+
+def _distances(points: Array, side: Side) -> Array:
+    local = (points - side.start) / side.direction
+    return np.abs(local - local.real.clip(0, side.length))
+
+
+def _straightened(points: Array, own_steps: Array, side: Side, sampler: _Sampler) -> tuple[Array, Array]:
+    """One side's points, moved onto its straight edge where that shows, and which of them the picture bears out.
+
+    A sawn edge is straight, so a bulge or a dent in the contour is the network's mistake if the edge runs on past it.
+    """
+    # Along the side from 0 to 1, and inward from it in cells.
+    local = (points - side.start) / side.direction
+    along, inward = local.real / side.length, local.imag / sampler.cell
+    first, last, steps = _strongest_line(side, along, inward, sampler)
+    off_line = inward - (first + (last - first) * along)
+    stretch = (along * _STRETCHES).astype(int).clip(0, _STRETCHES - 1)
+
+    # A window of about three cells evens out the ground's texture.
+    window = max(round(3 * sampler.cell / side.length * _STRETCHES), 2) | 1
+    steps = cv2.blur(steps, (1, window))
+    usual = np.median(steps, axis=0)
+    to_share = usual / (usual @ usual + 1e-6)
+    shows = cv2.erode((steps @ to_share > _LEAST_STEP).view(np.uint8)[:, None], np.ones((window, 1)))[:, 0] > 0
+    is_stronger = np.linalg.norm(steps, axis=1)[stretch] > 0.8 * np.linalg.norm(own_steps, axis=1)
+    is_on_line = shows[stretch] | is_stronger | (np.abs(off_line) < 0.3)
+    if is_on_line.mean() > _SAWN_SHARE:
+        is_on_line |= off_line < 0
+    moved = points - is_on_line * off_line * sampler.cell * 1j * side.direction
+    return moved, is_on_line | (own_steps @ to_share > 1.5 * _LEAST_STEP)
+
+
+def _strongest_line(side: Side, along: Array, inward: Array, sampler: _Sampler) -> tuple[float, float, Array]:
+    """The offsets in cells of both ends of the best line near a side, and the step in colour across each stretch."""
+    count = _STRETCHES * _POINTS_A_STRETCH
+    on_side = side.start + (np.arange(count) + 0.5) / count * (side.end - side.start)
+    samples = tones(sampler.colours(on_side, 1j * side.direction, _SIDE_REACH))
+    offsets = _offsets(_SIDE_REACH)
+    steps = cv2.filter2D(
+        cv2.resize(samples, (len(offsets), _STRETCHES), interpolation=cv2.INTER_AREA), -1, _STEP_KERNEL
+    )
+
+    first, last = np.indices((len(offsets),) * 2).reshape(2, -1, 1)
+    # The line must be the one that the network means, and not the inner border of a strip of bark.
+    some = slice(None, None, len(along) // 64 + 1)
+    misses = inward[some] - (offsets[first] + (offsets[last] - offsets[first]) * along[some])
+    agreement = np.exp(-0.5 * (misses / _NETWORK_ERROR) ** 2).mean(axis=1)
+    likely = agreement >= 0.5 * agreement.max()
+    first, last, agreement = first[likely], last[likely], agreement[likely]
+    stretches = np.arange(_STRETCHES)
+    on_lines = steps[stretches, np.rint(first + (last - first) * (stretches + 0.5) / _STRETCHES).astype(int)]
+    # Against a wooden ground, the board may be the paler of the two in one part and the darker in another.
+    strengths = np.sqrt(np.linalg.norm(on_lines.reshape(-1, 6, _STRETCHES // 6, 3).mean(axis=2), axis=2)).mean(axis=1)
+    best = (strengths * agreement**0.25).argmax()
+    return float(offsets[first[best, 0]]), float(offsets[last[best, 0]]), on_lines[best]
