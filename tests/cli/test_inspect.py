@@ -8,7 +8,7 @@ import pytest
 from pycocotools.coco import COCO
 
 import woodlens
-from tests.scenes import KNOTS, PIXEL_MM, belt_picture
+from tests.scenes import KNOTS, PIXEL_MM, belt_picture, two_boards
 from woodlens.io.images import read_picture, write_picture
 
 SCALE = ("--scale", PIXEL_MM)
@@ -120,3 +120,20 @@ def test_inspect_loads_nothing_heavy(picture):
     loaded = set(json.loads(printed.splitlines()[-1]))
     assert "onnxruntime" in loaded
     assert not loaded & {"torch", "sklearn", "scipy", "pandas", "numba", "matplotlib", "sqlalchemy"}
+
+
+def test_each_board_of_a_picture_gets_its_line_its_rows_and_its_picture(cli, tmp_path):
+    source, table, coco = tmp_path / "pair.jpg", tmp_path / "defects.csv", tmp_path / "coco.json"
+    write_picture(source, two_boards("belt", 120))
+    run = cli("inspect", source, *SCALE, "--json", "--csv", table, "--coco", coco, "--out", tmp_path / "out")
+    assert [(each["source"], each["number_in_picture"]) for each in run.records] == [(str(source), 1), (str(source), 2)]
+    assert {row["number_in_picture"] for row in rows(table)} == {"1", "2"}
+    assert len(json.loads(coco.read_text())["images"]) == 1
+    names = sorted(path.name for path in (tmp_path / "out").iterdir())
+    assert names == ["pair.board-1.woodlens.jpg", "pair.board-2.woodlens.jpg"]
+
+
+@pytest.mark.parametrize(("size", "is_in_doubt"), [("47x145", False), ("2x6", False), ("47x95", True)])
+def test_the_width_is_checked_against_the_nominal_size(cli, picture, size, is_in_doubt):
+    (record,) = cli("inspect", picture, *SCALE, "--size", size, "--json").records
+    assert any("nominal" in doubt for doubt in record["grade"]["not_assessed"]) == is_in_doubt

@@ -1,4 +1,5 @@
 from .annotate import draw as draw, kind_colour as kind_colour, outline_shares as outline_shares
+from .checks import with_nominal_size as with_nominal_size
 from .cutting.allowances import KERF_MM as KERF_MM, MARGIN_MM as MARGIN_MM, TRIM_MM as TRIM_MM, Allowances as Allowances
 from .cutting.bill import Part as Part
 from .cutting.saw import Saw as Saw

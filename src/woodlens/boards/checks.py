@@ -1,12 +1,14 @@
-"""Whether a straightened board can be judged."""
+"""Whether a straightened board can be judged, and whether its scale is plausible."""
 
 import math
+import re
+from dataclasses import replace
 
 from woodlens.boards import refusals
 from woodlens.boards.locate.straighten import Face
 from woodlens.boards.refusals import DARKEST_WOOD, RefusedError
 from woodlens.boards.surface import WHITE, Surface, shown_blocks
-from woodlens.core import Array, Scale, median
+from woodlens.core import Array, Board, Scale, median
 
 _BAND_BLOCKS = 14
 # Change in brightness from one pixel to the next, in percent. At 0.7 mm a pixel, sharp softwood has over 1.5 across
@@ -19,6 +21,9 @@ _SMEARED_ALONG, _SMEARED_RATIO = 0.38, 5
 # is told from it by its coarser pixels, unless it is too narrow to be sawn timber at all.
 _TENTH_WIDTH_MM, _TENTH_LENGTH_MM, _TENTH_PIXEL_MM, _NARROWEST_MM = 35, 620, 0.2, 16
 _WIDEST_MM = 900
+_NUMBER = r"\d+(?:[.,]\d+)?"
+_DIMENSIONS = r"\d\D{0,4}[xX*\N{MULTIPLICATION SIGN}] ?\d"
+_NOMINAL_SHARE, _MOST_INCHES = 0.15, 24
 
 
 def check_judgeable(surface: Surface, face: Face, *, edges_seen: bool) -> None:
@@ -52,6 +57,26 @@ def scale_doubts(face: Face, scale: Scale) -> list[str]:
     if is_tiny or face.width_mm < _NARROWEST_MM:
         return [f"{size}: were centimetres given for millimetres?)"]
     return [f"{size}, which is wider than sawn timber)"] if face.width_mm > _WIDEST_MM else []
+
+
+def with_nominal_size(board: Board, size: str) -> Board:
+    """The board, with a doubt if its width is far from every number in a nominal size such as 47x145 or 2x6.
+
+    Any of the numbers may be the width of the face that was seen. A size that is only a name is not checked.
+
+    >>> [len(with_nominal_size(Board("17", 2400, 140), size).doubts) for size in ("47 x 145", "2x6", "C24", "47x95")]
+    [0, 0, 0, 1]
+    """
+    numbers = [float(number.replace(",", ".")) for number in re.findall(_NUMBER, size)]
+    if board.width_mm is None or not (re.search(_DIMENSIONS, size) or re.fullmatch(rf"{_NUMBER} ?(mm)?", size)):
+        return board
+    fits = [abs(board.width_mm - number) <= _NOMINAL_SHARE * number for number in numbers]
+    # No board's two smallest sizes are both this small in millimetres. Planing takes up to 3/4 in off inch sizes.
+    if sorted(numbers)[:2][-1] <= _MOST_INCHES:
+        fits = [abs(board.width_mm - 10 * number) <= _NOMINAL_SHARE * 10 * number for number in numbers]
+        fits += [-5 <= 25.4 * number - board.width_mm <= 24 for number in numbers]
+    doubt = f"the scale (the board measures {board.width_mm:,.0f} mm wide, but its nominal size is {size})"
+    return board if any(fits) else replace(board, doubts=(*board.doubts, doubt))
 
 
 def _to_percent(colour: Array) -> float:

@@ -8,6 +8,7 @@ from woodlens.core import Board, InputError, Mirror, UsageError
 
 # Faces whose lengths differ by more are not of one piece, or one was not seen whole.
 _LENGTH_TOLERANCE = 0.03
+_SEVERAL_BOARDS = "several boards are in the picture, so their faces cannot be paired: crop it to one"
 
 
 def join_faces(faces: Sequence[Board], *, mirror: Mirror = "across") -> Board:
@@ -17,6 +18,8 @@ def join_faces(faces: Sequence[Board], *, mirror: Mirror = "across") -> Board:
     2
     """
     first, *others = faces
+    if others and (crowded := next((face for face in faces if face.boards_in_picture > 1), None)):
+        raise InputError(crowded.name, _SEVERAL_BOARDS)
     for other in others:
         if first.length_mm and other.length_mm and abs(other.length_mm / first.length_mm - 1) > _LENGTH_TOLERANCE:
             lengths = f"{other.length_mm:,.0f} mm long and {first.source} is {first.length_mm:,.0f}"
@@ -55,6 +58,8 @@ def pair_faces(
     for result in results:
         if isinstance(result, InputError) or result.other_faces:
             yield result
+        elif result.boards_in_picture > 1:
+            yield InputError(result.name, _SEVERAL_BOARDS)
         elif (named := split_face_name(result.source, names)) is None:
             yield InputError(result.source, f"its name has none of the faces' names ({', '.join(names)})")
         elif (faces := waiting.setdefault(named[0], {})).setdefault(named[1], result) is not result:

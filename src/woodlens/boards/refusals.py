@@ -5,7 +5,7 @@ from woodlens.core import WoodlensError
 # Of 255, in the brightest channel. Below this, grain and faint defects are lost in the sensor's noise.
 DARKEST_WOOD = 30
 
-NO_BOARD = "no board found: nothing in the picture looks like sawn wood"
+NO_BOARD = "no board found: nothing in the picture looks like sawn wood, or it is too blurred to tell"
 SEVERAL_BOARDS = "several boards are in the picture: crop it to one, or take one picture a board"
 TOO_DARK = "no board found, or too dark to judge: check the lamp and the exposure"
 UNEVEN_LIGHT = "part of the board is too dark to judge: check the lamps"

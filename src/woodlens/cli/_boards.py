@@ -91,7 +91,7 @@ def report_run(
             for note in (note for face in result.faces for note in face.notes):
                 if note not in logged or note not in (NO_SCALE, SCALE_FROM_WIDTH):
                     logged.add(note)
-                    log(f"{result.source}: {note}")
+                    log(f"{result.name}: {note}")
             if as_json:
                 print_json(result.to_dict())
             else:
@@ -104,8 +104,8 @@ def report_run(
                 value += result.cuts.value
                 length += result.length_mm or 0
                 waste += result.cuts.waste_mm
-            done += len(result.faces)
-            advance((done + failures) / count)
+            done += len(result.faces) * (result.number_in_picture == result.boards_in_picture)
+            advance(min((done + failures) / count, 1))
     if grades.total() > 1 and not as_json:
         print(f"\n{grades.total()} boards: {', '.join(f'{number} {name}' for name, number in sorted(grades.items()))}")
         if to_review:
@@ -122,7 +122,7 @@ def print_board(board: Board, *, with_defects: bool) -> None:
     count = sum(len(face.defects) for face in board.faces)
     facts.append(f"{count} defect{'' if count == 1 else 's'}")
     facts += [f"grade {board.grade}"] if board.grade else []
-    print(f"{' + '.join(face.source for face in board.faces)}: {', '.join(facts)}")
+    print(f"{' + '.join(face.name for face in board.faces)}: {', '.join(facts)}")
     if board.grade:
         for reason in board.grade.reasons:
             print(f"  not {reason.grade}: {reason.text}")

@@ -19,7 +19,7 @@ _DB_HELP = "The history: an SQLite file or postgresql://USER@HOST/NAME. By defau
 Db = Annotated[str | None, typer.Option(metavar="URL", envvar="WOODLENS_DB", help=_DB_HELP)]
 Lot = Annotated[str | None, typer.Option(help="The lot, to store with each board.")]
 Species = Annotated[str | None, typer.Option(help="The species, to store with each board.")]
-Size = Annotated[str | None, typer.Option(help="The nominal size to store, such as 150x25x4800.")]
+Size = Annotated[str | None, typer.Option(help="The nominal size, such as 150x25x4800, to check the width by.")]
 LineName = Annotated[str | None, _line_option("NAME", "The line's name; by default, the machine's and the source's.")]
 Patience = Annotated[float, _line_option("SECONDS", "How long to wait for a half-written file or a missing face.")]
 MoveTo = Annotated[Path | None, _line_option("DIR", "Move each file here once its board is stored.")]

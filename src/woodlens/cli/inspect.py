@@ -41,15 +41,22 @@ def command(
     ] = None,
 ) -> None:
     """Find and measure the defects of boards, grade them, and plan their cuts."""
-    from woodlens.boards import annotated_paths, board_sources, pair_faces, parse_face_names
+    from woodlens.boards import (
+        annotated_path,
+        annotated_paths,
+        board_sources,
+        pair_faces,
+        parse_face_names,
+        with_nominal_size,
+    )
     from woodlens.io import board_exports, refuse_overwriting, write_picture
     from woodlens.station import Setup
 
     if saw_csv and not cut_bill:
         raise UsageError("--saw-csv needs --cut-bill")
     labels = station.given_labels(lot, species, size)
-    if labels and not db:
-        raise UsageError(f"--{next(iter(labels))} is kept in the history, so it needs --db")
+    if not db and (only_stored := [name for name in labels if name != "size"]):
+        raise UsageError(f"--{only_stored[0]} is kept in the history, so it needs --db")
     setup = Setup(scale, width_mm, along, frames, model, min_score, rules, cut_bill, kerf_mm, trim_mm, margin_mm)
     inspector = setup.inspector
     sources, files = board_sources(paths, frames=frames)
@@ -62,7 +69,9 @@ def command(
 
         targets = annotated_paths(sources, out)
         refuse_overwriting(targets.values(), files)
-        writers.append(nullcontext(lambda result: write_picture(targets[result.source], draw(result))))
+        writers.append(
+            nullcontext(lambda result: write_picture(annotated_path(targets[result.source], result), draw(result)))
+        )
 
     if cluster:
         from woodlens.station import scan_on_cluster
@@ -82,6 +91,9 @@ def command(
             stored = store_scans(store, results, setup, Labels(**labels))
             judged = (each if isinstance(each, InputError) else each.board for each in stored)
         else:
-            judged = (each if isinstance(each, InputError) else inspector.judge(each) for each in results)
+            judged = (
+                each if isinstance(each, InputError) else inspector.judge(with_nominal_size(each, size or ""))
+                for each in results
+            )
         refuse_overwriting([csv, coco, saw_csv], [*files, model, rules, cut_bill])
         shared.report_run(filter(None, judged), len(sources), as_json=as_json, with_defects=True, writers=writers)

@@ -13,6 +13,7 @@ from woodlens.io.tables import csv_writer
 BoardWriter = Callable[[Board], None]
 
 _BOARD_COLUMNS = ("source", "length_mm", "width_mm", "complete", "grade", "provisional", "review")
+_NUMBER = "number_in_picture"
 _DEFECT_COLUMNS = (
     "kind", "score", "size_mm", "along_from_mm", "along_to_mm", "across_from_mm", "across_to_mm",
     "x0_px", "y0_px", "x1_px", "y1_px",
@@ -22,14 +23,24 @@ _DEFECT_COLUMNS = (
 @contextmanager
 def defects_csv(path: PathLike) -> Iterator[BoardWriter]:
     """Write one row for each defect. A face without any has one row, with the defect's columns empty."""
-    with csv_writer(path, _BOARD_COLUMNS + _DEFECT_COLUMNS) as write_row:
+    with csv_writer(path, (*_BOARD_COLUMNS, *_DEFECT_COLUMNS, _NUMBER)) as write_row:
 
         def write(board: Board) -> None:
             given = board.grade
             grade = (given.name, given.provisional, "; ".join(given.review)) if given else (None, None, None)
             for face in board.faces:
                 for cells in [_defect_cells(defect) for defect in face.defects] or [[None] * len(_DEFECT_COLUMNS)]:
-                    write_row([face.source, face.length_mm, face.width_mm, face.complete, *grade, *cells])
+                    write_row(
+                        [
+                            face.source,
+                            face.length_mm,
+                            face.width_mm,
+                            face.complete,
+                            *grade,
+                            *cells,
+                            face.number_in_picture,
+                        ]
+                    )
 
         yield write
 
@@ -42,12 +53,25 @@ def _defect_cells(defect: Defect) -> list[Any]:
 @contextmanager
 def saw_csv(path: PathLike) -> Iterator[BoardWriter]:
     """Write one row for each piece, in the order that a saw meets them."""
-    with csv_writer(path, ("source", "piece", "part", "start_mm", "end_mm", "length_mm", "value")) as write_row:
+    with csv_writer(
+        path, ("source", "piece", "part", "start_mm", "end_mm", "length_mm", "value", _NUMBER)
+    ) as write_row:
 
         def write(board: Board) -> None:
             for number, piece in enumerate(board.cuts.pieces if board.cuts else (), 1):
                 length = round(piece.end_mm - piece.start_mm, 1)
-                write_row([board.source, number, piece.part, piece.start_mm, piece.end_mm, length, piece.value])
+                write_row(
+                    [
+                        board.source,
+                        number,
+                        piece.part,
+                        piece.start_mm,
+                        piece.end_mm,
+                        length,
+                        piece.value,
+                        board.number_in_picture,
+                    ]
+                )
 
         yield write
 
@@ -62,12 +86,14 @@ def coco_json(path: PathLike, kinds: Sequence[str]) -> Iterator[BoardWriter]:
     def write(board: Board) -> None:
         for face in board.faces:
             width, height = face.size_px or (0, 0)
-            images.append({"id": len(images) + 1, "file_name": face.source, "width": width, "height": height})
+            # The boards of one picture share its entry.
+            if face.number_in_picture == 1 or not images or images[-1]["file_name"] != face.source:
+                images.append({"id": len(images) + 1, "file_name": face.source, "width": width, "height": height})
             for defect in face.defects:
                 # A model reports `unknown` without having it among its classes.
                 category = numbers.setdefault(defect.kind, len(numbers) + 1)
                 ids = {"id": len(annotations) + 1, "image_id": len(images), "category_id": category}
-                annotations.append(ids | _annotation(defect))
+                annotations.append(ids | _annotation(defect) | {_NUMBER: face.number_in_picture})
 
     # The file is opened first, so that a path that cannot be written fails before the work starts.
     with replacing(path) as partial, partial.open("w", encoding="utf-8") as file:

@@ -37,14 +37,18 @@ def scan_on_cluster(
     model = setup.model and setup.model.absolute()
     job = _Job(setup.scale, setup.width_mm, setup.along, setup.frames, model, setup.min_score, _identity(setup))
 
-    def result(source: Path, future: Any) -> Board | InputError:
+    def results(source: Path, future: Any) -> Iterator[Board | InputError]:
         try:
-            scan = future.result()
+            scans = future.result()
         except KilledWorker:
-            return InputError(source, "every worker that tried it stopped: give them more memory, or inspect it here")
-        if isinstance(scan, InputError):
-            return InputError(scan.source.replace(str(source.absolute()), str(source), 1), scan.cause)
-        return replace(scan, source=str(source))
+            scans = [
+                InputError(source, "every worker that tried it stopped: give them more memory, or inspect it here")
+            ]
+        for scan in scans:
+            if isinstance(scan, InputError):
+                yield InputError(scan.source.replace(str(source.absolute()), str(source), 1), scan.cause)
+            else:
+                yield replace(scan, source=str(source))
 
     try:
         client = Client(address, timeout=_WAIT_S, set_as_default=False)
@@ -60,9 +64,9 @@ def scan_on_cluster(
         for source in sources:
             pending.append((source, client.submit(_scan, str(source.absolute()), job, with_pictures, pure=False)))
             if len(pending) > ahead:
-                yield result(*pending.popleft())
+                yield from results(*pending.popleft())
         while pending:
-            yield result(*pending.popleft())
+            yield from results(*pending.popleft())
 
 
 def _identity(setup: Setup) -> tuple[str, str]:
@@ -77,8 +81,8 @@ def _worker_setup(job: _Job) -> Setup:
     return setup
 
 
-def _scan(source: str, job: _Job, with_pictures: bool) -> Board | InputError:
-    (scan,) = _worker_setup(job).inspector.scan_many([source])
-    if isinstance(scan, InputError):
-        return scan if Path(source).exists() else InputError(source, "the worker finds no such file at this path")
-    return scan if with_pictures else replace(scan, picture=None)
+def _scan(source: str, job: _Job, with_pictures: bool) -> list[Board | InputError]:
+    scans = _worker_setup(job).inspector.scan_all(source)
+    if isinstance(scans[0], InputError) and not Path(source).exists():
+        return [InputError(source, "the worker finds no such file at this path")]
+    return [scan if with_pictures or isinstance(scan, InputError) else replace(scan, picture=None) for scan in scans]

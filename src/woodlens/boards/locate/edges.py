@@ -13,7 +13,7 @@ from woodlens.core import Array, Picture, median
 # The picture is sampled this many times in each cell of the network's maps.
 _SAMPLES_A_CELL = 6
 # How many cells to each side an edge is looked for: from a point of the contour, and from a whole side.
-_POINT_REACH, _SIDE_REACH = 2, 3
+_POINT_REACH, _SIDE_REACH = 2, 4
 # The network's own error, in cells: a step in colour counts for less the further it is from the contour.
 _NETWORK_ERROR = 0.7
 # A side is looked at in this many stretches, and in each of them at this many points.
@@ -27,7 +27,8 @@ _STEP_KERNEL = np.array([[-0.5, -0.5, 0, 0.5, 0.5]], np.float32)
 
 class Edges(NamedTuple):
     contour: Contour
-    # The colour of the ground beside the board.
+    # The colours just inside the contour, and just outside it.
+    wood: Array
     background: Array
     # The share of the contour that is neither on a straight edge nor on a clear step in colour.
     unsupported: float
@@ -64,14 +65,20 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
     sides = fit_sides(contour._replace(points=points), size, least_share=0)
     nearest = np.argmin([_distances(points, side) for side in sides], axis=0)
     is_supported = contour.on_border.copy()
+    sawn = []
     for index, side in enumerate(sides):
         own = is_free & (nearest == index)
-        if side.seen and np.count_nonzero(own) >= 4:
-            points[own], is_supported[own] = _straightened(points[own], own_steps[own], side, sampler)
-        else:
+        if not side.seen or np.count_nonzero(own) < 4:
             is_supported[own] = True
-    background = median(colours[is_free, 0]).astype(np.float32)
-    return Edges(contour._replace(points=points), background, 1 - float(is_supported.mean()))
+            continue
+        line, is_on_line, is_on_step = _straight_edge(points[own], own_steps[own], side, sampler)
+        points[own] -= is_on_line * _depths(points[own], line) * 1j * line.direction
+        is_supported[own] = is_on_line | is_on_step
+        sawn += [line] if is_on_line.mean() > _SAWN_SHARE else []
+    for line in sawn:
+        points -= is_free * np.minimum(_depths(points, line), 0) * 1j * line.direction
+    wood, background = (median(colours[is_free, end]).astype(np.float32) for end in (-1, 0))
+    return Edges(contour._replace(points=points), wood, background, 1 - float(is_supported.mean()))
 
 
 def _offsets(reach: int) -> Array:
@@ -83,8 +90,13 @@ def _distances(points: Array, side: Side) -> Array:
     return np.abs(local - local.real.clip(0, side.length))
 
 
-def _straightened(points: Array, own_steps: Array, side: Side, sampler: _Sampler) -> tuple[Array, Array]:
-    """One side's points, moved onto its straight edge where that shows, and which of them the picture bears out.
+def _depths(points: Array, side: Side) -> Array:
+    """How far each point lies inside a side's line."""
+    return ((points - side.start) / side.direction).imag
+
+
+def _straight_edge(points: Array, own_steps: Array, side: Side, sampler: _Sampler) -> tuple[Side, Array, Array]:
+    """The straight edge nearest a side, which of the side's points belong on it, and which are on a step of their own.
 
     A sawn edge is straight, so a bulge or a dent in the contour is the network's mistake if the edge runs on past it.
     """
@@ -103,10 +115,9 @@ def _straightened(points: Array, own_steps: Array, side: Side, sampler: _Sampler
     shows = cv2.erode((steps @ to_share > _LEAST_STEP).view(np.uint8)[:, None], np.ones((window, 1)))[:, 0] > 0
     is_stronger = np.linalg.norm(steps, axis=1)[stretch] > 0.8 * np.linalg.norm(own_steps, axis=1)
     is_on_line = shows[stretch] | is_stronger | (np.abs(off_line) < 0.3)
-    if is_on_line.mean() > _SAWN_SHARE:
-        is_on_line |= off_line < 0
-    moved = points - is_on_line * off_line * sampler.cell * 1j * side.direction
-    return moved, is_on_line | (own_steps @ to_share > 1.5 * _LEAST_STEP)
+    a_cell_inward = sampler.cell * 1j * side.direction
+    line = Side(side.start + first * a_cell_inward, side.end + last * a_cell_inward, seen=True)
+    return line, is_on_line, own_steps @ to_share > 1.5 * _LEAST_STEP
 
 
 def _strongest_line(side: Side, along: Array, inward: Array, sampler: _Sampler) -> tuple[float, float, Array]:
@@ -124,7 +135,7 @@ def _strongest_line(side: Side, along: Array, inward: Array, sampler: _Sampler) 
     some = slice(None, None, len(along) // 64 + 1)
     misses = inward[some] - (offsets[first] + (offsets[last] - offsets[first]) * along[some])
     agreement = np.exp(-0.5 * (misses / _NETWORK_ERROR) ** 2).mean(axis=1)
-    likely = agreement >= 0.5 * agreement.max()
+    likely = agreement >= 0.3 * agreement.max()
     first, last, agreement = first[likely], last[likely], agreement[likely]
     stretches = np.arange(_STRETCHES)
     on_lines = steps[stretches, np.rint(first + (last - first) * (stretches + 0.5) / _STRETCHES).astype(int)]

@@ -48,7 +48,7 @@ class Contour(NamedTuple):
     doubt: float
 
 
-class _Window(NamedTuple):
+class Window(NamedTuple):
     """A turned rectangle of the picture, which the network sees upright."""
 
     corner: complex
@@ -66,18 +66,50 @@ class _Window(NamedTuple):
 
 
 def find_contours(pixels: Picture, size: tuple[int, int]) -> list[Contour]:
-    """The boards in a picture whose thumbnail has this size. Each is found, and then marked again from closer by."""
-    width, height = size
-    is_upright = height >= width
-    whole = _Window(0j, width, 1j * height) if is_upright else _Window(1j * height, -1j * height, width)
+    """The boards in a picture whose thumbnail has this size, but not one that fills it.
+
+    Each is found in the whole picture, and then marked again from closer by.
+    """
+    whole = whole_window(size)
     columns, rows = _input_size(whole)
-    upright = resize(pixels, columns, rows) if is_upright else np.rot90(resize(pixels, rows, columns), -1)
+    upright = resize(pixels, columns, rows) if size[1] >= size[0] else np.rot90(resize(pixels, rows, columns), -1)
     board, core = _run(upright)
     if (board > 0).mean() > _FULL:
-        corners = np.array([0, width, width + 1j * height, 1j * height])
-        return [Contour(corners, np.ones(4, bool), abs(whole.across) / board.shape[1], 0.0)]
+        return []
     first_pass = [_contour(board, mask, whole, size) for mask in _board_masks(board, core)]
-    return [_second_pass(pixels, size, contour) for contour in first_pass]
+    contours = [_second_pass(pixels, size, contour) for contour in first_pass]
+    return [contour for contour in contours if not contour.on_border.all()]
+
+
+def whole_window(size: tuple[int, int]) -> Window:
+    width, height = size
+    return Window(0j, width, 1j * height) if height >= width else Window(1j * height, -1j * height, width)
+
+
+def window_within(points: Array) -> Window:
+    """The middle of the rectangle round a contour, which leaves out the ground unless the board is very irregular."""
+    centre, sides, degrees = cv2.minAreaRect(as_pairs(points))
+    heading = cmath.rect(1, math.radians(degrees)) * (1 if sides[0] <= sides[1] else 1j)
+    across, along = max(0.8 * min(sides), 1) * heading, max(0.9 * max(sides), 1) * 1j * heading
+    return Window(complex(*centre) - (across + along) / 2, across, along)
+
+
+def cut_out(pixels: Picture, size: tuple[int, int], window: Window, columns: int, rows: int) -> Picture:
+    """What a window shows. Outside the picture, that is the picture's mirror image."""
+    per_unit = np.divide(pixels.shape[1::-1], size)
+    corners = as_pairs(window.to_picture(np.array([0, 1, 1j, 1 + 1j]), (1, 1))) * per_unit
+    low = np.floor(corners.min(axis=0)).clip(0, np.subtract(pixels.shape[1::-1], 1)).astype(int)
+    high = np.ceil(corners.max(axis=0)).clip(low + 1, pixels.shape[1::-1]).astype(int)
+    # Warping does not average, so the part is first brought down to a little above the network's resolution.
+    zoom = np.minimum(1.4 * columns / abs(window.across) / per_unit, 1)
+    reduced = np.minimum(np.ceil((high - low) * zoom), 32_000).astype(int)
+    part = resize(pixels[low[1] : high[1], low[0] : high[0]], *reduced.tolist())
+    # OpenCV counts from pixel centres.
+    centres = np.array([0, 1, 1j]) + (0.5 + 0.5j)
+    in_part = (as_pairs(window.to_picture(centres, (rows, columns))) * per_unit - low) * reduced / (high - low) - 0.5
+    to_part = np.column_stack([in_part[1] - in_part[0], in_part[2] - in_part[0], in_part[0]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(part, to_part, (columns, rows), flags=flags, borderMode=cv2.BORDER_REFLECT)
 
 
 def as_pairs(points: Array) -> Array:
@@ -95,7 +127,7 @@ def _run(picture: Picture) -> Array:
     return _network()(np.ascontiguousarray(picture)[None])[0]
 
 
-def _input_size(window: _Window) -> tuple[int, int]:
+def _input_size(window: Window) -> tuple[int, int]:
     slenderness = abs(window.along) / abs(window.across)
     columns = max(math.sqrt(_INPUT_AREA / slenderness), _INPUT_SIDES[0])
     columns = 32 * round(columns / 32)
@@ -134,7 +166,7 @@ def _probability(logits: Array) -> Array:
     return 0.5 + 0.5 * np.tanh(logits / 2)
 
 
-def _contour(board: Array, mask: Array, window: _Window, size: tuple[int, int]) -> Contour:
+def _contour(board: Array, mask: Array, window: Window, size: tuple[int, int]) -> Contour:
     square = np.ones((3, 3), np.uint8)
     own = _probability(board) * (mask | ((board <= 0) & (cv2.dilate(mask.view(np.uint8), square) > 0)))
     fine = cv2.resize(own, None, fx=_ENLARGEMENT, fy=_ENLARGEMENT) > 0.5
@@ -146,8 +178,10 @@ def _contour(board: Array, mask: Array, window: _Window, size: tuple[int, int]) 
     points = window.to_picture((np.roll(ring, 1) + ring + np.roll(ring, -1))[::2] / 3, fine.shape)
 
     cell = abs(window.across) / board.shape[1]
-    x, y = points.real.clip(0, size[0]), points.imag.clip(0, size[1])
-    on_border = np.minimum(np.minimum(x, size[0] - x), np.minimum(y, size[1] - y)) < 0.3 * cell
+    x, y = points.real, points.imag
+    # Less than a cell of ground is too little to tell from the dark rim of a tight crop.
+    x, y = (np.select([own < cell, own > most - cell], [0, most], own) for own, most in zip((x, y), size, strict=True))
+    on_border = (x == 0) | (x == size[0]) | (y == 0) | (y == size[1])
     # The maps are always unsure along an edge, so only wider stretches count.
     unsure = cv2.erode((np.abs(board) < 1.5).view(np.uint8), square)
     near = cv2.dilate(mask.view(np.uint8), square, iterations=max(round(math.sqrt(mask.sum()) / 4), 1))
@@ -156,7 +190,7 @@ def _contour(board: Array, mask: Array, window: _Window, size: tuple[int, int]) 
 
 def _second_pass(pixels: Picture, size: tuple[int, int], first: Contour) -> Contour:
     window = _window_round(first.points, size)
-    board, core = _run(_cut_out(pixels, size, window))
+    board, core = _run(cut_out(pixels, size, window, *_input_size(window)))
     before = np.zeros(board.shape, np.uint8)
     ring = as_pairs(window.from_picture(first.points, board.shape) - (0.5 + 0.5j))
     cv2.fillPoly(before, [np.rint(ring).astype(np.int32)], (1,))
@@ -179,7 +213,7 @@ def _second_pass(pixels: Picture, size: tuple[int, int], first: Contour) -> Cont
     return best._replace(doubt=min(max(best.doubt, disagreement), 1.0))
 
 
-def _window_round(points: Array, size: tuple[int, int]) -> _Window:
+def _window_round(points: Array, size: tuple[int, int]) -> Window:
     """A window along the board, with some ground round it but as little as possible that is outside the picture."""
     centre, sides, degrees = cv2.minAreaRect(as_pairs(points))
     surround = 2 * _SURROUND * min(sides) + 0.02 * max(sides)
@@ -189,22 +223,4 @@ def _window_round(points: Array, size: tuple[int, int]) -> _Window:
     across = cmath.rect(1, math.radians(degrees)) * (1 if sides[0] <= sides[1] else 1j)
     turned = (wider if shown is None else shown.reshape(-1, 2)) @ (1, 1j) / across
     corner = complex(turned.real.min(), turned.imag.min())
-    return _Window(corner * across, np.ptp(turned.real) * across, np.ptp(turned.imag) * 1j * across)
-
-
-def _cut_out(pixels: Picture, size: tuple[int, int], window: _Window) -> Picture:
-    columns, rows = _input_size(window)
-    per_unit = np.divide(pixels.shape[1::-1], size)
-    corners = as_pairs(window.to_picture(np.array([0, 1, 1j, 1 + 1j]), (1, 1))) * per_unit
-    low = np.floor(corners.min(axis=0)).clip(0, np.subtract(pixels.shape[1::-1], 1)).astype(int)
-    high = np.ceil(corners.max(axis=0)).clip(low + 1, pixels.shape[1::-1]).astype(int)
-    # Warping does not average, so the part is first brought down to a little above the network's resolution.
-    zoom = np.minimum(1.4 * columns / abs(window.across) / per_unit, 1)
-    reduced = np.minimum(np.ceil((high - low) * zoom), 32_000).astype(int)
-    part = resize(pixels[low[1] : high[1], low[0] : high[0]], *reduced.tolist())
-    # OpenCV counts from pixel centres.
-    centres = np.array([0, 1, 1j]) + (0.5 + 0.5j)
-    in_part = (as_pairs(window.to_picture(centres, (rows, columns))) * per_unit - low) * reduced / (high - low) - 0.5
-    to_part = np.column_stack([in_part[1] - in_part[0], in_part[2] - in_part[0], in_part[0]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(part, to_part, (columns, rows), flags=flags, borderMode=cv2.BORDER_REFLECT)
+    return Window(corner * across, np.ptp(turned.real) * across, np.ptp(turned.imag) * 1j * across)

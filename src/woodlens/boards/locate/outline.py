@@ -7,9 +7,11 @@ import cv2
 import numpy as np
 
 from woodlens.boards.locate.belt import sides_on_belt
+from woodlens.boards.locate.colours import is_grey, is_same_wood, is_warm
 from woodlens.boards.locate.edges import find_edges
-from woodlens.boards.locate.network import as_pairs, find_contours
+from woodlens.boards.locate.network import Contour, as_pairs, find_contours, whole_window, window_within
 from woodlens.boards.locate.sides import Side, fit_sides
+from woodlens.boards.locate.wood import wood_odds
 from woodlens.boards.refusals import DARKEST_WOOD, NO_BOARD, TOO_DARK, RefusedError
 from woodlens.core import Array, Axis, Picture, Scale
 from woodlens.io import Photo
@@ -20,6 +22,14 @@ _THUMBNAIL_PIXELS = 8_000_000
 # An outline may be wrong if it has more `Contour.doubt` than the first of these or, if the picture shows it to be a
 # rectangle, than the second. It may also be wrong if this share of it is not borne out by the picture.
 _MOST_DOUBT, _MOST_UNSUPPORTED = (0.015, 0.1), 0.03
+# On a ground like its own wood, a ragged outline with this much doubt is only a stain, a shadow or a streak.
+_MOST_DOUBT_ON_WOOD = 0.2
+# The network has already taken what is in an outline for a board, and it may be all rot or bark.
+_LEAST_ODDS_IN_OUTLINE = -0.5
+# Without an outline, a picture that lacks wood's colour needs these log odds, since cloth and metal have streaks too.
+_ODDS_IF_COLD = 2.0
+# A board that covers this share of the picture is taken to fill it, unless both of its edges show.
+_TIGHT_CROP = 0.94
 
 
 @dataclass(frozen=True)
@@ -51,22 +61,41 @@ def find_outlines(photo: Photo, scale: Scale | None, along: Axis | None) -> list
     if on_belt := sides_on_belt(photo.pixels, thumbnail):
         return [_outline(*on_belt, thumbnail, photo.size, along)]
 
-    size, outlines = (thumbnail.shape[1], len(thumbnail)), []
-    for contour in find_contours(photo.pixels, size):
-        if contour.on_border.all():
-            outlines.append(_outline(_whole_picture(*size), None, thumbnail, photo.size, along))
-            continue
-        edges = find_edges(contour, photo.pixels, size)
-        sides = fit_sides(edges.contour, size)
-        is_rectangle = all(side.is_straight for side in sides)
-        is_doubtful = contour.doubt > _MOST_DOUBT[is_rectangle] or edges.unsupported > _MOST_UNSUPPORTED
-        outline = _outline(sides, edges.background, thumbnail, photo.size, along)
-        points = as_pairs(edges.contour.points) * np.divide(photo.size, size)
-        outlines.append(replace(outline, contour=(points, contour.on_border), is_doubtful=bool(is_doubtful)))
+    size = (thumbnail.shape[1], len(thumbnail))
+    contours = find_contours(photo.pixels, size)
+    outlines = [outline for contour in contours if (outline := _board_in(contour, photo, thumbnail, along))]
     if not outlines:
-        raise RefusedError(NO_BOARD)
+        has_wood_colour = is_warm(np.array(cv2.mean(thumbnail)[:3])) or is_grey(thumbnail)
+        # The network cannot always tell a close view of a board from an empty bench, and the first is likelier.
+        if wood_odds(photo.pixels, size, whole_window(size)).mean() < (0 if has_wood_colour else _ODDS_IF_COLD):
+            raise RefusedError(NO_BOARD)
+        return [_outline(_whole_picture(*size), None, thumbnail, photo.size, along)]
     middles = np.array([outline.corners.mean(axis=0) for outline in outlines])
     return [outlines[index] for index in middles[:, np.ptp(middles, axis=0).argmax()].argsort()]
+
+
+def _board_in(contour: Contour, photo: Photo, thumbnail: Picture, along: Axis | None) -> Outline | None:
+    """None if the contour is round something other than wood, or if its board fills the picture."""
+    size = (thumbnail.shape[1], len(thumbnail))
+    edges = find_edges(contour, photo.pixels, size)
+    sides = fit_sides(edges.contour, size)
+    outline = _outline(sides, edges.background, thumbnail, photo.size, along)
+    is_rectangle = all(side.is_straight for side in sides)
+    points = as_pairs(edges.contour.points)
+    if cv2.contourArea(points) > _TIGHT_CROP * math.prod(size) and not all(outline.edges_seen):
+        return None
+    if is_on_wood := is_same_wood(edges.background, edges.wood):
+        has_edges = all(outline.edges_seen) or sum(outline.edges_seen + outline.ends_seen) >= 2 + (not is_rectangle)
+        is_vague = contour.doubt > _MOST_DOUBT_ON_WOOD and not is_rectangle
+        if is_vague or not has_edges:
+            return None
+    if wood_odds(photo.pixels, size, window_within(edges.contour.points)).mean() < _LEAST_ODDS_IN_OUTLINE:
+        return None
+    is_doubtful = contour.doubt > _MOST_DOUBT[is_rectangle] or edges.unsupported > _MOST_UNSUPPORTED
+    # The grain of a bench has steps in colour of its own, so only straight edges can be trusted there.
+    is_doubtful |= is_on_wood and not is_rectangle
+    in_source = points * np.divide(photo.size, size)
+    return replace(outline, contour=(in_source, contour.on_border), is_doubtful=bool(is_doubtful))
 
 
 def _outline(

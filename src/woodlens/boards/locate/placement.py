@@ -12,9 +12,9 @@ from woodlens.boards.locate.shape import SQUARE_END_MM, bounding_box
 from woodlens.core import Array, Scale
 from woodlens.io import Photo
 
-# Less than this is not worth resampling for, unless it adds up over the board's length.
+# Less than this is not worth resampling for, unless it adds up to these shares of the board's width.
 _STRAIGHT = math.radians(1.5)
-_STRAIGHT_DRIFT = 0.03
+_FRAME_DRIFT, _CONTOUR_DRIFT = 0.03, 0.004
 _FRAME_TILT = math.radians(7)
 # Opposite sides that differ by more than this may be in perspective.
 _LEAST_CONVERGENCE = 0.025
@@ -145,7 +145,8 @@ def _parallelogram(corners: list[complex], outline: Outline) -> tuple[list[compl
     run = corners[2] + corners[3] - corners[0] - corners[1]
     heading, axis = _heading(corners, outline), 1j if outline.along == "y" else 1
     tilt = abs((heading / axis).imag)
-    if tilt < _STRAIGHT and tilt * abs(run) / 2 < _STRAIGHT_DRIFT * abs(corners[1] - corners[0]):
+    most_drift = _FRAME_DRIFT if outline.contour is None else _CONTOUR_DRIFT
+    if tilt < _STRAIGHT and tilt * abs(run) / 2 < most_drift * abs(corners[1] - corners[0]):
         heading = axis
     # A frame that cuts the board short keeps its own rows, so that it meets the next frame without a gap.
     sideways = -1j * (axis if tilt < _FRAME_TILT and not all(outline.ends_seen) else heading)

@@ -19,6 +19,7 @@ from woodlens.core import (
     Split,
     UsageError,
     map_with_progress,
+    ordered_map,
 )
 from woodlens.io import PathLike, read_labels
 from woodlens.ml import RunOptions
@@ -92,12 +93,15 @@ class DetectorOptions(RunOptions):
         )
         scored = []
         with self.progress("Scoring") as advance:
-            for picture, result in zip(pictures, inspector.scan_many(each.path for each in pictures), strict=True):
-                if isinstance(result, Board):
-                    scored.append(ScoredPicture(picture.regions, result.defects, self.camera.scale, result.along))
+            scans = ordered_map(inspector.scan_all, (each.path for each in pictures))
+            for picture, results in zip(pictures, scans, strict=True):
+                if boards := [result for result in results if isinstance(result, Board)]:
+                    defects = tuple(defect for board in boards for defect in board.defects)
+                    scored.append(ScoredPicture(picture.regions, defects, self.camera.scale, boards[0].along))
                 else:
                     scored.append(ScoredPicture(picture.regions, ()))
-                    self.skip([result], failures, "its labels count as missed")
+                errors = [result for result in results if isinstance(result, InputError)]
+                self.skip(errors, failures, "its labels count as missed")
                 advance(len(scored) / len(pictures))
         return scored
 

@@ -1,6 +1,7 @@
 """Inspecting a board from the inbox. Whatever goes wrong is stored as its problem, and the line goes on."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 from woodlens.boards import Inspector, frames_in, join_faces, judge
@@ -16,7 +17,8 @@ class _GoneError(InputError):
     """The file is not the one that arrived. It may come back, as when a share was away."""
 
 
-def inspect_board(waiting: WaitingBoard, inspector: Inspector, mirror: Mirror) -> Entry:
+def inspect_board(waiting: WaitingBoard, inspector: Inspector, mirror: Mirror) -> list[Entry]:
+    """An entry for each board in the picture, and always at least one."""
     arrivals = waiting.arrivals
     keys = tuple(arrival.key for arrival in arrivals)
     # A file that vanished is stored under other keys, so that it is still inspected if it comes back.
@@ -28,9 +30,18 @@ def inspect_board(waiting: WaitingBoard, inspector: Inspector, mirror: Mirror) -
     aliases = tuple(own + _touch_keys(arrival) for own, arrival in zip(renamed, arrivals, strict=True))
     if problem is None:
         try:
-            board = join_faces([_scan(arrival, inspector) for arrival in arrivals], mirror=mirror)
-            graded = judge(board, inspector.rules, None)
-            return replace(Entry.of(graded), scanned_at=scanned_at, keys=keys, retries=retries, aliases=aliases)
+            scans = [_scan(arrival, inspector) for arrival in arrivals]
+            results = scans[0] if len(scans) == 1 else [join_faces(_boards_of(scans), mirror=mirror)]
+            entries = [
+                Entry.of(judge(result, inspector.rules, None))
+                if isinstance(result, Board)
+                else Entry(result.source, None, result.cause, _previews(arrivals))
+                for result in results
+            ]
+            return [
+                _numbered(replace(entry, scanned_at=scanned_at, keys=keys, retries=retries, aliases=aliases), number)
+                for number, entry in enumerate(entries, 1)
+            ]
         except InputError as error:
             problem = error.cause if error.source == arrivals[0].name else str(error)
             keys = gone_keys if isinstance(error, _GoneError) else keys
@@ -38,8 +49,22 @@ def inspect_board(waiting: WaitingBoard, inspector: Inspector, mirror: Mirror) -
             problem = log_fault(arrivals[0].name, error)
         # A broken camera may write the same bytes for every board, so equal bytes prove nothing here.
         aliases = renamed
-    previews = tuple(preview for arrival in arrivals if (preview := _preview(arrival)))
-    return Entry(arrivals[0].name, None, problem, previews, scanned_at, keys, retries, aliases)
+    return [Entry(arrivals[0].name, None, problem, _previews(arrivals), scanned_at, keys, retries, aliases)]
+
+
+def _boards_of(scans: list[list[Board | InputError]]) -> list[Board]:
+    return [result for results in scans for result in results if isinstance(result, Board)]
+
+
+def _numbered(entry: Entry, number: int) -> Entry:
+    """The first board of a picture has the file's own keys. Each later one needs others, to be stored as well."""
+    if number == 1:
+        return entry
+
+    def own(keys: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(make_key(key, number) for key in keys)
+
+    return replace(entry, keys=own(entry.keys), retries=own(entry.retries), aliases=tuple(map(own, entry.aliases)))
 
 
 def _touch_keys(arrival: Arrival) -> tuple[str, ...]:
@@ -62,24 +87,31 @@ def _picture(arrival: Arrival) -> PictureSource | None:
     return pixels if pixels is not None else arrival.copy or arrival.original
 
 
-def _scan(arrival: Arrival, inspector: Inspector) -> Board:
+def _scan(arrival: Arrival, inspector: Inspector) -> list[Board | InputError]:
+    """A result for each board in the picture. Raises `InputError` if none of them could be inspected."""
     source = _picture(arrival)
     if arrival.problem or source is None:
         raise InputError(arrival.name, arrival.problem or "it has no picture")
-    result: Board | InputError
-    try:
-        result = replace(inspector.scan(source), source=arrival.name)
-    except InputError as error:
-        # In a folder of frames, the error names the frame.
-        frame = error.source.removeprefix(str(source)) if error.source.startswith(str(source)) else ""
-        result = InputError(arrival.name + frame, error.cause)
+    results: list[Board | InputError] = []
+    for result in inspector.scan_all(source):
+        if isinstance(result, Board):
+            results.append(replace(result, source=arrival.name))
+        else:
+            # In a folder of frames, the error names the frame.
+            frame = result.source.removeprefix(str(source)) if result.source.startswith(str(source)) else ""
+            results.append(InputError(arrival.name + frame, result.cause))
     if source is arrival.original and not arrival.is_intact:
         if arrival.copy:
             return _scan(arrival, inspector)
         raise _GoneError(arrival.name, "it was overwritten or removed before it could be read")
-    if isinstance(result, InputError):
-        raise result
-    return result
+    errors = [result for result in results if isinstance(result, InputError)]
+    if len(errors) == len(results):
+        raise errors[0]
+    return results
+
+
+def _previews(arrivals: Sequence[Arrival]) -> tuple[bytes, ...]:
+    return tuple(preview for arrival in arrivals if (preview := _preview(arrival)))
 
 
 def _preview(arrival: Arrival) -> bytes | None:

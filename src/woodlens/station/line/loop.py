@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from threading import Event
 
 from filelock import FileLock, Timeout
@@ -29,6 +29,9 @@ _TICK_S = 0.05
 # Under a backlog, boards are stored together, which shares the cost of a commit.
 _BATCH_S, _BATCH_BOARDS = 0.25, 32
 _RATE_WINDOW_S = 60
+
+# What arrived, and an entry for each board in it.
+_Inspected = tuple[WaitingBoard, list[Entry]]
 
 
 class Line:
@@ -87,7 +90,7 @@ class Line:
             while not self.stop.is_set() and (board := self._inbox.take()):
                 yield board
 
-        def inspected(board: WaitingBoard) -> tuple[WaitingBoard, Entry]:
+        def inspected(board: WaitingBoard) -> _Inspected:
             return board, inspect_board(board, self._setup.inspector, self._options.mirror)
 
         # One board alone has all the cores to itself.
@@ -101,21 +104,23 @@ class Line:
         if writing:
             writing.result()
 
-    def _commit(self, batch: Sequence[tuple[WaitingBoard, Entry]], on_stored: Callable[[BoardRecord], None]) -> None:
-        boards, entries = zip(*batch, strict=True)
+    def _commit(self, batch: Sequence[_Inspected], on_stored: Callable[[BoardRecord], None]) -> None:
+        entries = [entry for _, own in batch for entry in own]
         expiry_s = self._options.expiry_s if self._publisher else None
         add = partial(add_entries, self._store, entries, self._setup, line=self.name, expiry_s=expiry_s)
-        outcomes = self._alarms.retry_history(add)
+        outcomes = iter(self._alarms.retry_history(add))
         if self._publisher:
             self._publisher.wake()
-        for board, stored in zip(boards, outcomes, strict=True):
-            self._archive(board.arrivals, stored.receipt)
+        for board, own in batch:
+            all_stored = list(islice(outcomes, len(own)))
+            self._archive(board.arrivals, all_stored[0].receipt)
             self._inbox.done(board)
-            if stored.record:
-                self._stored_count += 1
-                on_stored(stored.record)
-            else:
-                log.info("%s: it is stored already, as board %d", board.arrivals[0].name, stored.receipt.number)
+            for stored in all_stored:
+                if stored.record:
+                    self._stored_count += 1
+                    on_stored(stored.record)
+                else:
+                    log.info("%s: it is stored already, as board %d", board.arrivals[0].name, stored.receipt.number)
 
     def _unstored(self, arrivals: Sequence[Arrival]) -> list[Arrival]:
         keys = [arrival.key for arrival in arrivals]
@@ -158,7 +163,7 @@ class Line:
             self.stop.wait(1)
 
 
-def _batches(results: Iterable[tuple[WaitingBoard, Entry]]) -> Iterator[list[tuple[WaitingBoard, Entry]]]:
+def _batches(results: Iterable[_Inspected]) -> Iterator[list[_Inspected]]:
     batch, due = [], time.monotonic() + _BATCH_S
     for result in results:
         batch.append(result)

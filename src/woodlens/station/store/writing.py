@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, delete, func, insert, select, update
 
-from woodlens.boards import Saw, judge
+from woodlens.boards import Saw, judge, with_nominal_size
 from woodlens.core import Board, InputError, WoodlensError
 from woodlens.station.records import (
     BY_HAND,
@@ -111,7 +111,7 @@ def add_entries(
                 if receipt := batch.earlier(entry):
                     stored.append(Stored(receipt, None, None))
                 else:
-                    stored.append(batch.add(_with_cut_plan(entry, saw), own))
+                    stored.append(batch.add(_with_cut_plan(_with_size_checked(entry, own.size, setup), saw), own))
         batch.write()
         if expiry_s is not None and (records := [each.record for each in stored if each.record]):
             queue_messages(connection, line, records, expiry_s)
@@ -218,6 +218,13 @@ class _Batch:
             if rows:
                 self._connection.execute(insert(table), rows)
                 rows.clear()
+
+
+def _with_size_checked(entry: Entry, size: str, setup: Setup) -> Entry:
+    """The entry, graded again if its board is far from the nominal size. A line knows that size only at this point."""
+    if entry.board is None or (checked := with_nominal_size(entry.board, size)) is entry.board:
+        return entry
+    return replace(entry, board=judge(checked, setup.inspector.rules, None))
 
 
 def _with_cut_plan(entry: Entry, saw: Saw | None) -> Entry:

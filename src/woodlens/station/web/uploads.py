@@ -197,8 +197,10 @@ def _scans(
 ) -> Iterator[Board | InputError]:
     results = setup.inspector.scan_many([paths] if together == "frames" else paths)
     scans = (
-        replace(result, source=uploads.named(path)) if isinstance(result, Board) else result
-        for path, result in zip(paths, results, strict=False)
+        replace(result, source=uploads.named(paths[0] if together == "frames" else result.source))
+        if isinstance(result, Board)
+        else result
+        for result in results
     )
     if together != "faces":
         yield from scans

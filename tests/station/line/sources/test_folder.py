@@ -10,6 +10,7 @@ from PIL import Image
 from sqlalchemy import event
 
 from benchmarks.station_rig import PIXEL_MM, drawn_board, drawn_jpeg, kill_trial, wait_for
+from tests.scenes import two_boards
 from woodlens.boards.cutting.bill import Part
 from woodlens.boards.inspection import Inspector
 from woodlens.core.errors import UsageError
@@ -484,3 +485,16 @@ def test_no_damaged_header_stops_the_line(tmp_path):
         assert isinstance(has_unfilled_space(path), bool)
 
     check()
+
+
+def test_each_board_of_a_picture_is_stored_once_and_checked_against_the_size(scans, once):
+    write_picture(scans / "pair.jpg", two_boards("belt", 120))
+    setup = Setup(scale=0.5)
+    once(setup, labels={"size": "47x95"})
+    records = once(setup)
+    assert [(record.summary.source, record.board.number_in_picture) for record in records] == [
+        ("pair.jpg", 1),
+        ("pair.jpg", 2),
+    ]
+    assert lengths(records) == [700, 600]
+    assert all("nominal size" in record.board.grade.not_assessed[-1] for record in records)

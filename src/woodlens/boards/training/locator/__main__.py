@@ -7,8 +7,10 @@ import numpy as np
 import torch
 
 from woodlens.boards.locate.network import GRAPH, MAPS
+from woodlens.boards.locate.wood import WOOD
 from woodlens.boards.training.locator.materials import HELD_OUT, Materials, load_materials
 from woodlens.boards.training.locator.network import INPUT_SPREAD, INPUT_ZERO, PRETRAINED, LocatorNet, locator_plan
+from woodlens.boards.training.locator.wood import PATCHES, fit_wood_classifier
 from woodlens.core import Array
 from woodlens.io import Manifest, ModelFile, save_model
 from woodlens.ml.training import Budget, export_graph, fit, quantise
@@ -37,12 +39,15 @@ def train_locator(materials: Materials, out: Path, *, steps: int, batch_size: in
         "pretrained": PRETRAINED,
         "steps": steps,
         "batch_size": batch_size,
+        "wood_patches": PATCHES,
         "seed": seed,
         "data_sha256": materials.digests,
         "held_out": HELD_OUT,
     }
     manifest = Manifest(task="locator", method="u-net", classes=list(MAPS), training=training)
-    save_model(out, ModelFile(manifest, {GRAPH: freeze(network, materials, seed)}))
+    graphs = {GRAPH: freeze(network, materials, seed)}
+    graphs[WOOD], weights = fit_wood_classifier(materials, seed)
+    save_model(out, ModelFile(manifest, graphs, {WOOD: weights}))
     checkpoint.unlink()
 
 

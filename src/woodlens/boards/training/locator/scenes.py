@@ -41,6 +41,19 @@ def draw_scene(rng: Generator, materials: Materials, size: Size) -> Scene:
     return scene._replace(picture=_photographed(rng, scene.picture))
 
 
+def draw_patch(rng: Generator, materials: Materials, side: int, *, is_wood: bool) -> Picture:
+    """A square close view of wood whose grain runs either way, or of anything else."""
+    size = (side, side)
+    if not is_wood:
+        picture = textures.belt(rng, size) if rng.random() < 0.06 else textures.not_wood(rng, materials, size)
+        picture = _with_machinery(rng, materials, picture) if rng.random() < 0.2 else picture
+    elif rng.random() < 0.5:
+        picture = textures.clear_wood(rng, materials, size, side * log_uniform(rng, 0.8, 3))
+    else:
+        picture = textures.board_face(rng, materials, size, textures.any_colour(rng))
+    return _photographed(rng, cv2.transpose(picture) if rng.random() < 0.5 else picture)
+
+
 def _without_wood(rng: Generator, materials: Materials, size: Size) -> Picture:
     if rng.random() < 0.45:
         return textures.not_wood(rng, materials, size)
