@@ -15,7 +15,7 @@ PAGE = Path(__file__).with_name("api.md")
 SECTIONS = {
     "Inspecting boards": "inspect inspect_many Inspector Detector draw demo_picture",
     "Grading and cutting": "grade load_rules Rules join_faces read_results cut Saw Part",
-    "Results for boards": "Board Defect Grade Reason Colour Grain CutPlan Piece",
+    "Results for boards": "Board Defect Grade Reason Colour Grain Shape CutPlan Piece",
     "Identifying species": "identify Identifier Sample Columns read_spectra Spectrum",
     "Results for species": "Identification Candidate SimilarPhoto ModalityResult Declaration",
     "Pores": "measure_pores load_pore_model PoreModel PoreMeasurement Pore",

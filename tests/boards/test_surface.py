@@ -28,8 +28,10 @@ def test_a_two_toned_board_has_more_spread():
 
 def grained(shift_px):
     rows, columns = np.indices((600, 280))
-    mottle = cv2.resize(np.random.default_rng(0).normal(0, 0.025, (150, 70)), (280, 600))
-    shade = 1 + 0.1 * np.sin((columns + shift_px(rows)) / 1.5) + mottle
+    mottle = cv2.resize(np.random.default_rng(0).normal(0, 0.02, (150, 70)), (280, 600))
+    # The rings are unevenly spaced. Even stripes are corrugated cardboard.
+    rings = np.random.default_rng(1).normal(0, 0.12, 200)
+    shade = 1 + np.interp(columns + shift_px(rows), np.linspace(-200, 600, 200), rings) + mottle
     return (shade[..., None] * (210, 180, 130)).astype(np.uint8)
 
 

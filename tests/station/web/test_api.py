@@ -6,6 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from benchmarks.station_rig import PIXEL_MM, drawn_board, drawn_jpeg
+from tests.scenes import two_boards
 from woodlens.io.images import encode_picture
 from woodlens.station.records import Labels
 from woodlens.station.store import StoreUnavailableError
@@ -153,3 +154,11 @@ def test_errors_are_pages_for_people_and_json_for_programs(client, store, monkey
 def test_openapi_describes_each_part(client):
     paths = client.get("/openapi.json").json()["paths"]
     assert {"/api/boards", "/api/lines", "/api/regrade", "/api/report", "/api/identify", "/api/health"} <= set(paths)
+
+
+def test_each_board_of_an_uploaded_picture_is_stored_under_its_name(client):
+    pair = ("pair.jpg", encode_picture(two_boards("belt", 120), ".jpg"))
+    boards = upload(client, pair, ("one.jpg", drawn_jpeg()), scale=0.5).json()["boards"]
+    found = [(board["source"], board["number_in_picture"]) for board in boards]
+    assert found == [("pair.jpg", 1), ("pair.jpg", 2), ("one.jpg", 1)]
+    assert "several boards" in upload(client, pair, scale=0.5, together="faces").json()["errors"][0]

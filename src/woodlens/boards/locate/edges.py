@@ -13,7 +13,7 @@ from woodlens.core import Array, Picture, median
 # The picture is sampled this many times in each cell of the network's maps.
 _SAMPLES_A_CELL = 6
 # How many cells to each side an edge is looked for: from a point of the contour, and from a whole side.
-_POINT_REACH, _SIDE_REACH = 2, 4
+_POINT_REACH, _SIDE_REACH = 2, 6
 # The network's own error, in cells: a step in colour counts for less the further it is from the contour.
 _NETWORK_ERROR = 0.7
 # A side is looked at in this many stretches, and in each of them at this many points.
@@ -22,7 +22,11 @@ _STRETCHES, _POINTS_A_STRETCH = 48, 8
 _LEAST_STEP = 0.35
 # If this share of a side is on one line, it was sawn, and nothing of the board sticks out past that line.
 _SAWN_SHARE = 0.75
-_STEP_KERNEL = np.array([[-0.5, -0.5, 0, 0.5, 0.5]], np.float32)
+# Bare ground differs from the ground's usual colour by at most this share of what the board does.
+_BARE = 0.3
+_STEP_KERNEL = np.array([[-0.3, -0.3, -0.4, 0, 0.4, 0.3, 0.3]], np.float32)
+# Brightness says less about an edge than the other two tones, since grain, joints and shadows all change it.
+_TONE_WEIGHTS = np.array([0.6, 1, 1], np.float32)
 
 
 class Edges(NamedTuple):
@@ -30,7 +34,8 @@ class Edges(NamedTuple):
     # The colours just inside the contour, and just outside it.
     wood: Array
     background: Array
-    # The share of the contour that is neither on a straight edge nor on a clear step in colour.
+    # The share of the contour that is on no straight edge, and the share that is on no clear step in colour either.
+    irregular: float
     unsupported: float
 
 
@@ -54,8 +59,9 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
     sampler = _Sampler(pixels, size, contour.cell)
     is_free, inward = ~contour.on_border, 1j * tangents_of(contour.points, 4)
     colours = sampler.colours(contour.points, inward, _POINT_REACH)
+    wood, background = (median(colours[is_free, end]).astype(np.float32) for end in (-1, 0))
     # Averaging along the contour keeps the edge, and evens out the texture on both sides of it.
-    steps = cv2.filter2D(cv2.blur(tones(colours), (1, 13)), -1, _STEP_KERNEL)
+    steps = cv2.filter2D(cv2.blur(tones(colours) * _TONE_WEIGHTS, (1, 13)), -1, _STEP_KERNEL)
     offsets = _offsets(_POINT_REACH)
     best = ((np.linalg.norm(steps, axis=2) + 0.01) * np.exp(-0.5 * (offsets / _NETWORK_ERROR) ** 2)).argmax(axis=1)
     moves = cv2.blur(cv2.medianBlur(offsets[best, None].astype(np.float32), 5), (1, 5))[:, 0]
@@ -64,21 +70,36 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
 
     sides = fit_sides(contour._replace(points=points), size, least_share=0)
     nearest = np.argmin([_distances(points, side) for side in sides], axis=0)
-    is_supported = contour.on_border.copy()
+    is_supported, is_irregular = np.ones(len(points), bool), np.zeros(len(points), bool)
     sawn = []
     for index, side in enumerate(sides):
         own = is_free & (nearest == index)
         if not side.seen or np.count_nonzero(own) < 4:
-            is_supported[own] = True
             continue
-        line, is_on_line, is_on_step = _straight_edge(points[own], own_steps[own], side, sampler)
+        line, is_on_line, is_on_step = _straight_edge(points[own], own_steps[own], side, sampler, background)
+        if is_on_line.mean() > 0.5:
+            # A bulge that ends at no step in colour is a piece of the ground.
+            is_on_line |= ~is_on_step & (_depths(points[own], line) < 0)
         points[own] -= is_on_line * _depths(points[own], line) * 1j * line.direction
-        is_supported[own] = is_on_line | is_on_step
+        is_supported[own], is_irregular[own] = is_on_line | is_on_step, ~is_on_line
         sawn += [line] if is_on_line.mean() > _SAWN_SHARE else []
     for line in sawn:
         points -= is_free * np.minimum(_depths(points, line), 0) * 1j * line.direction
-    wood, background = (median(colours[is_free, end]).astype(np.float32) for end in (-1, 0))
-    return Edges(contour._replace(points=points), wood, background, 1 - float(is_supported.mean()))
+    return Edges(
+        _evenly_spaced(contour._replace(points=points)),
+        wood,
+        background,
+        float(is_irregular.mean()),
+        1 - float(is_supported.mean()),
+    )
+
+
+def _evenly_spaced(contour: Contour) -> Contour:
+    ring = np.append(contour.points, contour.points[0])
+    travelled = np.append(0, np.abs(np.diff(ring)).cumsum())
+    places = np.linspace(0, travelled[-1], len(contour.points), endpoint=False)
+    on_border = np.interp(places, travelled[:-1], contour.on_border) > 0.5
+    return contour._replace(points=np.interp(places, travelled, ring), on_border=on_border)
 
 
 def _offsets(reach: int) -> Array:
@@ -95,7 +116,9 @@ def _depths(points: Array, side: Side) -> Array:
     return ((points - side.start) / side.direction).imag
 
 
-def _straight_edge(points: Array, own_steps: Array, side: Side, sampler: _Sampler) -> tuple[Side, Array, Array]:
+def _straight_edge(
+    points: Array, own_steps: Array, side: Side, sampler: _Sampler, ground: Array
+) -> tuple[Side, Array, Array]:
     """The straight edge nearest a side, which of the side's points belong on it, and which are on a step of their own.
 
     A sawn edge is straight, so a bulge or a dent in the contour is the network's mistake if the edge runs on past it.
@@ -103,14 +126,14 @@ def _straight_edge(points: Array, own_steps: Array, side: Side, sampler: _Sample
     # Along the side from 0 to 1, and inward from it in cells.
     local = (points - side.start) / side.direction
     along, inward = local.real / side.length, local.imag / sampler.cell
-    first, last, steps = _strongest_line(side, along, inward, sampler)
+    first, last, steps = _strongest_line(side, along, inward, sampler, ground)
     off_line = inward - (first + (last - first) * along)
     stretch = (along * _STRETCHES).astype(int).clip(0, _STRETCHES - 1)
 
     # A window of about three cells evens out the ground's texture.
     window = max(round(3 * sampler.cell / side.length * _STRETCHES), 2) | 1
     steps = cv2.blur(steps, (1, window))
-    usual = np.median(steps, axis=0)
+    usual = max(np.median(steps, axis=0), np.median(own_steps, axis=0), key=np.linalg.norm)
     to_share = usual / (usual @ usual + 1e-6)
     shows = cv2.erode((steps @ to_share > _LEAST_STEP).view(np.uint8)[:, None], np.ones((window, 1)))[:, 0] > 0
     is_stronger = np.linalg.norm(steps, axis=1)[stretch] > 0.8 * np.linalg.norm(own_steps, axis=1)
@@ -120,26 +143,35 @@ def _straight_edge(points: Array, own_steps: Array, side: Side, sampler: _Sample
     return line, is_on_line, own_steps @ to_share > 1.5 * _LEAST_STEP
 
 
-def _strongest_line(side: Side, along: Array, inward: Array, sampler: _Sampler) -> tuple[float, float, Array]:
+def _strongest_line(
+    side: Side, along: Array, inward: Array, sampler: _Sampler, ground: Array
+) -> tuple[float, float, Array]:
     """The offsets in cells of both ends of the best line near a side, and the step in colour across each stretch."""
     count = _STRETCHES * _POINTS_A_STRETCH
     on_side = side.start + (np.arange(count) + 0.5) / count * (side.end - side.start)
-    samples = tones(sampler.colours(on_side, 1j * side.direction, _SIDE_REACH))
+    samples = tones(sampler.colours(on_side, 1j * side.direction, _SIDE_REACH)) * _TONE_WEIGHTS
     offsets = _offsets(_SIDE_REACH)
-    steps = cv2.filter2D(
-        cv2.resize(samples, (len(offsets), _STRETCHES), interpolation=cv2.INTER_AREA), -1, _STEP_KERNEL
-    )
+    samples = cv2.resize(samples, (len(offsets), _STRETCHES), interpolation=cv2.INTER_AREA)
+    steps = cv2.filter2D(samples, -1, _STEP_KERNEL)
+    # An edge leads to the colour further inside. A neighbour's edge, or a joint in the floor, leads away from it.
+    towards_board = cv2.filter2D(np.linalg.norm(samples - samples[:, -1:], axis=2), -1, -_STEP_KERNEL)
 
     first, last = np.indices((len(offsets),) * 2).reshape(2, -1, 1)
     # The line must be the one that the network means, and not the inner border of a strip of bark.
-    some = slice(None, None, len(along) // 64 + 1)
+    some = slice(None, None, len(along) // 32 + 1)
     misses = inward[some] - (offsets[first] + (offsets[last] - offsets[first]) * along[some])
     agreement = np.exp(-0.5 * (misses / _NETWORK_ERROR) ** 2).mean(axis=1)
+    # A line further inside is as good if there is only bare ground outside it.
+    unlike_ground = np.linalg.norm(samples - tones(ground) * _TONE_WEIGHTS, axis=2)
+    few = np.arange(3, _STRETCHES, 6)
+    outside = np.rint(first + (last - first) * few / _STRETCHES - _SAMPLES_A_CELL / 2).astype(int).clip(0)
+    agreement[unlike_ground[few, outside].mean(axis=1) < _BARE * np.median(unlike_ground[:, -1])] = agreement.max()
     likely = agreement >= 0.3 * agreement.max()
     first, last, agreement = first[likely], last[likely], agreement[likely]
     stretches = np.arange(_STRETCHES)
-    on_lines = steps[stretches, np.rint(first + (last - first) * (stretches + 0.5) / _STRETCHES).astype(int)]
+    on_lines = stretches, np.rint(first + (last - first) * (stretches + 0.5) / _STRETCHES).astype(int)
     # Against a wooden ground, the board may be the paler of the two in one part and the darker in another.
-    strengths = np.sqrt(np.linalg.norm(on_lines.reshape(-1, 6, _STRETCHES // 6, 3).mean(axis=2), axis=2)).mean(axis=1)
-    best = (strengths * agreement**0.25).argmax()
-    return float(offsets[first[best, 0]]), float(offsets[last[best, 0]]), on_lines[best]
+    parts = steps[on_lines].reshape(-1, 6, _STRETCHES // 6, 3).mean(axis=2)
+    strengths = np.sqrt(np.linalg.norm(parts, axis=2)).mean(axis=1)
+    best = (strengths * agreement**0.25 * np.where(towards_board[on_lines].mean(axis=1) > 0, 1, 0.5)).argmax()
+    return float(offsets[first[best, 0]]), float(offsets[last[best, 0]]), steps[on_lines][best]

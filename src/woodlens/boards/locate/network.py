@@ -32,6 +32,10 @@ _LEAST_AREA, _LEAST_SHARE, _LEAST_SHARE_AT_BORDER = 0.001, 0.04, 0.25
 _LEAST_PROBABILITY = 0.75
 # The ground that the second pass takes in round a board, as a share of the board's width.
 _SURROUND = 0.35
+# If the two passes differ over this share of a board, the surer of them is kept, and otherwise the second.
+_MUCH_DISAGREEMENT = 0.1
+# Logits: the network is unsure of a cell that is this near zero, and a neighbour's cells are given this value.
+_UNSURE, _SURELY_NOT = 1.5, -5.0
 # Contours are traced in maps that are enlarged this many times, to place them within a cell.
 _ENLARGEMENT = 4
 
@@ -77,7 +81,10 @@ def find_contours(pixels: Picture, size: tuple[int, int]) -> list[Contour]:
     if (board > 0).mean() > _FULL:
         return []
     first_pass = [_contour(board, mask, whole, size) for mask in _board_masks(board, core)]
-    contours = [_second_pass(pixels, size, contour) for contour in first_pass]
+    contours = [
+        _second_pass(pixels, size, contour, first_pass[:index] + first_pass[index + 1 :])
+        for index, contour in enumerate(first_pass)
+    ]
     return [contour for contour in contours if not contour.on_border.all()]
 
 
@@ -183,33 +190,32 @@ def _contour(board: Array, mask: Array, window: Window, size: tuple[int, int]) -
     x, y = (np.select([own < cell, own > most - cell], [0, most], own) for own, most in zip((x, y), size, strict=True))
     on_border = (x == 0) | (x == size[0]) | (y == 0) | (y == size[1])
     # The maps are always unsure along an edge, so only wider stretches count.
-    unsure = cv2.erode((np.abs(board) < 1.5).view(np.uint8), square)
+    unsure = cv2.erode((np.abs(board) < _UNSURE).view(np.uint8), square)
     near = cv2.dilate(mask.view(np.uint8), square, iterations=max(round(math.sqrt(mask.sum()) / 4), 1))
     return Contour(x + 1j * y, on_border, cell, cv2.countNonZero(unsure & near) / np.count_nonzero(mask))
 
 
-def _second_pass(pixels: Picture, size: tuple[int, int], first: Contour) -> Contour:
+def _second_pass(pixels: Picture, size: tuple[int, int], first: Contour, neighbours: list[Contour]) -> Contour:
     window = _window_round(first.points, size)
     board, core = _run(cut_out(pixels, size, window, *_input_size(window)))
-    before = np.zeros(board.shape, np.uint8)
-    ring = as_pairs(window.from_picture(first.points, board.shape) - (0.5 + 0.5j))
-    cv2.fillPoly(before, [np.rint(ring).astype(np.int32)], (1,))
+
+    def filled(contour: Contour) -> Array:
+        ring = as_pairs(window.from_picture(contour.points, board.shape) - (0.5 + 0.5j))
+        return cv2.fillPoly(np.zeros(board.shape, np.uint8), [np.rint(ring).astype(np.int32)], (1,))
+
+    for neighbour in neighbours:
+        board[filled(neighbour) > 0] = _SURELY_NOT
+    before = filled(first)
     mask = max(_board_masks(board, core), key=lambda mask: np.count_nonzero(mask & before), default=None)
     if mask is None:
         return first._replace(doubt=1.0)
     second = _contour(board, mask, window, size)
+    after = filled(second)
     # The first pass is too coarse to be held to its outermost cell.
     tolerance = np.ones((2 * math.ceil(0.75 * first.cell / second.cell) + 1,) * 2, np.uint8)
-    after = cv2.fillPoly(
-        np.zeros_like(before),
-        [np.rint(as_pairs(window.from_picture(second.points, board.shape) - (0.5 + 0.5j))).astype(np.int32)],
-        (1,),
-    )
-    changed = np.count_nonzero(after > cv2.dilate(before, tolerance)) + np.count_nonzero(
-        before > cv2.dilate(after, tolerance)
-    )
-    disagreement = changed / max(cv2.countNonZero(before), 1)
-    best = first if disagreement > 0.1 and first.doubt <= second.doubt else second
+    changed = (after > cv2.dilate(before, tolerance)) | (before > cv2.dilate(after, tolerance))
+    disagreement = np.count_nonzero(changed) / max(cv2.countNonZero(before), 1)
+    best = first if disagreement > _MUCH_DISAGREEMENT and first.doubt <= second.doubt else second
     return best._replace(doubt=min(max(best.doubt, disagreement), 1.0))
 
 

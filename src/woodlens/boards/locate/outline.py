@@ -12,7 +12,7 @@ from woodlens.boards.locate.edges import find_edges
 from woodlens.boards.locate.network import Contour, as_pairs, find_contours, whole_window, window_within
 from woodlens.boards.locate.sides import Side, fit_sides
 from woodlens.boards.locate.wood import wood_odds
-from woodlens.boards.refusals import DARKEST_WOOD, NO_BOARD, TOO_DARK, RefusedError
+from woodlens.boards.refusals import DARKEST_WOOD, NO_BOARD, TOO_BRIGHT, TOO_DARK, RefusedError
 from woodlens.core import Array, Axis, Picture, Scale
 from woodlens.io import Photo
 
@@ -24,12 +24,15 @@ _THUMBNAIL_PIXELS = 8_000_000
 _MOST_DOUBT, _MOST_UNSUPPORTED = (0.015, 0.1), 0.03
 # On a ground like its own wood, a ragged outline with this much doubt is only a stain, a shadow or a streak.
 _MOST_DOUBT_ON_WOOD = 0.2
+_MOST_IRREGULAR_ON_WOOD = 0.015
 # The network has already taken what is in an outline for a board, and it may be all rot or bark.
 _LEAST_ODDS_IN_OUTLINE = -0.5
 # Without an outline, a picture that lacks wood's colour needs these log odds, since cloth and metal have streaks too.
 _ODDS_IF_COLD = 2.0
 # A board that covers this share of the picture is taken to fill it, unless both of its edges show.
 _TIGHT_CROP = 0.94
+# This share of pure white may be a board that is overexposed.
+_MUCH_WHITE = 0.1
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,8 @@ def find_outlines(photo: Photo, scale: Scale | None, along: Axis | None) -> list
         has_wood_colour = is_warm(np.array(cv2.mean(thumbnail)[:3])) or is_grey(thumbnail)
         # The network cannot always tell a close view of a board from an empty bench, and the first is likelier.
         if wood_odds(photo.pixels, size, whole_window(size)).mean() < (0 if has_wood_colour else _ODDS_IF_COLD):
-            raise RefusedError(NO_BOARD)
+            is_white = np.count_nonzero(thumbnail.min(axis=2) == 255) > _MUCH_WHITE * math.prod(size)
+            raise RefusedError(f"no board found, or {TOO_BRIGHT}" if is_white else NO_BOARD)
         return [_outline(_whole_picture(*size), None, thumbnail, photo.size, along)]
     middles = np.array([outline.corners.mean(axis=0) for outline in outlines])
     return [outlines[index] for index in middles[:, np.ptp(middles, axis=0).argmax()].argsort()]
@@ -93,9 +97,9 @@ def _board_in(contour: Contour, photo: Photo, thumbnail: Picture, along: Axis | 
         return None
     is_doubtful = contour.doubt > _MOST_DOUBT[is_rectangle] or edges.unsupported > _MOST_UNSUPPORTED
     # The grain of a bench has steps in colour of its own, so only straight edges can be trusted there.
-    is_doubtful |= is_on_wood and not is_rectangle
+    is_doubtful |= is_on_wood and edges.irregular > _MOST_IRREGULAR_ON_WOOD
     in_source = points * np.divide(photo.size, size)
-    return replace(outline, contour=(in_source, contour.on_border), is_doubtful=bool(is_doubtful))
+    return replace(outline, contour=(in_source, edges.contour.on_border), is_doubtful=bool(is_doubtful))
 
 
 def _outline(
