@@ -76,10 +76,8 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
         own = is_free & (nearest == index)
         if not side.seen or np.count_nonzero(own) < 4:
             continue
-        line, is_on_line, is_on_step = _straight_edge(points[own], own_steps[own], side, sampler, background)
-        if is_on_line.mean() > 0.5:
-            # A bulge that ends at no step in colour is a piece of the ground.
-            is_on_line |= ~is_on_step & (_depths(points[own], line) < 0)
+        line, line_steps = _straight_edge(points[own], side, sides[index - 2], sampler, background)
+        is_on_line, is_on_step = _judge_points(points[own], own_steps[own], line, line_steps, contour.cell)
         points[own] -= is_on_line * _depths(points[own], line) * 1j * line.direction
         is_supported[own], is_irregular[own] = is_on_line | is_on_step, ~is_on_line
         sawn += [line] if is_on_line.mean() > _SAWN_SHARE else []
@@ -116,62 +114,72 @@ def _depths(points: Array, side: Side) -> Array:
     return ((points - side.start) / side.direction).imag
 
 
-def _straight_edge(
-    points: Array, own_steps: Array, side: Side, sampler: _Sampler, ground: Array
-) -> tuple[Side, Array, Array]:
-    """The straight edge nearest a side, which of the side's points belong on it, and which are on a step of their own.
+def _judge_points(points: Array, own_steps: Array, line: Side, steps: Array, cell: float) -> tuple[Array, Array]:
+    """Which of a side's points belong on its straight edge, and which are on a clear step in colour of their own.
 
     A sawn edge is straight, so a bulge or a dent in the contour is the network's mistake if the edge runs on past it.
     """
-    # Along the side from 0 to 1, and inward from it in cells.
-    local = (points - side.start) / side.direction
-    along, inward = local.real / side.length, local.imag / sampler.cell
-    first, last, steps = _strongest_line(side, along, inward, sampler, ground)
-    off_line = inward - (first + (last - first) * along)
+    along = ((points - line.start) / line.direction).real / line.length
     stretch = (along * _STRETCHES).astype(int).clip(0, _STRETCHES - 1)
-
     # A window of about three cells evens out the ground's texture.
-    window = max(round(3 * sampler.cell / side.length * _STRETCHES), 2) | 1
+    window = min(max(round(3 * cell / line.length * _STRETCHES), 2), _STRETCHES // 2) | 1
     steps = cv2.blur(steps, (1, window))
     usual = max(np.median(steps, axis=0), np.median(own_steps, axis=0), key=np.linalg.norm)
     to_share = usual / (usual @ usual + 1e-6)
     shows = cv2.erode((steps @ to_share > _LEAST_STEP).view(np.uint8)[:, None], np.ones((window, 1)))[:, 0] > 0
     is_stronger = np.linalg.norm(steps, axis=1)[stretch] > 0.8 * np.linalg.norm(own_steps, axis=1)
-    is_on_line = shows[stretch] | is_stronger | (np.abs(off_line) < 0.3)
-    a_cell_inward = sampler.cell * 1j * side.direction
-    line = Side(side.start + first * a_cell_inward, side.end + last * a_cell_inward, seen=True)
-    return line, is_on_line, own_steps @ to_share > 1.5 * _LEAST_STEP
+    depths = _depths(points, line) / cell
+    is_on_line = shows[stretch] | is_stronger | (np.abs(depths) < 0.3)
+    is_on_step = own_steps @ to_share > 1.5 * _LEAST_STEP
+    if is_on_line.mean() > 0.5:
+        # A bulge that ends at no step in colour is a piece of the ground.
+        is_on_line |= ~is_on_step & (depths < 0)
+    # Each stretch goes by most of its points, or the contour would zigzag between the line and a step beside it.
+    votes = np.bincount(stretch, 2.0 * is_on_line - 1, _STRETCHES)
+    return np.convolve(votes, np.ones(window), "same")[stretch] > 0, is_on_step
 
 
-def _strongest_line(
-    side: Side, along: Array, inward: Array, sampler: _Sampler, ground: Array
-) -> tuple[float, float, Array]:
-    """The offsets in cells of both ends of the best line near a side, and the step in colour across each stretch."""
+def _straight_edge(points: Array, side: Side, opposite: Side, sampler: _Sampler, ground: Array) -> tuple[Side, Array]:
+    """The likeliest straight edge near a side and its points, and the step in colour across each stretch of it."""
     count = _STRETCHES * _POINTS_A_STRETCH
     on_side = side.start + (np.arange(count) + 0.5) / count * (side.end - side.start)
     samples = tones(sampler.colours(on_side, 1j * side.direction, _SIDE_REACH)) * _TONE_WEIGHTS
     offsets = _offsets(_SIDE_REACH)
     samples = cv2.resize(samples, (len(offsets), _STRETCHES), interpolation=cv2.INTER_AREA)
-    steps = cv2.filter2D(samples, -1, _STEP_KERNEL)
-    # An edge leads to the colour further inside. A neighbour's edge, or a joint in the floor, leads away from it.
-    towards_board = cv2.filter2D(np.linalg.norm(samples - samples[:, -1:], axis=2), -1, -_STEP_KERNEL)
-
+    # Each line goes from one of the offsets at the side's start to one at its end.
     first, last = np.indices((len(offsets),) * 2).reshape(2, -1, 1)
+
     # The line must be the one that the network means, and not the inner border of a strip of bark.
-    some = slice(None, None, len(along) // 32 + 1)
-    misses = inward[some] - (offsets[first] + (offsets[last] - offsets[first]) * along[some])
+    local = (points[:: len(points) // 32 + 1] - side.start) / side.direction
+    misses = local.imag / sampler.cell - (offsets[first] + (offsets[last] - offsets[first]) * local.real / side.length)
     agreement = np.exp(-0.5 * (misses / _NETWORK_ERROR) ** 2).mean(axis=1)
-    # A line further inside is as good if there is only bare ground outside it.
-    unlike_ground = np.linalg.norm(samples - tones(ground) * _TONE_WEIGHTS, axis=2)
-    few = np.arange(3, _STRETCHES, 6)
-    outside = np.rint(first + (last - first) * few / _STRETCHES - _SAMPLES_A_CELL / 2).astype(int).clip(0)
-    agreement[unlike_ground[few, outside].mean(axis=1) < _BARE * np.median(unlike_ground[:, -1])] = agreement.max()
+    agreement[_has_bare_ground_outside(first, last, samples, tones(ground) * _TONE_WEIGHTS)] = agreement.max()
     likely = agreement >= 0.3 * agreement.max()
-    first, last, agreement = first[likely], last[likely], agreement[likely]
+    first, last, odds = first[likely], last[likely], agreement[likely] ** 0.25
+
     stretches = np.arange(_STRETCHES)
     on_lines = stretches, np.rint(first + (last - first) * (stretches + 0.5) / _STRETCHES).astype(int)
+    steps = cv2.filter2D(samples, -1, _STEP_KERNEL)[on_lines]
     # Against a wooden ground, the board may be the paler of the two in one part and the darker in another.
-    parts = steps[on_lines].reshape(-1, 6, _STRETCHES // 6, 3).mean(axis=2)
-    strengths = np.sqrt(np.linalg.norm(parts, axis=2)).mean(axis=1)
-    best = (strengths * agreement**0.25 * np.where(towards_board[on_lines].mean(axis=1) > 0, 1, 0.5)).argmax()
-    return float(offsets[first[best, 0]]), float(offsets[last[best, 0]]), steps[on_lines][best]
+    odds *= np.sqrt(np.linalg.norm(steps.reshape(-1, 6, _STRETCHES // 6, 3).mean(axis=2), axis=2)).mean(axis=1)
+    # An edge leads to the colour further inside. A neighbour's edge, or a joint in the floor, leads away from it.
+    towards_board = cv2.filter2D(np.linalg.norm(samples - samples[:, -1:], axis=2), -1, -_STEP_KERNEL)
+    odds *= np.where(towards_board[on_lines].mean(axis=1) > 0, 1, 0.5)
+    # Most boards have parallel sides, and a line of the grain seldom runs as they do.
+    parallel = (-opposite.direction / side.direction).imag * side.length / sampler.cell
+    odds *= 1 + 0.25 * np.exp(-0.5 * ((offsets[last] - offsets[first] - parallel)[:, 0] / _NETWORK_ERROR) ** 2)
+
+    best, a_cell_inward = odds.argmax(), sampler.cell * 1j * side.direction
+    start, end = (complex(offsets[index[best, 0]] * a_cell_inward) for index in (first, last))
+    return Side(side.start + start, side.end + end, seen=True), steps[best]
+
+
+def _has_bare_ground_outside(first: Array, last: Array, samples: Array, ground: Array) -> Array:
+    """For each line, whether just outside it lies the colour of the ground: its usual one, or that beside this side."""
+    few = np.arange(3, _STRETCHES, 6)
+    outside = np.rint(first + (last - first) * few / _STRETCHES - _SAMPLES_A_CELL / 2).astype(int).clip(0)
+    is_bare = np.zeros(len(first), bool)
+    for colour in (ground, np.median(samples[:, :_SAMPLES_A_CELL], axis=(0, 1))):
+        unlike = np.linalg.norm(samples - colour, axis=2)
+        is_bare |= np.median(unlike[few, outside], axis=1) < _BARE * np.median(unlike[:, -1])
+    return is_bare

@@ -48,7 +48,9 @@ def fit_sides(contour: Contour, size: tuple[int, int], *, least_share: float = _
     tangents = tangents_of(points, max(round(0.05 * min(lengths) / spacing), 2))
     # A short diagonal is only a corner of the picture that the wood does not fill.
     has_edge = np.count_nonzero(is_free) * spacing > 0.45 * min(min(size), 3 * max(lengths))
-    heading = cmath.rect(1, cmath.phase((tangents[is_free] ** 4).sum()) / 4) if has_edge else 1 + 0j
+    # Long chords are the straight parts, and their fourth powers agree for all four sides.
+    chords = (np.roll(points, -max(round(0.25 * min(lengths) / spacing), 2)) - points)[is_free]
+    heading = cmath.rect(1, cmath.phase((chords**4).sum()) / 4) if has_edge else 1 + 0j
     facing = np.rint(np.angle(tangents / heading) / (math.pi / 2)) % 4
     tolerance = max(0.012 * min(lengths), 0.4 * contour.cell)
 
