@@ -308,6 +308,8 @@ def evaluate(
             return boards.evaluate(_folder(data), model, options(boards.DetectorOptions, task))
         case "pores":
             return pores.evaluate(_folder(data), model, options(pores.PoreOptions, task))
+        case "locator":
+            raise UsageError(f"{model}: this model only finds boards, and has no score: give a detector")
 
 
 def compare(

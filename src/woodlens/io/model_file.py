@@ -14,12 +14,14 @@ from woodlens.core import Array, UsageError
 from woodlens.io.files import PathLike, describe_os_error, replacing
 
 FORMAT_VERSION = 1
-Task = Literal["detector", "classifier", "pores", "locator"]
+Task = Literal["detector", "classifier", "pores"]
+# The locator ships with woodlens, and users neither train it nor choose it.
+_FileTask = Task | Literal["locator"]
 
 
 class Manifest(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
-    task: Task
+    task: _FileTask
     # Its name in `woodlens methods`.
     method: str
     classes: list[str]
@@ -52,7 +54,7 @@ def save_model(path: PathLike, model: ModelFile) -> None:
 
 
 def load_model(
-    path: PathLike, *, task: Task | None = None, with_graphs: bool = True, with_arrays: bool = True
+    path: PathLike, *, task: _FileTask | None = None, with_graphs: bool = True, with_arrays: bool = True
 ) -> ModelFile:
     """Open a model file, which must be for `task` if that is given."""
     try:

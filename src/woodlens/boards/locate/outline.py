@@ -22,8 +22,9 @@ _THUMBNAIL_PIXELS = 8_000_000
 # An outline may be wrong if it has more `Contour.doubt` than the first of these or, if the picture shows it to be a
 # rectangle, than the second. It may also be wrong if this share of it is not borne out by the picture.
 _MOST_DOUBT, _MOST_UNSUPPORTED = (0.015, 0.1), 0.03
-# On a ground like its own wood, a ragged outline with this much doubt is only a stain, a shadow or a streak.
-_MOST_DOUBT_ON_WOOD = 0.2
+# On a ground like its own wood, an outline with this much doubt is only a stain, a shadow or a streak.
+_MOST_DOUBT_ON_WOOD = (0.2, 0.6)
+# A bench's grain has steps in colour of its own, so an outline there may be wrong if this share is not straight.
 _MOST_IRREGULAR_ON_WOOD = 0.015
 # The network has already taken what is in an outline for a board, and it may be all rot or bark.
 _LEAST_ODDS_IN_OUTLINE = -0.5
@@ -90,13 +91,12 @@ def _board_in(contour: Contour, photo: Photo, thumbnail: Picture, along: Axis | 
         return None
     if is_on_wood := is_same_wood(edges.background, edges.wood):
         has_edges = all(outline.edges_seen) or sum(outline.edges_seen + outline.ends_seen) >= 2 + (not is_rectangle)
-        is_vague = contour.doubt > _MOST_DOUBT_ON_WOOD and not is_rectangle
+        is_vague = contour.doubt > _MOST_DOUBT_ON_WOOD[is_rectangle]
         if is_vague or not has_edges:
             return None
     if wood_odds(photo.pixels, size, window_within(edges.contour.points)).mean() < _LEAST_ODDS_IN_OUTLINE:
         return None
     is_doubtful = contour.doubt > _MOST_DOUBT[is_rectangle] or edges.unsupported > _MOST_UNSUPPORTED
-    # The grain of a bench has steps in colour of its own, so only straight edges can be trusted there.
     is_doubtful |= is_on_wood and edges.irregular > _MOST_IRREGULAR_ON_WOOD
     in_source = points * np.divide(photo.size, size)
     return replace(outline, contour=(in_source, edges.contour.on_border), is_doubtful=bool(is_doubtful))

@@ -244,8 +244,8 @@ def test_bad_files_are_set_aside_in_order_with_their_reasons(scans, once, store,
 
 
 def test_a_fault_on_one_board_does_not_stop_the_line(scans, once, monkeypatch):
-    scan = Inspector.scan
-    monkeypatch.setattr(Inspector, "scan", lambda self, path: 1 / 0 if path.name == "1.jpg" else scan(self, path))
+    scan = Inspector.scan_all
+    monkeypatch.setattr(Inspector, "scan_all", lambda self, path: 1 / 0 if path.name == "1.jpg" else scan(self, path))
     write(scans, "1.jpg", "2.jpg")
     faulty, good = once()
     assert "ZeroDivisionError" in faulty.summary.problem
