@@ -80,7 +80,7 @@ def _voids(face: Face) -> Iterator[Detection]:
     shortest = np.ones((round(_SHORTEST_VOID_MM / face.scale.y_mm) | 1, 1), np.uint8)
     for side, inward, depths in ((left, 1, near - left), (right, -1, right - far)):
         step = max(_VOID_STEP_MM / face.scale.x_mm, depths.max() / 4)
-        levels = (np.ceil(depths / step - 1e-6) * (depths > tolerance)).astype(np.uint8)[:, None]
+        levels: Array = (np.ceil(depths / step - 1e-6) * (depths > tolerance)).astype(np.uint8)[:, None]
         levels = cv2.morphologyEx(levels, cv2.MORPH_CLOSE, np.vstack([shortest] * 3))[:, 0]
         for run in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(levels)) + 1):
             if not levels[run[0]] or (len(run) < len(shortest) and depths[run].max() < 2 * tolerance):

@@ -24,6 +24,8 @@ _LEAST_STEP = 0.35
 _SAWN_SHARE = 0.75
 # Bare ground differs from the ground's usual colour by at most this share of what the board does.
 _BARE = 0.3
+# In tones, how much a strip beside an edge differs from the ground.
+_STRIP_PALER, _STRIP_HUE = 0.35, 0.2
 _STEP_KERNEL = np.array([[-0.3, -0.3, -0.4, 0, 0.4, 0.3, 0.3]], np.float32)
 # Brightness says less about an edge than the other two tones, since grain, joints and shadows all change it.
 _TONE_WEIGHTS = np.array([0.6, 1, 1], np.float32)
@@ -37,6 +39,8 @@ class Edges(NamedTuple):
     # The share of the contour that is on no straight edge, and the share that is on no clear step in colour either.
     irregular: float
     unsupported: float
+    # Whether something other than the ground or a shadow lies along one edge. It may be bark that the network left out.
+    has_strip_beside: bool
 
 
 class _Sampler(NamedTuple):
@@ -71,7 +75,7 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
     sides = fit_sides(contour._replace(points=points), size, least_share=0)
     nearest = np.argmin([_distances(points, side) for side in sides], axis=0)
     is_supported, is_irregular = np.ones(len(points), bool), np.zeros(len(points), bool)
-    sawn = []
+    lines, sawn = [], []
     for index, side in enumerate(sides):
         own = is_free & (nearest == index)
         if not side.seen or np.count_nonzero(own) < 4:
@@ -80,6 +84,7 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
         is_on_line, is_on_step = _judge_points(points[own], own_steps[own], line, line_steps, contour.cell)
         points[own] -= is_on_line * _depths(points[own], line) * 1j * line.direction
         is_supported[own], is_irregular[own] = is_on_line | is_on_step, ~is_on_line
+        lines.append(line)
         sawn += [line] if is_on_line.mean() > _SAWN_SHARE else []
     for line in sawn:
         points -= is_free * np.minimum(_depths(points, line), 0) * 1j * line.direction
@@ -89,7 +94,25 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
         background,
         float(is_irregular.mean()),
         1 - float(is_supported.mean()),
+        _has_strip_beside(lines, sampler),
     )
+
+
+def _has_strip_beside(lines: list[Side], sampler: _Sampler) -> bool:
+    if len(lines) < 3:
+        return False
+    places = np.linspace(0.1, 0.9, 60)
+    beside = []
+    for line in lines:
+        colours = sampler.colours(line.start + places * (line.end - line.start), 1j * line.direction, 3)
+        beside.append(tones(colours[:, : 2 * _SAMPLES_A_CELL].mean(axis=(0, 1))))
+    for index, own in enumerate(beside):
+        # A shadow is only darker, so a strip must be paler than the ground on every other side, or of another hue.
+        differences = own - np.delete(beside, index, axis=0)
+        is_unlike = (differences[:, 0] > _STRIP_PALER) | (np.linalg.norm(differences[:, 1:], axis=1) > _STRIP_HUE)
+        if is_unlike.all() and lines[index].length > 0.7 * max(line.length for line in lines):
+            return True
+    return False
 
 
 def _evenly_spaced(contour: Contour) -> Contour:
@@ -143,7 +166,7 @@ def _straight_edge(points: Array, side: Side, opposite: Side, sampler: _Sampler,
     """The likeliest straight edge near a side and its points, and the step in colour across each stretch of it."""
     count = _STRETCHES * _POINTS_A_STRETCH
     on_side = side.start + (np.arange(count) + 0.5) / count * (side.end - side.start)
-    samples = tones(sampler.colours(on_side, 1j * side.direction, _SIDE_REACH)) * _TONE_WEIGHTS
+    samples: Array = tones(sampler.colours(on_side, 1j * side.direction, _SIDE_REACH)) * _TONE_WEIGHTS
     offsets = _offsets(_SIDE_REACH)
     samples = cv2.resize(samples, (len(offsets), _STRETCHES), interpolation=cv2.INTER_AREA)
     # Each line goes from one of the offsets at the side's start to one at its end.

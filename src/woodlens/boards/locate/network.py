@@ -29,7 +29,7 @@ _INPUT_AREA, _INPUT_SIDES = 200**2, (96, 4096)
 _FULL = 0.975
 # Of the picture's area, and of the largest board's. A scrap at the border is a neighbour that is mostly out of view.
 _LEAST_AREA, _LEAST_SHARE, _LEAST_SHARE_AT_BORDER = 0.001, 0.04, 0.25
-_LEAST_PROBABILITY = 0.75
+_LEAST_PROBABILITY = 0.65
 # The ground that the second pass takes in round a board, as a share of the board's width.
 _SURROUND = 0.35
 # If the two passes differ over this share of a board, the surer of them is kept, and otherwise the second.
@@ -192,7 +192,7 @@ def _contour(board: Array, mask: Array, window: Window, size: tuple[int, int]) -
     # The maps are always unsure along an edge, so only wider stretches count.
     unsure = cv2.erode((np.abs(board) < _UNSURE).view(np.uint8), square)
     near = cv2.dilate(mask.view(np.uint8), square, iterations=max(round(math.sqrt(mask.sum()) / 4), 1))
-    return Contour(x + 1j * y, on_border, cell, cv2.countNonZero(unsure & near) / np.count_nonzero(mask))
+    return Contour(x + 1j * y, on_border, cell, np.count_nonzero(np.logical_and(unsure, near)) / np.count_nonzero(mask))
 
 
 def _second_pass(pixels: Picture, size: tuple[int, int], first: Contour, neighbours: list[Contour]) -> Contour:

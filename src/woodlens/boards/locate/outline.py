@@ -97,7 +97,7 @@ def _board_in(contour: Contour, photo: Photo, thumbnail: Picture, along: Axis | 
     if wood_odds(photo.pixels, size, window_within(edges.contour.points)).mean() < _LEAST_ODDS_IN_OUTLINE:
         return None
     is_doubtful = contour.doubt > _MOST_DOUBT[is_rectangle] or edges.unsupported > _MOST_UNSUPPORTED
-    is_doubtful |= is_on_wood and edges.irregular > _MOST_IRREGULAR_ON_WOOD
+    is_doubtful |= edges.has_strip_beside or (is_on_wood and edges.irregular > _MOST_IRREGULAR_ON_WOOD)
     in_source = points * np.divide(photo.size, size)
     return replace(outline, contour=(in_source, edges.contour.on_border), is_doubtful=bool(is_doubtful))
 

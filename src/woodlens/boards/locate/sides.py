@@ -57,7 +57,7 @@ def fit_sides(contour: Contour, size: tuple[int, int], *, least_share: float = _
     sides = []
     for index in range(4):
         direction, own = heading * 1j**index, facing == index
-        is_seen = bool(np.count_nonzero(own & is_free) >= max(np.count_nonzero(own & ~is_free), 4))
+        is_seen = bool(np.count_nonzero(own & is_free) >= max(int(np.count_nonzero(own & ~is_free)), 4))
         sides.append(
             _fit_line(points[own & is_free], direction, tolerance, least_share)
             if is_seen

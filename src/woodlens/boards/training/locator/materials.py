@@ -79,7 +79,9 @@ def load_materials(data: Path) -> Materials:
         if found:
             boards.append(_pyramid(stack_frames([frame[:, left + 2 : right - 2] for frame, left, right in found])))
 
-    woods, floors, others = [], [], []
+    woods: list[Pyramid] = []
+    floors: list[Pyramid] = []
+    others: list[Pyramid] = []
     looks = {row["file"]: row["look"] for row in _rows(data / "boards/surfaces/sources.csv")}
     for path in files["surfaces"]:
         name, picture = f"{path.parent.name}/{path.name}", read_picture(path)

@@ -106,7 +106,8 @@ def _boards_on_ground(rng: Generator, materials: Materials, size: Size) -> Scene
     if rng.random() < 0.25:
         picture = _with_machinery(rng, materials, picture)
 
-    outlines, ground_colour = [], np.array(cv2.mean(picture)[:3])
+    outlines: list[Array] = []
+    ground_colour = np.array(cv2.mean(picture)[:3])
     # Boards that lie together are mostly of one species.
     shared_colour = textures.wood_colour(rng) if len(poses) > 1 and rng.random() < 0.6 else None
     for pose in poses:

@@ -18,7 +18,7 @@ _FRACTION_BITS = 4
 
 
 def pick[T](rng: Generator, choices: Sequence[T]) -> T:
-    return choices[rng.integers(len(choices))]
+    return choices[int(rng.integers(len(choices)))]
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -177,12 +177,12 @@ def not_wood(rng: Generator, materials: Materials, size: Size) -> Picture:
         gain += log_uniform(rng, 0.003, 0.05 if is_cardboard else 0.12) * noise(rng, size, cell, cell)
     if rng.random() < 0.4:
         # Corrugation, ribs and joints are evenly spaced, as grain never is.
-        is_joint, axis = not is_cardboard and rng.random() < 0.5, rng.integers(2)
+        is_joint, axis = not is_cardboard and rng.random() < 0.5, int(rng.integers(2))
         period = log_uniform(rng, 20, 120) if is_joint else log_uniform(rng, 2.5, 20)
         for own in (0, 1) if is_joint else (axis,):
             phase = np.arange(size[1 - own], dtype=np.float32) / period + rng.random()
             wave = -0.5 * (phase % 1 < 1.5 / period) if is_joint else rng.uniform(0.01, 0.08) * np.sin(math.tau * phase)
-            gain += np.expand_dims(wave, 1 - own)
+            gain += wave[:, None] if own == 0 else wave
     return shade(plain(size, colour), gain)
 
 
