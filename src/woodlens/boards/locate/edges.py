@@ -75,7 +75,7 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
     sides = fit_sides(contour._replace(points=points), size, least_share=0)
     nearest = np.argmin([_distances(points, side) for side in sides], axis=0)
     is_supported, is_irregular = np.ones(len(points), bool), np.zeros(len(points), bool)
-    lines, sawn = [], []
+    sawn = []
     for index, side in enumerate(sides):
         own = is_free & (nearest == index)
         if not side.seen or np.count_nonzero(own) < 4:
@@ -84,7 +84,6 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
         is_on_line, is_on_step = _judge_points(points[own], own_steps[own], line, line_steps, contour.cell)
         points[own] -= is_on_line * _depths(points[own], line) * 1j * line.direction
         is_supported[own], is_irregular[own] = is_on_line | is_on_step, ~is_on_line
-        lines.append(line)
         sawn += [line] if is_on_line.mean() > _SAWN_SHARE else []
     for line in sawn:
         points -= is_free * np.minimum(_depths(points, line), 0) * 1j * line.direction
@@ -94,7 +93,7 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
         background,
         float(is_irregular.mean()),
         1 - float(is_supported.mean()),
-        _has_strip_beside(lines, sampler),
+        _has_strip_beside(sawn, sampler),
     )
 
 
