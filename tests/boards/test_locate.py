@@ -94,7 +94,12 @@ def test_a_line_scan_follows_a_board_that_wanders():
 
 @pytest.mark.parametrize("ground", ["belt", "green mat"])
 @pytest.mark.parametrize(
-    ("edge_mm", "is_broken"), [([(0, 0), (700, 40)], False), ([(0, 0), (380, 0), (430, 40), (700, 40)], True)]
+    ("edge_mm", "is_broken"),
+    [
+        ([(0, 0), (700, 40)], False),
+        ([(0, 0), (380, 0), (430, 40), (700, 40)], True),
+        ([(0, 0), (380, 0), (380, 40), (700, 40)], True),
+    ],
 )
 def test_taper_and_a_broken_edge_are_measured_and_not_cut_through(ground, edge_mm, is_broken):
     picture = scenes.with_edge(wood(flaws=()), background(ground, 600, 1600), edge_mm)

@@ -197,11 +197,11 @@ def _straight_edge(points: Array, side: Side, opposite: Side, sampler: _Sampler,
 
 
 def _has_bare_ground_outside(first: Array, last: Array, samples: Array, ground: Array) -> Array:
-    """For each line, whether just outside it lies the colour of the ground: its usual one, or that beside this side."""
+    """Which lines lie inside the side, with the ground's usual or nearest colour just outside them."""
     few = np.arange(3, _STRETCHES, 6)
     outside = np.rint(first + (last - first) * few / _STRETCHES - _SAMPLES_A_CELL / 2).astype(int).clip(0)
     is_bare = np.zeros(len(first), bool)
     for colour in (ground, np.median(samples[:, :_SAMPLES_A_CELL], axis=(0, 1))):
         unlike = np.linalg.norm(samples - colour, axis=2)
         is_bare |= np.median(unlike[few, outside], axis=1) < _BARE * np.median(unlike[:, -1])
-    return is_bare
+    return is_bare & (first + last >= samples.shape[1] - 1)[:, 0]

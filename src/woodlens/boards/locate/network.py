@@ -6,6 +6,7 @@ Points are complex numbers, x + iy, in the thumbnail's square pixels.
 import cmath
 import math
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,7 +86,7 @@ def find_contours(pixels: Picture, size: tuple[int, int]) -> list[Contour]:
         _second_pass(pixels, size, contour, first_pass[:index] + first_pass[index + 1 :])
         for index, contour in enumerate(first_pass)
     ]
-    return [contour for contour in contours if not contour.on_border.all()]
+    return [contour for contour in chain.from_iterable(contours) if not contour.on_border.all()]
 
 
 def whole_window(size: tuple[int, int]) -> Window:
@@ -195,7 +196,8 @@ def _contour(board: Array, mask: Array, window: Window, size: tuple[int, int]) -
     return Contour(x + 1j * y, on_border, cell, np.count_nonzero(np.logical_and(unsure, near)) / np.count_nonzero(mask))
 
 
-def _second_pass(pixels: Picture, size: tuple[int, int], first: Contour, neighbours: list[Contour]) -> Contour:
+def _second_pass(pixels: Picture, size: tuple[int, int], first: Contour, neighbours: list[Contour]) -> list[Contour]:
+    """The contour as it looks from closer by, where it may turn out to be several boards."""
     window = _window_round(first.points, size)
     board, core = _run(cut_out(pixels, size, window, *_input_size(window)))
 
@@ -206,17 +208,19 @@ def _second_pass(pixels: Picture, size: tuple[int, int], first: Contour, neighbo
     for neighbour in neighbours:
         board[filled(neighbour) > 0] = _SURELY_NOT
     before = filled(first)
-    mask = max(_board_masks(board, core), key=lambda mask: np.count_nonzero(mask & before), default=None)
-    if mask is None:
-        return first._replace(doubt=1.0)
-    second = _contour(board, mask, window, size)
-    after = filled(second)
+    masks = [mask for mask in _board_masks(board, core) if before[mask].mean() > 0.5]
+    if not masks:
+        return [first._replace(doubt=1.0)]
+    seconds = [_contour(board, mask, window, size) for mask in masks]
+    if len(seconds) > 1:
+        return seconds
+    second, after = seconds[0], filled(seconds[0])
     # The first pass is too coarse to be held to its outermost cell.
     tolerance = np.ones((2 * math.ceil(0.75 * first.cell / second.cell) + 1,) * 2, np.uint8)
     changed = (after > cv2.dilate(before, tolerance)) | (before > cv2.dilate(after, tolerance))
     disagreement = np.count_nonzero(changed) / max(cv2.countNonZero(before), 1)
     best = first if disagreement > _MUCH_DISAGREEMENT and first.doubt <= second.doubt else second
-    return best._replace(doubt=min(max(best.doubt, disagreement), 1.0))
+    return [best._replace(doubt=min(max(best.doubt, disagreement), 1.0))]
 
 
 def _window_round(points: Array, size: tuple[int, int]) -> Window:

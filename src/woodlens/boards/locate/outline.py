@@ -24,6 +24,8 @@ _THUMBNAIL_PIXELS = 8_000_000
 _MOST_DOUBT, _MOST_UNSUPPORTED = (0.015, 0.1), 0.03
 # On a ground like its own wood, an outline with this much doubt is only a stain, a shadow or a streak.
 _MOST_DOUBT_ON_WOOD = (0.2, 0.6)
+# So is a doubtful outline round less than this share of the picture.
+_SMALL_PATCH = 0.05
 # A bench's grain has steps in colour of its own, so an outline there may be wrong if this share is not straight.
 _MOST_IRREGULAR_ON_WOOD = 0.015
 # The network has already taken what is in an outline for a board, and it may be all rot or bark.
@@ -92,12 +94,15 @@ def _board_in(contour: Contour, photo: Photo, thumbnail: Picture, along: Axis | 
     if is_on_wood := is_same_wood(edges.background, edges.wood):
         has_edges = all(outline.edges_seen) or sum(outline.edges_seen + outline.ends_seen) >= 2 + (not is_rectangle)
         is_vague = contour.doubt > _MOST_DOUBT_ON_WOOD[is_rectangle]
-        if is_vague or not has_edges:
+        is_sawn = sum(side.seen and side.is_straight for side in sides) >= 2
+        if is_vague or not (has_edges and is_sawn):
             return None
     if wood_odds(photo.pixels, size, window_within(edges.contour.points)).mean() < _LEAST_ODDS_IN_OUTLINE:
         return None
     is_doubtful = contour.doubt > _MOST_DOUBT[is_rectangle] or edges.unsupported > _MOST_UNSUPPORTED
     is_doubtful |= edges.has_strip_beside or (is_on_wood and edges.irregular > _MOST_IRREGULAR_ON_WOOD)
+    if is_on_wood and is_doubtful and cv2.contourArea(points) < _SMALL_PATCH * math.prod(size):
+        return None
     in_source = points * np.divide(photo.size, size)
     return replace(outline, contour=(in_source, edges.contour.on_border), is_doubtful=bool(is_doubtful))
 

@@ -57,6 +57,9 @@ def fit_sides(contour: Contour, size: tuple[int, int], *, least_share: float = _
     sides = []
     for index in range(4):
         direction, own = heading * 1j**index, facing == index
+        # The step of a broken edge faces the same way as an end does, but it is far from that end.
+        depths = (points / direction).imag
+        own &= ~is_free | (depths < depths.min() + 0.6 * min(lengths))
         is_seen = bool(np.count_nonzero(own & is_free) >= max(int(np.count_nonzero(own & ~is_free)), 4))
         sides.append(
             _fit_line(points[own & is_free], direction, tolerance, least_share)
