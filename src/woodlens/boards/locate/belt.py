@@ -1,4 +1,4 @@
-"""The quick way to find a board: a camera frame of one straight board on a dark belt needs no network."""
+"""The quick way to find a board: a camera frame of one straight board on a dark belt needs no U-Net."""
 
 import cmath
 import math
@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 
 from woodlens.boards.locate.colours import is_grey, is_same_wood, is_warm, tones
+from woodlens.boards.locate.network import window_within
 from woodlens.boards.locate.sides import PARALLEL, Side, join_corners, unseen_side
+from woodlens.boards.locate.wood import wood_odds
 from woodlens.boards.refusals import DARKEST_WOOD, UNEVEN_LIGHT, RefusedError
 from woodlens.core import Array, Picture, median
 
@@ -16,15 +18,21 @@ from woodlens.core import Array, Picture, median
 _BELT_SHARE = 0.36
 # Of 255. A lit belt is never this dark on one side only.
 _BLACK = 4
+# A side is not there if the colour changes sharply along less than this share of it.
+_LEAST_SUPPORT = 0.4
 # A camera frame shows a piece of board that is at most this many times longer than wide.
 _LONGEST_FRAME = 3
 # A side is looked for at this many points, this far to each side of it, and in steps of this size.
 _POINTS, _REACH, _SAMPLE_STEP = 16, 4.0, 0.25
 # Against a dark belt, whatever is lit belongs to the board, so brightness counts for more than the other two tones.
 _TONE_WEIGHTS = np.array([1, 0.1, 0.1], np.float32)
+# Of red over blue, as a tone. Stone and concrete can be faintly warm, so less than this is left to the U-Net.
+_LEAST_WARMTH = 0.15
 # Softwood's slopes of brightness mostly have one direction (a coherence over 0.5). Cardboard's have none, unless it is
 # corrugated, and then most of their power is at one frequency.
 _LEAST_COHERENCE, _MOST_PERIODIC = 0.3, 0.7
+# Rough-sawn or very even wood fails that test, and then needs these log odds from the slower classifier.
+_SURELY_WOOD = 1.0
 
 
 class _Segment(NamedTuple):
@@ -59,6 +67,12 @@ def sides_on_belt(pixels: Picture, thumbnail: Picture) -> tuple[list[Side], Arra
     pixels_per_unit = (pixels.shape[1] / width, pixels.shape[0] / height)
     traces = {side: trace for side in sides if side.seen and (trace := _trace(side, pixels, pixels_per_unit))}
     _check_lamps(thumbnail, sides, traces)
+    for side, trace in list(traces.items()):
+        if trace.support < _LEAST_SUPPORT:
+            # Only a dark row at the frame's border made this side.
+            index = sides.index(side)
+            sides[index] = unseen_side(_vertices(hull, width, height), 1j * sides[index - 1].direction)
+            del traces[side]
 
     is_alone = len(patches) == 1 or cv2.contourArea(patches[1]) < 0.04 * area
     is_plain = 0 < len(traces) == sum(side.seen for side in sides) < 4 and all(map(_is_against_belt, traces.values()))
@@ -68,8 +82,15 @@ def sides_on_belt(pixels: Picture, thumbnail: Picture) -> tuple[list[Side], Arra
     index = sides.index(longest)
     first, second = sides[index - 1].length, sides[index - 3].length
     is_tapered = sides[index - 2].seen and abs(first - second) > 0.025 * first
-    if is_tapered or longest.length > _LONGEST_FRAME * first or not _is_plainly_wood(thumbnail, grey, sides):
+    if is_tapered or longest.length > _LONGEST_FRAME * first:
         return None
+    inner = _inner_part(sides)
+    if min(grey[inner].shape) < 8 or not _has_wood_colour(thumbnail[inner]):
+        return None
+    if not _has_plain_grain(grey[inner]):
+        window = window_within(np.array([side.start for side in sides]))
+        if wood_odds(pixels, (width, height), window).mean() < _SURELY_WOOD:
+            return None
     return sides, traces[longest].outside
 
 
@@ -89,13 +110,19 @@ def _is_against_belt(trace: _Trace) -> bool:
     return bool(is_dark and trace.support >= 0.55 and trace.straightness >= 0.75)
 
 
-def _is_plainly_wood(thumbnail: Picture, grey: Picture, sides: list[Side]) -> bool:
+def _inner_part(sides: list[Side]) -> tuple[slice, slice]:
     left, right = sorted(side.start.real for side in sides)[1:3]
     top, bottom = sorted(side.start.imag for side in sides)[1:3]
-    inner = np.s_[max(int(top), 0) + 3 : max(int(bottom) - 3, 0), max(int(left), 0) + 3 : max(int(right) - 3, 0)]
-    if min(grey[inner].shape) < 8 or not (is_warm(np.array(cv2.mean(thumbnail[inner])[:3])) or is_grey(thumbnail)):
-        return False
-    dx, dy = (slope.astype(np.float32) for slope in cv2.spatialGradient(grey[inner]))
+    return np.s_[max(int(top), 0) + 3 : max(int(bottom) - 3, 0), max(int(left), 0) + 3 : max(int(right) - 3, 0)]
+
+
+def _has_wood_colour(part: Picture) -> bool:
+    colour = median(part[::6, ::6].reshape(-1, 3))
+    return bool(is_warm(colour) and tones(colour)[1] > _LEAST_WARMTH) or is_grey(part)
+
+
+def _has_plain_grain(grey: Picture) -> bool:
+    dx, dy = (slope.astype(np.float32) for slope in cv2.spatialGradient(grey))
     xx, yy, xy = (cv2.resize(part, (8, 8), interpolation=cv2.INTER_AREA) for part in (dx * dx, dy * dy, dx * dy))
     if median((np.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-3)).ravel()) < _LEAST_COHERENCE:
         return False
@@ -136,7 +163,7 @@ def _fit_sides(hull: Array, width: int, height: int) -> list[Side] | None:
         return None
     if cv2.contourArea(hull, oriented=True) < 0:
         points.reverse()
-    vertices = [complex(_outer(x, width), _outer(y, height)) for x, y in points]
+    vertices = _vertices(np.array(points), width, height).tolist()
     segments = [
         _Segment(abs(b - a), a, b) for a, b in zip(vertices, vertices[1:] + vertices[:1], strict=True) if a != b
     ]
@@ -193,6 +220,10 @@ def _trace(side: Side, pixels: Picture, pixels_per_unit: tuple[float, float]) ->
 
 def _in_picture(points: Array, width: float, height: float) -> Array:
     return (points.real > 0) & (points.real < width) & (points.imag > 0) & (points.imag < height)
+
+
+def _vertices(hull: Array, width: int, height: int) -> Array:
+    return np.array([complex(_outer(x, width), _outer(y, height)) for x, y in hull.reshape(-1, 2).tolist()])
 
 
 def _outer(index: float, size: int) -> float:
