@@ -78,8 +78,8 @@ def scene(board, name, woods, rng):
     return cv2.multiply(picture, cv2.merge([light] * 3), dtype=cv2.CV_8U)
 
 
-def write_cases(folder, split, count):
-    rng = np.random.default_rng(0)
+def write_cases(folder, split, count, seed):
+    rng = np.random.default_rng(seed)
     woods, grounds, cases = real_wood(split, rng), [*HELD_OUT[split], VSB_BENCH], {}
     for number in range(count):
         board, ground = next(woods), grounds[number % len(grounds)]
@@ -140,13 +140,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", choices=list(HELD_OUT), default="test")
     parser.add_argument("--count", type=int, default=220)
+    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--against", metavar="SRC", help="another checkout's src folder, to measure as well")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="where to leave the pictures")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.keep or Path(scratch)
         folder.mkdir(exist_ok=True)
-        cases = write_cases(folder, arguments.split, arguments.count)
+        cases = write_cases(folder, arguments.split, arguments.count, arguments.seed)
         (folder / "cases.json").write_text(json.dumps(cases))
         for source in dict.fromkeys([None, arguments.against]):
             print(source or "this checkout")

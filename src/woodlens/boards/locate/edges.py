@@ -26,6 +26,8 @@ _SAWN_SHARE = 0.75
 _BARE = 0.3
 # In tones, how much a strip beside an edge differs from the ground.
 _STRIP_PALER, _STRIP_HUE = 0.35, 0.2
+# The share of the change in colour over two cells that lies in their middle third: a third for an even slope.
+_SOFT, _SHARP = 0.5, 0.75
 _STEP_KERNEL = np.array([[-0.3, -0.3, -0.4, 0, 0.4, 0.3, 0.3]], np.float32)
 # Brightness says less about an edge than the other two tones, since grain, joints and shadows all change it.
 _TONE_WEIGHTS = np.array([0.6, 1, 1], np.float32)
@@ -41,6 +43,8 @@ class Edges(NamedTuple):
     unsupported: float
     # Whether something other than the ground or a shadow lies along one edge. It may be bark that the network left out.
     has_strip_beside: bool
+    # Whether one edge is much softer than the others, as the rim of the board's shadow would be.
+    has_soft_edge: bool
 
 
 class _Sampler(NamedTuple):
@@ -94,6 +98,7 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
         float(is_irregular.mean()),
         1 - float(is_supported.mean()),
         _has_strip_beside(sawn, sampler),
+        _has_soft_edge(sawn, sampler),
     )
 
 
@@ -112,6 +117,17 @@ def _has_strip_beside(lines: list[Side], sampler: _Sampler) -> bool:
         if is_unlike.all() and lines[index].length > 0.7 * max(line.length for line in lines):
             return True
     return False
+
+
+def _has_soft_edge(lines: list[Side], sampler: _Sampler) -> bool:
+    longest, sharpness = max((line.length for line in lines), default=0), {}
+    for line in lines:
+        points = line.start + np.linspace(0.1, 0.9, 100) * (line.end - line.start)
+        profile = tones(sampler.colours(points, 1j * line.direction, 1)).mean(axis=0)
+        near, far = profile[_SAMPLES_A_CELL + 2] - profile[_SAMPLES_A_CELL - 2], profile[-1] - profile[0]
+        sharpness[line] = float(np.linalg.norm(near) / (np.linalg.norm(far) + 1e-3))
+    is_in_focus = any(share > _SHARP for share in sharpness.values())
+    return is_in_focus and any(share < _SOFT and line.length > 0.7 * longest for line, share in sharpness.items())
 
 
 def _evenly_spaced(contour: Contour) -> Contour:

@@ -100,7 +100,8 @@ def _board_in(contour: Contour, photo: Photo, thumbnail: Picture, along: Axis | 
     if wood_odds(photo.pixels, size, window_within(edges.contour.points)).mean() < _LEAST_ODDS_IN_OUTLINE:
         return None
     is_doubtful = contour.doubt > _MOST_DOUBT[is_rectangle] or edges.unsupported > _MOST_UNSUPPORTED
-    is_doubtful |= edges.has_strip_beside or (is_on_wood and edges.irregular > _MOST_IRREGULAR_ON_WOOD)
+    is_doubtful |= edges.has_strip_beside or edges.has_soft_edge
+    is_doubtful |= is_on_wood and edges.irregular > _MOST_IRREGULAR_ON_WOOD
     if is_on_wood and is_doubtful and cv2.contourArea(points) < _SMALL_PATCH * math.prod(size):
         return None
     in_source = points * np.divide(photo.size, size)
