@@ -68,8 +68,10 @@ def sides_on_belt(pixels: Picture, thumbnail: Picture) -> tuple[list[Side], Arra
     traces = {side: trace for side in sides if side.seen and (trace := _trace(side, pixels, pixels_per_unit))}
     _check_lamps(thumbnail, sides, traces)
     for side, trace in list(traces.items()):
-        if trace.support < _LEAST_SUPPORT:
-            # Only a dark row at the frame's border made this side.
+        middle = (side.start + side.end) / 2
+        to_border = min(middle.real, width - middle.real, middle.imag, height - middle.imag)
+        if trace.support < _LEAST_SUPPORT and to_border < 2 * _REACH:
+            # Only a dark patch at the frame's border made this side.
             index = sides.index(side)
             sides[index] = unseen_side(_vertices(hull, width, height), 1j * sides[index - 1].direction)
             del traces[side]
@@ -82,7 +84,7 @@ def sides_on_belt(pixels: Picture, thumbnail: Picture) -> tuple[list[Side], Arra
     index = sides.index(longest)
     first, second = sides[index - 1].length, sides[index - 3].length
     is_tapered = sides[index - 2].seen and abs(first - second) > 0.025 * first
-    if is_tapered or longest.length > _LONGEST_FRAME * first:
+    if is_tapered or not 1 / _LONGEST_FRAME <= longest.length / first <= _LONGEST_FRAME:
         return None
     inner = _inner_part(sides)
     if min(grey[inner].shape) < 8 or not _has_wood_colour(thumbnail[inner]):

@@ -28,6 +28,8 @@ _BARE = 0.3
 _STRIP_PALER, _STRIP_HUE = 0.35, 0.2
 # The share of the change in colour over two cells that lies in their middle third: a third for an even slope.
 _SOFT, _SHARP = 0.5, 0.75
+# Where a point has to move this many cells, the network and the picture disagree, and either may be right.
+_FAR_MOVE = 3
 _STEP_KERNEL = np.array([[-0.3, -0.3, -0.4, 0, 0.4, 0.3, 0.3]], np.float32)
 # Brightness says less about an edge than the other two tones, since grain, joints and shadows all change it.
 _TONE_WEIGHTS = np.array([0.6, 1, 1], np.float32)
@@ -86,8 +88,10 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
             continue
         line, line_steps = _straight_edge(points[own], side, sides[index - 2], sampler, background)
         is_on_line, is_on_step = _judge_points(points[own], own_steps[own], line, line_steps, contour.cell)
-        points[own] -= is_on_line * _depths(points[own], line) * 1j * line.direction
-        is_supported[own], is_irregular[own] = is_on_line | is_on_step, ~is_on_line
+        depths = is_on_line * _depths(points[own], line)
+        points[own] -= depths * 1j * line.direction
+        is_supported[own] = (is_on_line | is_on_step) & (np.abs(depths) < _FAR_MOVE * contour.cell)
+        is_irregular[own] = ~is_on_line
         sawn += [line] if is_on_line.mean() > _SAWN_SHARE else []
     for line in sawn:
         points -= is_free * np.minimum(_depths(points, line), 0) * 1j * line.direction

@@ -28,8 +28,8 @@ _MOST_DOUBT_ON_WOOD = (0.2, 0.6)
 _SMALL_PATCH = 0.05
 # A bench's grain has steps in colour of its own, so an outline there may be wrong if this share is not straight.
 _MOST_IRREGULAR_ON_WOOD = 0.015
-# The network has already taken what is in an outline for a board, and it may be all rot or bark.
-_LEAST_ODDS_IN_OUTLINE = -0.5
+# The log odds of wood that a sure and a doubtful outline need. The first is low, since a board may be all rot or bark.
+_LEAST_ODDS = (-0.5, 0.5)
 # Without an outline, a picture that lacks wood's colour needs these log odds, since cloth and metal have streaks too.
 _ODDS_IF_COLD = 2.0
 # A board that covers this share of the picture is taken to fill it, unless both of its edges show.
@@ -97,12 +97,12 @@ def _board_in(contour: Contour, photo: Photo, thumbnail: Picture, along: Axis | 
         is_sawn = sum(side.seen and side.is_straight for side in sides) >= 2
         if is_vague or not (has_edges and is_sawn):
             return None
-    if wood_odds(photo.pixels, size, window_within(edges.contour.points)).mean() < _LEAST_ODDS_IN_OUTLINE:
-        return None
     is_doubtful = contour.doubt > _MOST_DOUBT[is_rectangle] or edges.unsupported > _MOST_UNSUPPORTED
     is_doubtful |= edges.has_strip_beside or edges.has_soft_edge
     is_doubtful |= is_on_wood and edges.irregular > _MOST_IRREGULAR_ON_WOOD
     if is_on_wood and is_doubtful and cv2.contourArea(points) < _SMALL_PATCH * math.prod(size):
+        return None
+    if wood_odds(photo.pixels, size, window_within(edges.contour.points)).mean() < _LEAST_ODDS[bool(is_doubtful)]:
         return None
     in_source = points * np.divide(photo.size, size)
     return replace(outline, contour=(in_source, edges.contour.on_border), is_doubtful=bool(is_doubtful))
