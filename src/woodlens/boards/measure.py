@@ -43,6 +43,10 @@ def measure(found: Iterable[Detection], face: Face, size_px: tuple[int, int], *,
 
 def measure_shape(face: Face) -> Shape:
     """The board's taper, crook and waviness. Both of its edges must have been seen."""
+    if len(face.edges) == 2:
+        # A camera frame's edges are straight lines, and it is the case that must be quick.
+        first, last = (np.diff(face.edges[:, 1:])[:, 0] * face.scale.x_mm).tolist()
+        return Shape(round(max(min(first, last), 0), 1), round(abs(first - last), 1), 0.0, (0.0, 0.0))
     rows = np.linspace(face.edges[0, 0], face.edges[-1, 0], min(max(len(face.edges), 3), 500))
     edges = np.array(face.edges_at(rows)) * face.scale.x_mm
     widths, end = edges[1] - edges[0], max(len(rows) // 50, 1)
