@@ -10,15 +10,20 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 import woodlens
 from woodlens import Board, Defect, Part
 from woodlens.boards.sources import frames_in
+from woodlens.boards.training.metrics import ScoredPicture, pair
+from woodlens.core.kinds import VSB_KINDS
 from woodlens.io.images import read_picture
+from woodlens.ml.statistics import calibration_error, reliability
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 BOARDS = SHARED / "data" / "boards"
+FRAMES = BOARDS / "vsb-frames"
 FRAME_SCALE, CAMERA_SCALE = (0.275, 0.686), (0.06, 0.15)
 FRAME_MM = 224 * FRAME_SCALE[1]
 FRAMES_A_PIECE = 8
@@ -97,6 +102,37 @@ def agreement(truth: list[Board], found: list[Board]) -> tuple[np.ndarray, float
     return matrix, recovered / possible
 
 
+def calibration(split: str, boards: list[Board]) -> None:
+    """How often finds of each stated probability lie on a label, of whatever kind."""
+    labels = {picture.path.stem: picture.regions for picture in woodlens.read_labels(FRAMES / split).pictures}
+    finds = [
+        (defect.probability, region is not None)
+        for board in boards
+        for defect, region in pair(ScoredPicture(labels[Path(board.source).stem], board.defects + board.doubtful))
+        if defect and defect.kind in VSB_KINDS
+    ]
+    stated, real = np.array(finds).T
+    for row in zip(*reliability(stated, real), strict=True):
+        print("stated {:.2f}, real {:.2f}, {} finds".format(*row))
+    print(f"calibration error {calibration_error(stated, real):.3f}")
+
+
+def steadiness(boards: list[Board]) -> None:
+    """How many frames keep their grade when the picture is changed in ways that should not matter."""
+    changes = {
+        "mirrored": (lambda picture: picture[:, ::-1], FRAME_SCALE),
+        "turned": (np.rot90, FRAME_SCALE[::-1]),
+        "saved again": (lambda picture: cv2.imdecode(cv2.imencode(".jpg", picture)[1], cv2.IMREAD_COLOR), FRAME_SCALE),
+    }
+    kept = {}
+    for name, (change, scale) in changes.items():
+        results = woodlens.inspect_many((change(read_picture(board.source)) for board in boards), scale=scale)
+        pairs = zip(results, boards, strict=True)
+        kept[name] = [isinstance(new, Board) and new.grade.name == old.grade.name for new, old in pairs]
+    kept["all three"] = np.all(list(kept.values()), axis=0)
+    print("frames that keep their grade:", ", ".join(f"{name} {np.mean(own):.1%}" for name, own in kept.items()))
+
+
 def same_knots(first: Board, second: Board) -> tuple[int, int, float]:
     """Of `first`'s knots of 10 mm and more: those that `second` has within 3 mm, all, and the largest shift."""
 
@@ -144,6 +180,8 @@ def main() -> None:
         f"{matrix.sum()} pieces: same grade {np.trace(matrix) / matrix.sum():.1%}, within one {near / matrix.sum():.1%}"
     )
     print(f"{matrix}\nvalue recovered {value:.1%}")
+    calibration(split, boards)
+    steadiness(boards)
     whole_boards()
 
 

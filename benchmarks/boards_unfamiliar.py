@@ -1,6 +1,6 @@
-"""The detector on what it was not taught: python benchmarks/boards_unfamiliar.py [--split val]
+"""The detector on real defects of the kinds that it learnt from drawings, and on other cameras.
 
-Other lamps, lenses and scales; real wane, bark pockets and dirt; and photos of real bark laid along boards' edges.
+python benchmarks/boards_unfamiliar.py [--split val]
 """
 
 import argparse
@@ -16,6 +16,7 @@ from boards import BOARDS, FRAME_SCALE, inspect_and_score
 
 import woodlens
 from woodlens.boards.sources import frames_in
+from woodlens.core.kinds import VSB_KINDS
 from woodlens.io.files import files_under
 from woodlens.io.images import IMAGE_SUFFIXES, read_picture, write_picture
 
@@ -26,7 +27,13 @@ CHANGES = {
     "greyscale": lambda picture: cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB),
     "blurred, sigma 1.5 px": lambda picture: cv2.GaussianBlur(picture, (0, 0), 1.5),
 }
-UNTAUGHT = ("wane", "bark_pocket", "UNKNOWN")
+OULU_KINDS = {"wane": "wane", "bark_pocket": "bark_pocket", "split": "crack", "UNKNOWN": "unknown"}
+# Model-labelled, by looking at the pictures.
+STRANGERS = {
+    ("hole", "insect_hole"): (100, [f"mvtec-{number}" for number in (1010, 1020, 1022, 1026, 1028)]),
+    ("stain",): (100, [f"mvtec-{number}" for number in (1000, 1002, 1004, 1006, 1018, 1030, 1032, 1034, 1036, 1038)]),
+    ("rot",): (75, ["oak-0017"]),
+}
 
 
 def other_cameras(frames: Path) -> None:
@@ -46,21 +53,42 @@ def other_cameras(frames: Path) -> None:
         print(f"{name}: any_ap50 {score:.3f}, {score / plain:.0%} of {plain}")
 
 
-def untaught_cells() -> None:
+def kinds_on(board: woodlens.Board, box: tuple[float, ...]) -> set[str]:
+    x0, y0, x1, y1 = box
+    boxes = ((defect.kind, *defect.box_px) for defect in board.defects)
+    return {kind for kind, left, top, right, bottom in boxes if left < x1 and right > x0 and top < y1 and bottom > y0}
+
+
+def tally(name: str, reported: list[set[str]], *right: str) -> None:
+    named = sum(bool(kinds & set(right)) for kinds in reported)
+    print(f"{name}: {len(reported)} real, {sum(map(bool, reported))} reported, {named} as {' or '.join(right)}")
+
+
+def real_defects() -> None:
     with (BOARDS / "oulu/cells.csv").open() as file:
-        cells = [cell for cell in csv.DictReader(file) if cell["label"] in UNTAUGHT]
-    boards = {cell["file"]: woodlens.inspect(BOARDS / "oulu/images" / cell["file"], scale=0.41) for cell in cells}
-    touched = Counter()
-    for cell in cells:
-        x0, y0, x1, y1 = (int(cell[side]) for side in ("x0", "y0", "x1", "y1"))
-        boxes = (defect.box_px for defect in boards[cell["file"]].defects)
-        touched[cell["label"]] += any(box[0] < x1 and box[2] > x0 and box[1] < y1 and box[3] > y0 for box in boxes)
-    print(
-        f"oulu cells touched: {touched.total()} of {len(cells)},",
-        dict(touched),
-        "of",
-        Counter(c["label"] for c in cells),
-    )
+        cells = list(csv.DictReader(file))
+    boards = {name: woodlens.inspect(BOARDS / "oulu/images" / name, scale=0.41) for name in {c["file"] for c in cells}}
+    for label, kind in OULU_KINDS.items():
+        own = [cell for cell in cells if cell["label"] == label]
+        boxes = [tuple(int(cell[side]) for side in ("x0", "y0", "x1", "y1")) for cell in own]
+        tally(
+            f"oulu cells of {label}",
+            [kinds_on(boards[c["file"]], box) for c, box in zip(own, boxes, strict=True)],
+            kind,
+        )
+
+    pictures = [
+        each for split in ("val", "test") for each in woodlens.read_labels(BOARDS / "vsb-frames" / split).pictures
+    ]
+    stains = [(each.path, region.box) for each in pictures for region in each.regions if region.kind == "blue_stain"]
+    reported = [kinds_on(woodlens.inspect(path, scale=FRAME_SCALE), box) for path, box in stains]
+    tally("vsb blue stains", reported, "blue_stain", "stain")
+
+    for kinds, (width_mm, names) in STRANGERS.items():
+        results = (woodlens.inspect(BOARDS / f"strangers/images/{name}.jpg", width_mm=width_mm) for name in names)
+        tally(
+            f"strangers' pictures of {kinds[0]}", [{each.kind for each in board.defects} for board in results], *kinds
+        )
 
 
 def with_bark(picture: np.ndarray, bark: Path, rng: np.random.Generator) -> np.ndarray:
@@ -73,26 +101,29 @@ def with_bark(picture: np.ndarray, bark: Path, rng: np.random.Generator) -> np.n
     return np.where(covered[..., None], cv2.convertScaleAbs(texture, alpha=rng.uniform(0.5, 0.9)), picture)
 
 
-def unknown_on_frames(frames: Path) -> None:
-    def has_unknown(board: object) -> bool:
-        return isinstance(board, woodlens.Board) and any(defect.kind == "unknown" for defect in board.defects)
+def drawn_kinds_on_frames(frames: Path) -> None:
+    def kinds(board: object) -> set[str]:
+        return {defect.kind for defect in getattr(board, "defects", ())}
 
     paths = frames_in(frames / "images")
     boards = list(woodlens.inspect_many(paths, scale=FRAME_SCALE))
-    print(f"unknown on {sum(map(has_unknown, boards))} of {len(boards)} frames")
+    unlabelled = [kinds(board) - set(VSB_KINDS) for board in boards]
+    counts = Counter(kind for own in unlabelled for kind in own)
+    print(f"kinds that VSB does not label on {sum(map(bool, unlabelled))} of {len(boards)} frames: {dict(counts)}")
 
-    rng, barks = np.random.default_rng(0), files_under(BOARDS.parent / "species/barkvn20", IMAGE_SUFFIXES)
+    # Bark-101 is not among the photos that the detector was trained on.
+    rng, barks = np.random.default_rng(0), files_under(BOARDS.parent / "species/bark101", IMAGE_SUFFIXES)
     best = [path for path, board in zip(paths, boards, strict=True) if str(getattr(board, "grade", "")).startswith("A")]
     spoilt = (with_bark(read_picture(path), rng.choice(barks), rng) for path in best[:200])
     results = list(woodlens.inspect_many(spoilt, scale=FRAME_SCALE))
-    grades = Counter(result.grade.name if isinstance(result, woodlens.Board) else "refused" for result in results)
-    print(f"bark on {len(results)} frames of grade A: unknown on {sum(map(has_unknown, results))}, grades {grades}")
+    tally("photos of bark along an edge", list(map(kinds, results)), "wane")
+    print(Counter(result.grade.name if isinstance(result, woodlens.Board) else "refused" for result in results))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--split", default="test", choices=["val", "test"])
     folder = BOARDS / "vsb-frames" / parser.parse_args().split
-    untaught_cells()
-    unknown_on_frames(folder)
+    real_defects()
+    drawn_kinds_on_frames(folder)
     other_cameras(folder)

@@ -17,6 +17,7 @@ from scipy.optimize import linear_sum_assignment
 from steps import run_step
 
 import woodlens
+from woodlens.boards.detector.grid import Channels
 from woodlens.boards.detector.model import SHIPPED_MODEL, detector_of
 from woodlens.boards.training.metrics import AP_OVERLAP, ScoredPicture, pair
 from woodlens.boards.training.networks import DefectNet, network_input
@@ -102,7 +103,7 @@ def score(work: Path, split: str) -> None:
 
 def same_as_torch(path: Path, split: str) -> None:
     model = load_model(path)
-    network = DefectNet(len(model.manifest.classes), pretrained=False).eval()
+    network = DefectNet(Channels.of(model.manifest.classes, model.manifest.settings), pretrained=False).eval()
     load_weights(network, {name: model.arrays[name] for name in network.state_dict()})
 
     def in_torch(packed: np.ndarray) -> np.ndarray:

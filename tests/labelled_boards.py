@@ -55,7 +55,7 @@ def count_steps(monkeypatch):
 
 
 def small_batches(monkeypatch, count):
-    monkeypatch.setattr("woodlens.boards.training.loss.BATCH_SHAPES", [(count, 192, 256)])
+    monkeypatch.setattr("woodlens.boards.training.default_detector.BATCH_SHAPES", [(count, 192, 256)])
     monkeypatch.setattr("woodlens.boards.training.refiner._BATCH", 4 * count)
 
 

@@ -118,6 +118,7 @@ def train_detector(
     width_mm: float | None = None,
     along: Axis | None = None,
     minutes: float = 10,
+    steps: int | None = None,
     start: PathLike | None = None,
     from_scratch: bool = False,
     keep_kinds: bool = True,
@@ -139,6 +140,7 @@ def train_detector(
         out: The model file to write.
         method: The name of a detector in `woodlens methods`.
         minutes: How long to train. Reading and scoring take extra time.
+        steps: How many steps to train for, in place of `minutes`, so that the run is the same on any machine.
         start: A model file to go on from. The default method otherwise starts from the shipped detector.
         from_scratch: Do not start from a trained detector.
         keep_kinds: Keep finding the kinds of defect that the first model knew and that no label mentions.
@@ -161,7 +163,7 @@ def train_detector(
     >>> training = train_detector("my-boards", "mill.woodlens", scale=0.4, minutes=5)  # doctest: +SKIP
     """
     options = boards.DetectorOptions(
-        scale=scale, width_mm=width_mm, along=along, minutes=minutes,
+        scale=scale, width_mm=width_mm, along=along, minutes=minutes, steps=steps,
         label_format=label_format, unlabelled_are_clear=unlabelled_are_clear, rename=rename or {},
         settings=settings or {}, seed=seed, log=tell, progress=progress,
     )  # fmt: skip

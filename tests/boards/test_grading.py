@@ -9,7 +9,7 @@ import woodlens
 from tests.boards.strategies import WIDTH, boards, defects, end_for_end
 from woodlens import Board, Colour, Defect, Grain, UsageError
 from woodlens.boards.grading.rule_file import Rule, parse_rules
-from woodlens.core.kinds import VSB_KINDS
+from woodlens.core.kinds import VOCABULARY, VSB_KINDS
 
 LENGTH = 3000
 SMALL_KNOTS = 'rule = "size", kinds = ["knot"], max_mm = 20'
@@ -125,18 +125,54 @@ def test_an_end_outside_the_picture_is_no_end_zone():
 
 
 def test_a_defect_that_no_rule_names_is_not_silently_passed():
-    stained = board(("blue_stain", 0, 900, 0, 30))
+    stained = board(("overgrown", 0, 900, 0, 30))
     assert str(woodlens.grade(stained).grade) == "A (provisional)"
     small_ignored = rules(SMALL_KNOTS, '[[ignore]]\nkinds = ["any"]\nbelow_mm = 3')
     assert str(woodlens.grade(stained, small_ignored).grade) == "good (provisional)"
 
 
-@pytest.mark.parametrize("kind", ["unknown", "wane", "bark_pocket", "rot", "paint"])
+@pytest.mark.parametrize(
+    ("kind", "length", "widths_by_grade"),
+    [
+        ("wane", 500, {"B": 5, "C": 15, "reject": 16}),
+        ("hole", 10, {"B": 3, "C": 40, "reject": 41}),
+        ("insect_hole", 3, {"B": 3, "C": 3.5}),
+        ("unknown", 500, {"B": 15, "C": 40, "reject": 41}),
+        ("bark_pocket", 100, {"B": 9}),
+        ("bark_pocket", 300, {"C": 9}),
+        ("bark_pocket", 301, {"reject": 9}),
+        ("rot", LENGTH, {"C": 0.05 * WIDTH, "reject": 0.06 * WIDTH}),
+        ("stain", LENGTH, {"B": 0.1 * WIDTH, "C": WIDTH}),
+        ("blue_stain", LENGTH, {"B": 0.1 * WIDTH, "C": WIDTH}),
+        ("void", 500, {"A": 20}),
+    ],
+)
+def test_the_limits_for_wane_holes_rot_and_stain(kind, length, widths_by_grade):
+    grades = [str(woodlens.grade(board((kind, 0, length, 0, width))).grade) for width in widths_by_grade.values()]
+    assert grades == list(widths_by_grade)
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_clear"),
+    [(kind, False) for kind in ("wane", "rot", "hole", "insect_hole", "unknown", "paint")]
+    + [(kind, True) for kind in ("bark_pocket", "stain", "blue_stain")],
+)
+def test_clear_wood_may_have_only_short_stains_and_pockets(kind, is_clear):
+    short, long = (woodlens.grade(board((kind, 0, length, 0, 3)), "clear").grade.name for length in (19, 20))
+    assert (short == "clear", long) == (is_clear, "reject")
+
+
+@pytest.mark.parametrize("kind", ["unknown", "rot", "paint"])
 @pytest.mark.parametrize("name", ["appearance", "clear"])
-def test_anything_foreign_costs_the_best_grade_and_asks_for_review_taught_or_not(name, kind):
-    grade = woodlens.grade(board((kind, 1236, 1244, 0, 3)), name).grade
-    words = "unknown defect" if kind == "unknown" else kind.replace("_", " ")
-    assert (str(grade), grade.review) == ("B" if name == "appearance" else "reject", (f"{words} of 8 mm at 1,240 mm",))
+def test_rot_and_anything_unnamed_ask_for_review(name, kind):
+    words = "unknown defect" if kind == "unknown" else kind
+    assert woodlens.grade(board((kind, 1236, 1244, 0, 3)), name).grade.review == (f"{words} of 8 mm at 1,240 mm",)
+
+
+@pytest.mark.parametrize(("yellowness", "is_sure"), [(25, True), (0, True), (-6, False)])
+def test_a_face_that_is_blue_all_over_gets_no_sure_grade(yellowness, is_sure):
+    seen = board(kinds_assessed=VOCABULARY, colour=Colour(45, 0, yellowness, 2))
+    assert woodlens.grade(seen).grade.provisional != is_sure
 
 
 @pytest.mark.parametrize(
@@ -147,7 +183,12 @@ def test_anything_foreign_costs_the_best_grade_and_asks_for_review_taught_or_not
         (SMALL_KNOTS, "review = []", "unknown", "reject", False),
         (SMALL_KNOTS, 'review = ["knot"]', "spike_knot", "good", True),
         (SMALL_KNOTS, '[[ignore]]\nkinds = ["unknown"]', "unknown", "good", False),
-        (SMALL_KNOTS, '[[ignore]]\nkinds = ["unknown"]', "wane", "good (provisional)", True),
+        (SMALL_KNOTS, '[[ignore]]\nkinds = ["unknown"]', "wane", "good", False),
+        (SMALL_KNOTS, '[[ignore]]\nkinds = ["unknown"]', "paint", "good (provisional)", True),
+        (SMALL_KNOTS, "", "stain", "reject", True),
+        (SMALL_KNOTS, "", "hole", "reject", True),
+        ('rule = "not_allowed", kinds = ["any"]', "", "void", "good", False),
+        ('rule = "not_allowed", kinds = ["void"]', "", "void", "reject", False),
         (SMALL_KNOTS, '[[ignore]]\nkinds = ["unknown"]\nbelow_mm = 5', "unknown", "reject", True),
         ('rule = "size", kinds = ["any"], max_mm = 50', "", "unknown", "good", True),
         ('rule = "size", kinds = ["wane"], max_mm = 50', "", "wane", "good", False),
@@ -158,13 +199,13 @@ def test_unknown_under_a_mill_s_own_rules(rule, top, kind, expected, reviewed):
     assert (str(grade), bool(grade.review)) == (expected, reviewed)
 
 
-def test_only_a_model_that_notices_the_unknown_vouches_for_wane_and_rot():
-    def unseen(name, *more):
-        return woodlens.grade(board(kinds_assessed=(*VSB_KINDS, *more)), name).grade.not_assessed
+def test_a_model_that_reports_unknown_has_seen_the_kinds_that_no_rule_names():
+    def unseen(*more):
+        anything = rules('rule = "not_allowed", kinds = ["any"]')
+        return woodlens.grade(board(kinds_assessed=(*VSB_KINDS, *more)), anything).grade.not_assessed
 
-    assert (unseen("appearance"), unseen("appearance", "unknown")) == (("unknown",), ())
-    assert "wane" in unseen("clear")
-    assert unseen("clear", "unknown") == ("insect_hole",)
+    assert "wane" in unseen()
+    assert unseen("unknown") == ("insect_hole",)
 
 
 @pytest.mark.parametrize(("deciding", "expected"), [("worst", "reject"), ("best", "good")])

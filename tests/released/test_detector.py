@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import woodlens
+from woodlens.boards.detector.grid import Channels
 from woodlens.boards.training.networks import DefectNet, RefinerNet
 from woodlens.io.model_file import load_model
 
@@ -23,7 +24,7 @@ def defects_of(file):
 
 
 def weight_shapes():
-    networks = (network(2, pretrained=False) for network in (DefectNet, RefinerNet))
+    networks = DefectNet(Channels(("dead_knot", "paint")), pretrained=False), RefinerNet(2, pretrained=False)
     return [{name: list(values.shape) for name, values in each.state_dict().items()} for each in networks]
 
 

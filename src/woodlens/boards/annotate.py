@@ -20,7 +20,8 @@ KIND_COLOURS: dict[str, Rgb] = {
     "live_knot": (0, 135, 68), "dead_knot": (208, 24, 32), "cracked_knot": (0, 92, 220), "missing_knot": (30, 30, 30),
     "crack": (200, 0, 170), "resin": (0, 140, 160), "pith": (110, 50, 200), "quartzity": (105, 115, 130),
     "blue_stain": (20, 40, 130), "overgrown": (95, 95, 20), "wane": (120, 70, 30), "insect_hole": (230, 60, 110),
-    "bark_pocket": (70, 45, 90), "rot": (125, 0, 0), "unknown": (225, 95, 0),
+    "bark_pocket": (70, 45, 90), "rot": (125, 0, 0), "unknown": (225, 95, 0), "hole": (60, 60, 90),
+    "stain": (0, 105, 190),
 }  # fmt: skip
 _OTHER_COLOURS: tuple[Rgb, ...] = ((0, 110, 110), (90, 120, 0), (150, 0, 70), (80, 80, 160))
 _PAPER, _INK, _FAINT, _PLAIN_WOOD = (255, 255, 255), (25, 28, 32), (105, 110, 118), (226, 200, 152)

@@ -122,12 +122,12 @@ class Inspector:
         return results
 
     def _scan(self, name: str, view: View, number: int = 1, count: int = 1) -> Board:
-        found = self.detector.detect(view.face.picture, min_score=self.min_score)
+        found, doubtful = self.detector.detect_with_doubtful(view.face.picture, min_score=self.min_score)
         with in_turn(brief=True):
-            board = self._board(name, view, found)
+            board = self._board(name, view, found, doubtful)
         return board if count == 1 else replace(board, number_in_picture=number, boards_in_picture=count)
 
-    def _board(self, name: str, view: View, found: list[Detection]) -> Board:
+    def _board(self, name: str, view: View, found: list[Detection], doubtful: list[Detection]) -> Board:
         face, outline, in_mm = view.face, view.outline, self.camera.gives_mm
         clear = untouched(view.surface, face, [each.box for each in found])
         colour, grain = appearance(view.surface, clear)
@@ -153,6 +153,7 @@ class Inspector:
             shape=measure_shape(face) if in_mm and all(outline.edges_seen) else None,
             outline_px=outline_in_source(face, view.size_px),
             doubts=(*view.doubts, *(scale_doubts(face, view.scale) if in_mm else ())),
+            doubtful=measure(doubtful, face, view.size_px, in_mm=in_mm),
         )
 
     def _views(self, source: Any) -> tuple[str, list[View | RefusedError]]:

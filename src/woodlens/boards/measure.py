@@ -23,7 +23,7 @@ def measure(found: Iterable[Detection], face: Face, size_px: tuple[int, int], *,
     if face.has_voids:
         found = [*(each for each in found if _is_on_wood(each, face)), *_voids(face)]
     defects = []
-    for kind, score, box, outline in sorted(found, key=lambda each: each.box[1] + each.box[3]):
+    for kind, score, box, outline, probability in sorted(found, key=lambda each: each.box[1] + each.box[3]):
         x0, y0, x1, y1 = box
         points = np.minimum(np.maximum(np.vstack([(x0, y0), (x1, y1), (x1, y0), (x0, y1), outline]), lowest), highest)
         (left, top), (right, bottom) = points[:2].tolist()
@@ -37,7 +37,8 @@ def measure(found: Iterable[Detection], face: Face, size_px: tuple[int, int], *,
         on_board = np.minimum(np.maximum(points, first), last) - first
         across, along = map(tuple, (on_board[:2] * face.scale).round(1).T.tolist()) if in_mm else (None, None)
         outline_px = tuple(map(tuple, in_source[4:].round(1).tolist()))
-        defects.append(Defect(kind, along, across, round(score, 3), None, box_px, outline_px, on_board[4:]))
+        chance = None if probability is None else round(probability, 3)
+        defects.append(Defect(kind, along, across, round(score, 3), None, box_px, outline_px, on_board[4:], chance))
     return tuple(defects)
 
 

@@ -17,6 +17,7 @@ def command(
     width_mm: WidthOption = None,
     along: AlongOption = None,
     minutes: Annotated[float, typer.Option(help="How long to train. Reading and scoring come on top.")] = 10,
+    steps: Annotated[int | None, typer.Option(help="Train for this many steps, in place of --minutes.")] = None,
     start: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Go on from this model, not the shipped one.")
     ] = None,
@@ -40,7 +41,7 @@ def command(
     refuse_overwriting([out, report], [data, start])
     training = train_detector(
         data, out, method=method, start=start, from_scratch=from_scratch, keep_kinds=not only_labelled, credit=credit,
-        minutes=minutes, seed=seed, settings=shared.parse_settings(settings),
+        minutes=minutes, steps=steps, seed=seed, settings=shared.parse_settings(settings),
         tell=log, progress=labels.training_progress,
         scale=scale, width_mm=width_mm, along=along,
         label_format=label_format, unlabelled_are_clear=unlabelled_are_clear, rename=labels.parse_renames(rename),

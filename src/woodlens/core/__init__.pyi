@@ -22,9 +22,11 @@ from .errors import (
     needs_extra as needs_extra,
 )
 from .kinds import (
+    AREA_KINDS as AREA_KINDS,
     KNOTS as KNOTS,
     UNKNOWN as UNKNOWN,
     VOCABULARY as VOCABULARY,
+    VOID as VOID,
     VSB_KINDS as VSB_KINDS,
     defect_size as defect_size,
     is_knot as is_knot,

@@ -57,6 +57,7 @@ class Defect(_Serialisable):
         box_px: Its box (x0, y0, x1, y1) in the pixels of the source picture.
         outline_px: The (x, y) points of its outline in the same pixels.
         outline_in_picture: The outline as an n x 2 array in the board's `picture`. It is not part of the JSON.
+        probability: The chance that it is a real defect. None for a defect that woodlens's detector did not find.
     """
 
     kind: str
@@ -67,10 +68,13 @@ class Defect(_Serialisable):
     box_px: tuple[float, float, float, float] | None = None
     outline_px: tuple[tuple[float, float], ...] = field(default=(), repr=False)
     outline_in_picture: Array | None = field(default=None, repr=False, compare=False)
+    probability: float | None = None
 
     def __post_init__(self) -> None:
         check_name(self, "kind")
         check_number(self, "score", 0, 1)
+        if self.probability is not None:
+            check_number(self, "probability", 0, 1)
         _check_both_or_neither(self, "along_mm", "across_mm")
         if self.along_mm is not None:
             along, across = as_span("along_mm", self.along_mm), as_span("across_mm", self.across_mm)
@@ -326,6 +330,7 @@ class Board(_Serialisable):
         outline_px: The (x, y) points of its true outline, in the pixels of the source picture.
         doubts: What may be wrong with its outline or its scale. Any doubt makes the grade provisional.
         picture: The board alone, straightened to run down the picture. It is not part of the JSON.
+        doubtful: Finds that are too unlikely to report as defects. They do not count towards the grade.
     """
 
     source: str
@@ -353,11 +358,13 @@ class Board(_Serialisable):
     shape: Shape | None = None
     outline_px: tuple[tuple[float, float], ...] = field(default=(), repr=False)
     doubts: tuple[str, ...] = ()
+    doubtful: tuple[Defect, ...] = ()
 
     def __post_init__(self) -> None:
         if isinstance(self.source, os.PathLike):
             store(self, "source", os.fspath(self.source))
         check_items(self, "defects", Defect)
+        check_items(self, "doubtful", Defect)
         _check_both_or_neither(self, "length_mm", "width_mm")
         if self.length_mm is not None and self.width_mm is not None:
             check_positive(self, "length_mm", LONGEST_MM)

@@ -8,7 +8,11 @@ VSB_KINDS = (
 )  # fmt: skip
 # A region that is unlike any wood that the detector was taught.
 UNKNOWN = "unknown"
-VOCABULARY = (*VSB_KINDS, "wane", "insect_hole", "bark_pocket", "rot", UNKNOWN)
+# A part of a board's bounding box that has no wood, from taper, crook or a broken edge.
+VOID = "void"
+# These have no useful centre, so the default detector finds them by their area.
+AREA_KINDS = ("wane", "bark_pocket", "rot", "stain", "blue_stain")
+VOCABULARY = (*VSB_KINDS, "wane", "hole", "insect_hole", "bark_pocket", "rot", "stain", VOID, UNKNOWN)
 
 
 def is_knot(kind: str) -> bool:

@@ -110,14 +110,14 @@ def _without_foreign_keys(record: dict[str, Any]) -> dict[str, Any]:
 def _is_foreign(key: str, value: Any) -> bool:
     """Whether another scanner uses this key, which grading can do without, in its own way."""
     match key, value:
-        case "score", _:
+        case "score" | "probability", _:
             return not (isinstance(value, int | float) and 0 <= value <= 1)
         case "size_mm", int() | float():
             return value < 0
         # A box may be given as x, y, width and height.
         case "box_px", [int() | float() as x0, int() | float() as y0, int() | float() as x1, int() | float() as y1]:
             return x0 > x1 or y0 > y1
-        case "notes" | "doubts", _:
+        case "notes" | "doubts" | "doubtful", _:
             return not isinstance(value, list)
         case "picture", _:
             return True

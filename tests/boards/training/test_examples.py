@@ -50,6 +50,6 @@ def test_labels_follow_a_turned_crop(degrees, board, tmp_path, monkeypatch):
     example = example_of(tmp_path, cv2.transpose(board), Camera(Scale(0.5, 0.5)))
     sampler = CropSampler([example], 0, Framing(Scale(0.5, 0.5), lambda _: np.radians(degrees)))
     crops = [sampler.crop(np.random.default_rng(seed), 320, 320) for seed in range(12)]
-    errors = [np.abs(np.subtract(regions[0].box, blue_box(crop))).max() for crop, regions, _ in crops if regions]
+    errors = [np.abs(np.subtract(regions[0].box, blue_box(crop))).max() for crop, regions in crops if regions]
     assert len(errors) >= 6
     assert np.median(errors) < 3

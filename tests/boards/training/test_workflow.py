@@ -8,9 +8,11 @@ import torch
 
 import woodlens
 from tests.labelled_boards import PIXEL_MM, count_steps, marked_board, minutes_for, small_batches, write_boards
+from woodlens.boards.detector.grid import Channels
 from woodlens.boards.detector.model import detector_of
 from woodlens.boards.training.networks import DefectNet, network_input
 from woodlens.boards.training.validation import Finds, unreliable_kinds
+from woodlens.core.kinds import AREA_KINDS
 from woodlens.io.labels import read_labels, write_labels
 from woodlens.io.model_file import load_model
 from woodlens.methods import train_detector
@@ -41,7 +43,7 @@ def test_a_new_kind_is_learnt_and_unlabelled_knots_survive(taught):
 
 def test_inspect_finds_what_torch_finds(taught):
     model = load_model(taught[0])
-    network = DefectNet(len(model.manifest.classes), pretrained=False).eval()
+    network = DefectNet(Channels.of(model.manifest.classes, model.manifest.settings), pretrained=False).eval()
     load_weights(network, {name: model.arrays[name] for name in network.state_dict()})
     in_torch = detector_of(
         model, network=lambda packed: network(network_input(torch.from_numpy(packed))).detach().numpy()
@@ -110,7 +112,7 @@ def test_an_interrupted_run_on_masks_resumes(tmp_path, monkeypatch):
     assert (len(shares), shares[3]) == (6, pytest.approx(shares[2]))
     assert any(line.startswith("resuming") for line in told)
     assert (manifest.classes, manifest.settings["kinds_assessed"], manifest.training["credit"]) == (
-        ["dead_knot", "paint"],
+        ["dead_knot", "paint", "crack", "hole", "insect_hole", *AREA_KINDS],
         [],
         "A mill",
     )

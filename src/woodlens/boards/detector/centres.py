@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect
-from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -10,9 +9,9 @@ import cv2
 import numpy as np
 
 from woodlens.boards.detector import grid, refiner as refiner
-from woodlens.boards.detector.grid import BOX, CELL_COLUMNS, CELL_ROWS, FIRST_KIND, HEAT, MASK
+from woodlens.boards.detector.areas import find_areas, with_long_cracks
+from woodlens.boards.detector.grid import BOX, CELL_COLUMNS, CELL_ROWS, HEAT, MASK, Channels
 from woodlens.boards.detector.proposals import Box, Detection, Finder, Network, Proposal, Weights, choose_kinds, merge
-from woodlens.boards.detector.unknown import unknown_regions
 from woodlens.core import Array, Picture, box_corners, is_knot, ordered_map
 from woodlens.ml import OnnxNetwork, Tile, tiles
 
@@ -30,37 +29,42 @@ STREAK_TRUST = 0.8
 class _Strip(NamedTuple):
     peaks: list[Proposal]
     mask: Array
-    anomaly: Array
+    # The cells of the strip's own rows.
+    cells: Array
     colour: grid.WoodColour
 
 
 def finder(weights: Weights, network: Network) -> Finder:
     # The refiner is trained on the finds of the first network alone, so it may be absent.
-    second = weights.graphs.get(refiner.GRAPH)
-    return partial(_find, network, OnnxNetwork(second) if second else None, weights.kinds)
+    graph = weights.graphs.get(refiner.GRAPH)
+    return partial(_find, network, OnnxNetwork(graph) if graph else None, Channels.of(weights.kinds, weights.settings))
 
 
 def _find(
-    network: Network, second: Network | None, kinds: Sequence[str], picture: Picture, min_score: float
+    network: Network, second: Network | None, channels: Channels, picture: Picture, min_score: float
 ) -> list[Detection]:
     # The refiner can raise a score.
     least = min(refiner.LEAST_SCORE, min_score)
     strip_rows = tiles(len(picture), size=STRIP_ROWS, context=CONTEXT_ROWS, step=grid.ROW_STEP)
-    read = partial(_read_strip, network, kinds, picture, least)
+    read = partial(_read_strip, network, channels, picture, least)
     strips = [read(strip_rows[0])] if len(strip_rows) == 1 else list(ordered_map(read, strip_rows))
     finds = merge((peak for strip in strips for peak in strip.peaks), min_score=least)
     if second:
         starts = [tile.kept.start for tile in strip_rows[1:]]
         colours = [strips[bisect(starts, find.box[1])].colour for find in finds]
-        refiner.refine(second, kinds, picture, zip(finds, colours, strict=True), min_score)
+        refiner.refine(second, channels.object_kinds, picture, zip(finds, colours, strict=True), min_score)
     # Again, since two finds may now have one kind.
     finds = merge(finds, min_score=min_score)
     mask = np.concatenate([strip.mask for strip in strips])
-    known = [Detection(find.kind, find.score, find.box, _outline(mask, find.box)) for find in finds]
-    return known + unknown_regions(np.concatenate([strip.anomaly for strip in strips]), known, min_score)
+    objects = [Detection(find.kind, find.score, find.box, _outline(mask, find.box)) for find in finds]
+    cells = strips[0].cells if len(strips) == 1 else np.concatenate([strip.cells for strip in strips])
+    if channels.area_kinds and "crack" in channels.object_kinds:
+        objects = with_long_cracks(cells[..., channels.crack], objects, min_score)
+    kinds = channels.area_kinds
+    return objects + find_areas(cells[..., grid.ANOMALY], cells[..., channels.areas], kinds, objects, min_score)
 
 
-def _read_strip(network: Network, kinds: Sequence[str], picture: Picture, min_score: float, tile: Tile) -> _Strip:
+def _read_strip(network: Network, channels: Channels, picture: Picture, min_score: float, tile: Tile) -> _Strip:
     first, rows = tile.shown.start, range(tile.kept.start, tile.kept.stop)
     strip = picture[tile.shown]
     colour = grid.wood_colour(strip)
@@ -72,16 +76,16 @@ def _read_strip(network: Network, kinds: Sequence[str], picture: Picture, min_sc
     own = cells[(rows.start - first) // grid.CELL_ROWS : -((first - rows.stop) // grid.CELL_ROWS)]
     quarters = own[..., grid.MASK].reshape(*own.shape[:2], grid.MASK_SPLIT, grid.MASK_SPLIT).swapaxes(1, 2)
     mask = quarters.reshape(len(own) * grid.MASK_SPLIT, -1)
-    peaks = find_peaks(cells, kinds, min_score=min_score, first_row=first, rows=rows)
-    return _Strip(peaks, mask, own[..., grid.ANOMALY].copy(), colour)
+    peaks = find_peaks(cells, channels, min_score=min_score, first_row=first, rows=rows)
+    return _Strip(peaks, mask, own, colour)
 
 
-def find_peaks(cells: Array, kinds: Sequence[str], *, min_score: float, first_row: int, rows: range) -> list[Proposal]:
+def find_peaks(cells: Array, channels: Channels, *, min_score: float, first_row: int, rows: range) -> list[Proposal]:
     """The peaks of heat within `rows` of a tile that starts at the board's `first_row`. Rows count pixels.
 
     Each peak's box and kind are voted on by the cells around it.
     """
-    logits = np.ascontiguousarray(cells[..., HEAT])
+    logits, kinds = np.ascontiguousarray(cells[..., HEAT]), channels.object_kinds
     floor = min(max(min_score, 0.01), 0.99)
     y, x = np.nonzero((logits >= math.log(floor / (1 - floor))) & (logits >= cv2.dilate(logits, _SQUARE)))
     if not len(y):
@@ -96,7 +100,7 @@ def find_peaks(cells: Array, kinds: Sequence[str], *, min_score: float, first_ro
     centres = np.stack([near_x, near_y, near_x, near_y], axis=-1) + 0.5
     boxes = (votes @ (centres + np.expm1(np.minimum(near[..., BOX], 6)) * _TOWARDS))[:, 0] * _CELL
     boxes[:, 1::2] += first_row
-    kind_logits = (votes @ near[..., FIRST_KIND:])[:, 0]
+    kind_logits = (votes @ near[..., channels.objects])[:, 0]
     likeliest, trust = choose_kinds(kind_logits)
     scores = heat[:, 4] * trust
     found = zip(likeliest.tolist(), scores.tolist(), boxes.tolist(), y.tolist(), kind_logits, strict=True)

@@ -1,5 +1,6 @@
 """What every detector architecture takes and gives, and merging its proposals into one detection a defect."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -31,6 +32,8 @@ class Detection(NamedTuple):
     box: Box
     # n x 2, within the box.
     outline: Array
+    # That it is real. `Detector` sets this from the score.
+    probability: float | None = None
 
 
 # From a board that runs down its picture, and the lowest score to report.
@@ -88,6 +91,12 @@ def merge(peaks: Iterable[Proposal], *, min_score: float) -> list[Proposal]:
         for band in _bands(kept[owner].box):
             bands[band].add(owner)
     return [detection for detection in kept if detection.score >= min_score and detection.score > 0]
+
+
+def lies_within(box: Box, other: Box) -> bool:
+    """Whether most of `box` is inside `other`."""
+    columns, rows = _shared(box, other)
+    return min(columns, rows) > 0 and columns * rows > SAME_INSIDE * math.prod(_size(box))
 
 
 def _bands(box: Box) -> range:

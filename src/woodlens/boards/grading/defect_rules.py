@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from woodlens.boards.grading import marks as measures
 from woodlens.boards.grading.marks import DIGITS, NOTHING, Mark, Measured
-from woodlens.core import UNKNOWN, Board, is_knot
+from woodlens.core import UNKNOWN, VOCABULARY, VOID, Board, is_knot
 
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Kinds = Annotated[list[str], Field(min_length=1)]
@@ -23,7 +23,8 @@ class Strict(BaseModel):
 
 
 def names_kind(names: Sequence[str], kind: str) -> bool:
-    return kind in names or ANY in names or (KNOT in names and is_knot(kind))
+    # A void is no flaw of the wood, so only a rule that names it applies to it.
+    return kind in names or (ANY in names and kind != VOID) or (KNOT in names and is_knot(kind))
 
 
 class Selection(Strict):
@@ -47,7 +48,9 @@ class Ignore(Selection):
     below_mm: Amount = math.inf
 
     def hides(self, mark: Mark) -> bool:
-        return self.covers(mark.kind) and self.size(mark) < self.below_mm
+        # Ignoring `unknown` also hides the kinds that woodlens once reported under that name, but not a user's own.
+        covered = self.covers(mark.kind) or (mark.kind in VOCABULARY and self.covers(mark.counts_as))
+        return covered and self.size(mark) < self.below_mm
 
 
 class DefectRule(Selection):

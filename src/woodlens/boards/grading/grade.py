@@ -6,10 +6,11 @@ from woodlens.boards.grading.board_rules import BoardRule
 from woodlens.boards.grading.defect_rules import ANY, KNOT, DefectRule, describe, figure, names_kind
 from woodlens.boards.grading.marks import DIGITS, Mark
 from woodlens.boards.grading.rule_file import GradeRules, Rules
-from woodlens.core import KNOTS, UNKNOWN, VOCABULARY, Board, Grade, Reason, defect_size, is_knot
+from woodlens.core import KNOTS, UNKNOWN, VOCABULARY, VOID, Board, Grade, Reason, defect_size, is_knot
 
 # What a model that assesses `unknown` reports under that name.
-_SEEN_AS_UNKNOWN = ("wane", "bark_pocket", "rot")
+_SEEN_AS_UNKNOWN = ("wane", "bark_pocket", "rot", "hole", "stain")
+_STAINS = ("stain", "blue_stain")
 
 
 def grade_board(board: Board, rules: Rules) -> Grade | None:
@@ -58,7 +59,7 @@ def not_assessed(board: Board, rules: Rules, grades: Iterable[GradeRules]) -> tu
 
 def _unruled_kinds(face: Board, rules: Rules) -> list[str]:
     every = [rule for grade in rules.grade for rule in grade.rules if isinstance(rule, DefectRule)]
-    found = {defect.kind for defect in face.defects}
+    found = {defect.kind for defect in face.defects} - {VOID}
     unruled = {kind for kind in found if not any(rule.covers(rules.counts_as(kind)) for rule in every)}
     return sorted(unruled and unruled & {mark.kind for mark in marks_of(face, rules)})
 
@@ -105,8 +106,11 @@ def _unseen_by_rule(rule: DefectRule | BoardRule, face: Board, rules: Rules) -> 
         seen_unnamed = _SEEN_AS_UNKNOWN if UNKNOWN in face.kinds_assessed else ()
         groups = {ANY: [kind for kind in VOCABULARY if kind not in seen_unnamed], KNOT: list(KNOTS)}
         for kind in (kind for name in rule.kinds for kind in groups.get(name, [name])):
-            if kind not in face.kinds_assessed and rule.covers(kind) and not rules.always_ignores(kind):
+            if kind not in (*face.kinds_assessed, VOID) and rule.covers(kind) and not rules.always_ignores(kind):
                 yield kind
+        # The detector compares each spot with the rest of the face, so it cannot see a stain that covers all of it.
+        if face.colour and face.colour.b < 0 and any(rule.covers(rules.counts_as(kind)) for kind in _STAINS):
+            yield "stain (the whole face is bluish: it is stained all over, or the lamp is blue)"
     if rule.zone == "ends" and not all(face.ends_seen):
         yield "end zones"
     if rule.zone == "edges" and not all(face.edges_seen):

@@ -26,7 +26,7 @@ from woodlens.boards.grading.defect_rules import (
     SummedLength,
     SummedSize,
 )
-from woodlens.core import UNKNOWN, VOCABULARY, VSB_KINDS, InputError, UsageError, is_knot
+from woodlens.core import UNKNOWN, VOCABULARY, VOID, VSB_KINDS, InputError, UsageError, is_knot
 from woodlens.io import PathLike, read_text
 
 SHIPPED_FOLDER = Path(__file__).with_name("rules")
@@ -91,7 +91,7 @@ class Rules(Strict):
 
     def counts_as(self, kind: str) -> str:
         """The kind that rules take this one for. A new kind that no rule names is judged as `unknown` is."""
-        named = kind in VSB_KINDS or kind == KNOT or kind in self._named or (KNOT in self._named and is_knot(kind))
+        named = kind in (*VSB_KINDS, KNOT, VOID) or kind in self._named or (KNOT in self._named and is_knot(kind))
         return kind if named else UNKNOWN
 
     def always_ignores(self, kind: str) -> bool:

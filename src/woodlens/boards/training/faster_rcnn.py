@@ -115,7 +115,7 @@ def train_faster_rcnn(run: TrainingRun, *, backbone: str, pretrained: bool, opti
     sampler = CropSampler(examples, run.seed, framing)
 
     def make_batch(rng: np.random.Generator) -> Batch:
-        windows, regions, _ = zip(*(sampler.crop(rng, WINDOW, WINDOW) for _ in range(batch)), strict=True)
+        windows, regions = zip(*(sampler.crop(rng, WINDOW, WINDOW) for _ in range(batch)), strict=True)
         return torch.from_numpy(np.stack(windows)).float(), [_targets(marked, run.kinds) for marked in regions]
 
     plan = TrainingPlan(

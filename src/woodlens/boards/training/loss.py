@@ -1,7 +1,5 @@
-"""The default detector's batches, the output that its network should give for each crop, and the loss."""
+"""The output that the default detector's first network should give for a crop, and its loss."""
 
-from collections.abc import Iterable, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import cv2
@@ -11,54 +9,77 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
-from woodlens.boards.detector.grid import ANOMALY, BOX, CELL_COLUMNS, CELL_ROWS, FIRST_KIND, HEAT, MASK, MASK_SPLIT
-from woodlens.boards.training.crops import Crop, CropSampler
-from woodlens.boards.training.drawn_marks import draw_foreign, well_taught
-from woodlens.boards.training.examples import Example
-from woodlens.boards.training.networks import network_input
+from woodlens.boards.detector.grid import ANOMALY, BOX, CELL_COLUMNS, CELL_ROWS, HEAT, MASK, MASK_SPLIT, Channels
+from woodlens.boards.training.crops import Crop
 from woodlens.core import Array
 from woodlens.io import fill_outline
-from woodlens.ml.training import Batch, TrainingPlan
 
 # A defect's heat falls off from its centre with a deviation of this share of its size.
 _SPREAD = 1 / 5.5
 _LEAST_HEAT = 0.05
+_USUAL_AREA_CELLS = 150
 
 
 class Targets(NamedTuple):
     """Each has one entry a cell."""
 
-    heat: Array
+    heat: Array | Tensor
     # A cell's part in its defect's loss; each defect's add up to 1, so that small ones count as much as large.
-    share: Array
-    kind: Array
+    share: Array | Tensor
+    kind: Array | Tensor
     # Cells from the centre to the left, top, right and bottom of the box.
-    sides: Array
-    mask: Array
-    foreign: Array
+    sides: Array | Tensor
+    mask: Array | Tensor
+    # How much of the cell lies in an area defect, how much the cell counts, and the index of the area's kind.
+    anomaly: Array | Tensor
+    anomaly_weight: Array | Tensor
+    area_kind: Array | Tensor
+    crack: Array | Tensor
 
 
-def make_targets(crop: Crop, kinds: Sequence[str]) -> Targets:
+def make_targets(crop: Crop, channels: Channels) -> Targets:
     rows, columns = crop.picture.shape[:2]
     shape = (rows // CELL_ROWS, columns // CELL_COLUMNS)
     heat, share = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
-    kind, sides = np.zeros(shape, np.int64), np.zeros((*shape, 4), np.float32)
+    kind, sides = np.zeros(shape, np.int16), np.zeros((*shape, 4), np.float32)
     covered = np.zeros((rows, columns), np.uint8)
     y, x = np.indices(shape, np.float32) + 0.5
-    for region in crop.regions:
+    cracks = np.zeros_like(covered)
+    for region in (region for region in crop.regions if region.kind in channels.object_kinds):
         fill_outline(covered, region.outline, 255)
+        if region.kind == "crack":
+            fill_outline(cracks, region.outline, 255)
         x0, y0, x1, y1 = np.divide(region.box, (CELL_COLUMNS, CELL_ROWS) * 2).tolist()
         bell = _bell(y[:, :1], y0, y1) * _bell(x[:1], x0, x1)
         owned = (bell > _LEAST_HEAT) & (bell > heat)
         heat[owned] = bell[owned]
         share[owned] = bell[owned] / bell[owned].sum()
-        kind[owned] = kinds.index(region.kind)
+        kind[owned] = channels.object_kinds.index(region.kind)
         sides[owned] = np.column_stack([x[owned] - x0, y[owned] - y0, x1 - x[owned], y1 - y[owned]])
     quarters = cv2.resize(covered, (shape[1] * MASK_SPLIT, shape[0] * MASK_SPLIT), interpolation=cv2.INTER_AREA)
     mask = quarters.reshape(shape[0], MASK_SPLIT, shape[1], MASK_SPLIT).swapaxes(1, 2).reshape(*shape, -1)
-    # Half a cell counts as all of it, or narrow wane would never be sure.
-    foreign = np.minimum(2 * cv2.resize(crop.foreign, shape[::-1], interpolation=cv2.INTER_AREA), 1)
-    return Targets(heat, share, kind, sides, mask / np.float32(255), foreign)
+    crack = np.minimum(cv2.resize(cracks, shape[::-1], interpolation=cv2.INTER_AREA) / np.float32(60), 1)
+    return Targets(heat, share, kind, sides, mask / np.float32(255), *_area_targets(crop, channels, shape), crack)
+
+
+def _area_targets(crop: Crop, channels: Channels, shape: tuple[int, int]) -> tuple[Array, Array, Array]:
+    """A region of a kind that the model does not have is `unknown`, which is the last area kind."""
+    anomaly, weight, kind = np.zeros(shape, np.float32), np.ones(shape, np.float32), np.zeros(shape, np.int16)
+    for region in (region for region in crop.regions if region.kind not in channels.object_kinds):
+        covered = np.zeros(crop.picture.shape[:2], np.uint8)
+        fill_outline(covered, region.outline, 255)
+        # Two thirds of a cell count as all of it, or narrow wane would never be sure.
+        own = np.minimum(cv2.resize(covered, shape[::-1], interpolation=cv2.INTER_AREA) / np.float32(170), 1)
+        is_named = region.kind in channels.area_kinds
+        kind[own > anomaly] = channels.area_kinds.index(region.kind) if is_named else len(channels.area_kinds) - 1
+        # A small stain must count for about as much as a large one.
+        weight[own > anomaly] = np.clip(np.sqrt(_USUAL_AREA_CELLS / max(own.sum(), 1)), 1, 4)
+        anomaly = np.maximum(anomaly, own)
+    return anomaly, weight, kind
+
+
+def on_device(targets: Targets, cells: Tensor) -> list[Tensor]:
+    return [torch.as_tensor(target).to(cells.device, non_blocking=True) for target in targets]
 
 
 def _bell(positions: Array, start: float, end: float) -> Array:
@@ -66,9 +87,9 @@ def _bell(positions: Array, start: float, end: float) -> Array:
     return bell / bell.max()
 
 
-def detection_loss(cells: Tensor, targets: Iterable[Array | Tensor]) -> Tensor:
+def detection_loss(channels: Channels, cells: Tensor, targets: Targets) -> Tensor:
     """The loss of a batch. `targets` holds the crops' `Targets`, stacked."""
-    heat, share, kind, sides, mask, foreign = (torch.as_tensor(target, device=cells.device) for target in targets)
+    heat, share, kind, sides, mask, anomaly, anomaly_weight, area_kind, crack = on_device(targets, cells)
     on_defect = share > 0
     weights, owned, sides = share[on_defect], cells[on_defect], sides[on_defect]
     defects = weights.sum().clamp(min=len(cells))
@@ -77,7 +98,9 @@ def detection_loss(cells: Tensor, targets: Iterable[Array | Tensor]) -> Tensor:
     towards = sides.new_tensor([-1, -1, 1, 1])
     overlap_loss = generalized_box_iou_loss(log_sides.expm1().clamp(min=-0.45) * towards, sides * towards)
     side_loss = (log_sides - sides.clamp(min=-0.8).log1p()).abs().mean(dim=1)
-    kind_loss = functional.cross_entropy(owned[:, FIRST_KIND:], kind[on_defect], reduction="none", label_smoothing=0.02)
+    kind_loss = functional.cross_entropy(
+        owned[:, channels.objects], kind[on_defect].long(), reduction="none", label_smoothing=0.02
+    )
     defect_loss = (weights * (1.5 * overlap_loss + 1.5 * side_loss + 1.3 * kind_loss)).sum() / defects
 
     # Heat is lowered where the box fits badly, so that a score also says how far to trust the box.
@@ -90,36 +113,18 @@ def detection_loss(cells: Tensor, targets: Iterable[Array | Tensor]) -> Tensor:
     heat_loss = (emphasis * focus * functional.binary_cross_entropy_with_logits(logits, wanted, reduction="none")).sum()
 
     mask_loss = functional.binary_cross_entropy_with_logits(cells[..., MASK], mask)
-    foreign_loss = _foreign_loss(cells[..., ANOMALY], foreign)
-    return defect_loss + 0.8 * heat_loss / defects + 10 * mask_loss + 12 * foreign_loss
+    anomaly_loss = _anomaly_loss(cells[..., ANOMALY], anomaly, anomaly_weight)
+    loss = defect_loss + 0.8 * heat_loss / defects + 10 * mask_loss + 12 * anomaly_loss
+    if not channels.area_kinds:
+        return loss
+    naming = functional.cross_entropy(cells[..., channels.areas].movedim(-1, 1), area_kind.long(), reduction="none")
+    crack_loss = functional.binary_cross_entropy_with_logits(cells[..., channels.crack], crack)
+    return loss + 4 * (naming * anomaly * anomaly_weight).mean() + 15 * crack_loss
 
 
-def _foreign_loss(logits: Tensor, drawn: Tensor) -> Tensor:
-    """Real wane and dirt go unlabelled, so a batch's worst plain crop counts little."""
-    losses = functional.binary_cross_entropy_with_logits(logits, drawn, reduction="none").mean(dim=(1, 2))
-    plain = torch.where(drawn.amax(dim=(1, 2)) > 0, 0, losses.detach())
-    return torch.where(plain < plain.max(), losses, 0.1 * losses).mean()
-
-
-# Crops a batch, rows and columns. Several shapes keep the network from counting on a picture's borders, and the small
-# ones show it twice the defects for the same work.
-BATCH_SHAPES = ((18, 224, 256), (16, 192, 352), (36, 224, 128), (42, 128, 192), (42, 128, 192))
-SHARE_FOREIGN = 0.2
-ENCODER_RATE, HEAD_RATE = 1.2e-3, 2e-3
-
-
-def detector_plan(examples: Sequence[Example], kinds: Sequence[str], seed: int, rate: float = 1.0) -> TrainingPlan:
-    sampler, foreign = CropSampler(examples, seed), partial(draw_foreign, taught=well_taught(examples))
-
-    def make_batch(rng: np.random.Generator) -> Batch:
-        count, rows, columns = BATCH_SHAPES[rng.integers(len(BATCH_SHAPES))]
-        crops = [
-            sampler.crop(rng, rows, columns, foreign if draw < SHARE_FOREIGN else None) for draw in rng.random(count)
-        ]
-        targets = zip(*(make_targets(crop, kinds) for crop in crops), strict=True)
-        pictures = torch.from_numpy(np.stack([crop.picture for crop in crops]))
-        return network_input(pictures), Targets(*map(np.stack, targets))
-
-    return TrainingPlan(
-        make_batch, detection_loss, lambda name: rate * (ENCODER_RATE if name.startswith("encoder") else HEAD_RATE)
-    )
+def _anomaly_loss(logits: Tensor, wanted: Tensor, weight: Tensor) -> Tensor:
+    """Real wane and dirt go unlabelled, so the few plain crops with the highest loss count little."""
+    losses = functional.binary_cross_entropy_with_logits(logits, wanted, weight, reduction="none").mean(dim=(1, 2))
+    plain = torch.where(wanted.amax(dim=(1, 2)) > 0, 0, losses.detach())
+    worst = plain.topk(1 + len(plain) // 60).values[-1]
+    return torch.where(plain < worst, losses, 0.2 * losses).mean()

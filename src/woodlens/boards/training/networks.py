@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from woodlens.boards.detector import refiner as refiner
-from woodlens.boards.detector.grid import ANOMALY, BOX, FIRST_KIND, HEAT, NEUTRAL, PACKED_COLUMNS
+from woodlens.boards.detector.grid import ANOMALY, BOX, HEAT, NEUTRAL, PACKED_COLUMNS, Channels
 from woodlens.boards.training.backbones import timm_network
 
 PRETRAINED = "resnet18.a1_in1k"
@@ -77,7 +77,7 @@ def _encoder(make_stem: Callable[[nn.Conv2d], nn.Conv2d], quarters: int, *, pret
 class DefectNet(nn.Module):
     """From packed pixels (batch x rows x columns/4 x 12) to the cells that `detector/grid.py` describes."""
 
-    def __init__(self, kind_count: int, *, pretrained: bool) -> None:
+    def __init__(self, channels: Channels, *, pretrained: bool) -> None:
         super().__init__()
         self.encoder = _encoder(_packed_stem, _FIRST_QUARTERS, pretrained=pretrained)
         self.from_coarse = _convolution(256, 128, (1, 1))
@@ -87,10 +87,11 @@ class DefectNet(nn.Module):
         self.middle = _convolution(128, _FINE_WIDTH, (3, 3))
         self.from_fine = _convolution(16 * _FIRST_QUARTERS, _FINE_WIDTH, (1, 1))
         self.fine = _convolution(_FINE_WIDTH, _FINE_WIDTH, (3, 3))
-        self.head = nn.Conv2d(_FINE_WIDTH, FIRST_KIND + kind_count, 1)
+        self.head = nn.Conv2d(_FINE_WIDTH, channels.total, 1)
         nn.init.normal_(self.head.weight, std=0.01)
-        bias = torch.zeros(FIRST_KIND + kind_count)
+        bias = torch.zeros(channels.total)
         bias[HEAT], bias[ANOMALY], bias[BOX] = -4.0, -4.0, math.log(3.0)
+        bias[channels.crack : channels.areas.start] = -4.0
         self.head.bias = nn.Parameter(bias)
 
     def forward(self, packed: Tensor) -> Tensor:

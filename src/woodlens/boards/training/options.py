@@ -23,6 +23,7 @@ from woodlens.core import (
 )
 from woodlens.io import PathLike, read_labels
 from woodlens.ml import RunOptions
+from woodlens.ml.training import Budget
 
 # AP needs the detections far under a model's own threshold.
 LOWEST_SCORE = 0.01
@@ -40,6 +41,8 @@ class DetectorOptions(RunOptions):
     rename: Mapping[str, str] = field(default_factory=dict)
     # How long each method trains. Reading and scoring come on top.
     minutes: float = 10
+    # In place of `minutes`, for a run that is the same on every machine.
+    steps: int | None = None
     # For `evaluate`: leave out the detections under this, from every figure.
     min_score: float | None = None
 
@@ -47,6 +50,12 @@ class DetectorOptions(RunOptions):
         describe_camera(self.scale, self.width_mm, self.along)
         if not 0 < self.minutes < float("inf"):
             raise UsageError(f"the time is {self.minutes:g} minutes: give more than 0")
+        if self.steps is not None and self.steps < 1:
+            raise UsageError(f"the number of steps is {self.steps}: give 1 or more")
+
+    @property
+    def budget(self) -> Budget:
+        return Budget(steps=self.steps) if self.steps else Budget(seconds=60 * self.minutes)
 
     @property
     def camera(self) -> Camera:

@@ -41,7 +41,7 @@ def train_blocks(run: TrainingRun, block_px: int, **network: Any) -> Trained:
     examples = Examples(np.concatenate(rows)[chosen], numbers, groups[chosen], classes, FEATURE_NAMES, run.seed)
 
     def out_of_time(done: float) -> bool:
-        spent = (time.monotonic() - started) / run.seconds
+        spent = (time.monotonic() - started) / run.budget.seconds
         run.on_progress(min(max(done, spent), 1))
         return spent >= 1
 

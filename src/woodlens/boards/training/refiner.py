@@ -44,25 +44,27 @@ class _Board(NamedTuple):
     kinds: list[int]
 
 
-def refiner_plan(examples: Sequence[Example], first: Detector, seed: int, rate: float) -> TrainingPlan:
+def refiner_plan(examples: Sequence[Example], first: Detector, seed: int, rate: float, batch: int = 1) -> TrainingPlan:
     """What the starting model remembers of the kinds without labels stands in for their labels."""
     found = list(ordered_map(partial(_subjects, first), examples))
     subjects = [(board, box) for board, boxes, _ in found for box in boxes]
     weights = [weight for _, _, own in found for weight in own]
-    chances, effects = np.divide(weights, sum(weights)), CameraEffects(np.random.default_rng(seed))
+    cumulative, effects = np.cumsum(weights), CameraEffects(np.random.default_rng(seed))
 
     def make_batch(rng: np.random.Generator) -> Batch:
-        chosen = rng.choice(len(subjects), _BATCH, p=chances)
+        chosen = np.searchsorted(cumulative, rng.random(_BATCH * batch) * cumulative[-1])
         views, targets = zip(*(_view(rng, effects, *subjects[index]) for index in chosen), strict=True)
-        return centred(torch.from_numpy(np.stack(views))), np.array(targets, np.float32)
+        return torch.from_numpy(np.stack(views)), np.array(targets, np.float32)
 
-    return TrainingPlan(make_batch, _loss, lambda name: rate * _RATE * (0.3 if name.startswith("head") else 1))
+    return TrainingPlan(
+        make_batch, _loss, lambda name: rate * _RATE * (0.3 if name.startswith("head") else 1), to_input=centred
+    )
 
 
 def _subjects(first: Detector, example: Example) -> tuple[_Board, list[Array], list[float]]:
     """The board, the boxes to look at on it, and how often each."""
     picture, corner, zoom = example.board_at(first.scale)
-    regions = example.regions + example.remembered
+    regions = [region for region in example.regions + example.remembered if region.kind in first.kinds]
     boxes = ((np.reshape([region.box for region in regions], (-1, 2, 2)) - corner) * zoom).reshape(-1, 4)
     board = _Board(picture, wood_colour(picture), boxes, [first.kinds.index(region.kind) for region in regions])
     finds = [find for find in first.detect(picture, min_score=LEAST_SCORE) if find.kind in first.kinds]
@@ -96,6 +98,8 @@ def _loss(answers: Tensor, targets: Array) -> Tensor:
     kind_loss = functional.cross_entropy(
         answers[:, FIRST_KIND:], kind[:, 0].long(), reduction="none", label_smoothing=0.02
     )
-    shift_loss = functional.smooth_l1_loss(answers[:, SHIFTS], shifts, reduction="none", beta=0.2).mean(dim=1)
+    shift_loss = functional.smooth_l1_loss(answers[:, SHIFTS], shifts, reduction="none", beta=0.1)
+    # A knot's width decides most grades, so the left and right sides count double.
+    shift_loss = (2 * shift_loss[:, ::2] + shift_loss[:, 1::2]).mean(dim=1) / 2
     real_loss = functional.binary_cross_entropy_with_logits(answers[:, REAL], real)
     return ((real > 0) * (2 * kind_loss + shift_loss)).mean() + 0.7 * real_loss

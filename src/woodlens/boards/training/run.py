@@ -8,13 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import DirectoryPath, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from woodlens.boards.detector.proposals import Weights
 from woodlens.boards.training.examples import Example
+from woodlens.boards.training.surfaces import read_surfaces
 from woodlens.core import Log, UsageError, needs_extra
 from woodlens.io import ModelFile
 from woodlens.ml import Method
+from woodlens.ml.training import Budget
 
 
 @dataclass(frozen=True)
@@ -26,23 +28,23 @@ class TrainingRun:
     # The model to go on from, and those of its kinds that no label mentions, which must not be forgotten.
     start: ModelFile | None
     kept: Sequence[str]
-    seconds: float
+    budget: Budget
     seed: int
     checkpoint: Path
     on_progress: Callable[[float], None]
     log: Log
 
     def part(self, begin: float, end: float) -> TrainingRun:
-        """The part of the run between two shares of its time, with a checkpoint of its own."""
+        """The part of the run between two shares of its budget, with a checkpoint of its own."""
         return replace(
             self,
-            seconds=self.seconds * (end - begin),
+            budget=self.budget.times(end - begin),
             checkpoint=self.checkpoint.with_stem(f"{self.checkpoint.stem}-{begin}") if begin else self.checkpoint,
             on_progress=lambda share: self.on_progress(begin + share * (end - begin)),
         )
 
-    def start_of(self, architecture: str) -> ModelFile | None:
-        if self.start and (self.start.manifest.settings["architecture"] != architecture or not self.start.arrays):
+    def start_of(self, *architectures: str) -> ModelFile | None:
+        if self.start and (self.start.manifest.settings["architecture"] not in architectures or not self.start.arrays):
             theirs = self.start.manifest.method
             raise UsageError(f"{self.method} cannot go on from a {theirs} model: leave out --start, or change --method")
         return self.start
@@ -61,10 +63,21 @@ def check_installed(method: Method) -> None:
             import onnx, timm, torch, torchvision  # noqa: E401, F401, I001  # fmt: skip
 
 
-def fit_default(run: TrainingRun, *, rate: PositiveFloat = 1.0) -> Trained:
+def fit_default(
+    run: TrainingRun,
+    *,
+    rate: PositiveFloat = 1.0,
+    batch: Annotated[int, Field(ge=1, le=16)] = 1,
+    surfaces: DirectoryPath | None = None,
+    bark: DirectoryPath | None = None,
+    retrain: bool = False,
+) -> Trained:
+    """`rate` multiplies the learning rate, and `batch` enlarges the batches for a GPU. The folders are those of
+    `read_surfaces`. With `retrain`, the starting model only gives the first weights, and all its layers learn.
+    """
     from woodlens.boards.training.default_detector import train_default
 
-    return train_default(run, rate=rate)
+    return train_default(run, read_surfaces(surfaces, bark), rate=rate, batch=batch, retrain=retrain)
 
 
 def fit_faster_rcnn(

@@ -7,10 +7,20 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize
 
-from woodlens.boards.detector.grid import WORKING_SCALE, wood_colour
-from woodlens.boards.detector.model import Detector
-from woodlens.boards.training.drawn_marks import draw_foreign, well_taught
+from woodlens.boards.detector.grid import WORKING_SCALE, level, wood_colour
+from woodlens.boards.detector.model import (
+    LEAST_DOUBTFUL,
+    UNCALIBRATED,
+    Calibration,
+    Detector,
+    calibration_group,
+    score_logit,
+)
+from woodlens.boards.detector.proposals import LONGEST_SEEN_ROWS
+from woodlens.boards.training.canvas import Canvas
+from woodlens.boards.training.drawn_marks import DRAWINGS, draw_defect
 from woodlens.boards.training.examples import LEAST_TO_ASSESS, Example
 from woodlens.boards.training.holdout import Holdout
 from woodlens.boards.training.metrics import (
@@ -19,10 +29,12 @@ from woodlens.boards.training.metrics import (
     ScoredPicture,
     best_min_score,
     label_counts,
+    overlaps,
     pair,
 )
 from woodlens.boards.training.options import DetectorOptions
-from woodlens.core import UNKNOWN, InputError, Region, count_kinds, is_knot
+from woodlens.boards.training.surfaces import SurfacePhotos
+from woodlens.core import UNKNOWN, Array, InputError, Region, count_kinds, is_knot
 
 USUAL_SCORE = 0.5
 # Training pictures that are also searched for the old kinds, since the held-out ones have few of the rare kinds.
@@ -32,7 +44,7 @@ _MOST_RECHECKED = 150
 _SHOWN_FOUND, _SHOWN_LOST = 0.25, 0.5
 # The starting model's guesses at a kind that it never met score lower, and losing those is the point of teaching.
 _SURE = 0.5
-_FOREIGN_TRIES, _FOREIGN_ROWS, _LEAST_FOREIGN_MM2 = 60, 224, 400
+_DRAWN_TRIES = 30
 
 
 @dataclass(frozen=True)
@@ -43,10 +55,15 @@ class Validation:
     kinds_assessed: list[str]
     # The other kinds, each with the reason.
     not_assessed: dict[str, str]
+    calibration: Calibration
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"kinds_assessed": self.kinds_assessed, "min_score": self.after.min_score}
+        return {
+            "kinds_assessed": self.kinds_assessed,
+            "min_score": self.after.min_score,
+            "calibration": self.calibration,
+        }
 
     @property
     def scores(self) -> dict[str, Any]:
@@ -72,13 +89,21 @@ def validate(
     after = options.detect(pictures, student, failures)
     before = options.detect(pictures, teacher, failures) if teacher else [ScoredPicture((), ())] * len(after)
 
-    # Nobody labels unknown defects, so they say nothing about the threshold.
-    named = [each.only(student.kinds) for each in after[held_out]]
-    min_score = choose_threshold(named, before[held_out], teacher, kept)
+    # A kind that nobody labelled says nothing about the threshold, unless the starting model stands in for its labels.
+    named = [each.only(counts) for each in after[held_out]]
+    min_score = choose_threshold(
+        [each.only({*counts, *kept}) for each in after[held_out]], before[held_out], teacher, kept
+    )
     remembered, labelled = count_kept(after, before, kept, min_score), count_finds(after[held_out], min_score)
-    not_assessed = unreliable_kinds(
-        student.kinds, counts, labelled, remembered, teacher.kinds_assessed if teacher else ()
-    ) | check_unknown(student, min_score, examples)
+    inherited = teacher.kinds_assessed if teacher else ()
+    not_assessed = unreliable_kinds(student.kinds, counts, labelled, remembered, inherited)
+    # These were learnt from drawings alone, so no label can show that they are found.
+    drawn_kinds = [UNKNOWN, *(kind for kind in student.kinds if not counts[kind] and kind not in kept)]
+    drawn = count_drawn(student, min_score, examples, drawn_kinds)
+    for kind in drawn_kinds:
+        not_assessed[kind] = f"only {drawn.found[kind]} of {drawn.labels[kind]} drawn examples were found"
+        if drawn.bounds(kind)[0] > _SHOWN_LOST:
+            del not_assessed[kind]
 
     def scores(name: str, answers: Sequence[ScoredPicture], threshold: float, **extras: Any) -> DetectionScores:
         kinds = {*counts, *count_kinds(split.held_out)}
@@ -90,6 +115,7 @@ def validate(
         scores("after", after, min_score, still_found=still_found),
         [kind for kind in dict.fromkeys([*student.kinds, UNKNOWN]) if kind not in not_assessed],
         not_assessed,
+        fit_calibration(named, teacher.calibration if teacher else {}),
     )
 
 
@@ -165,16 +191,34 @@ def unreliable_kinds(
     return reasons
 
 
-def check_unknown(detector: Detector, min_score: float, examples: Sequence[Example]) -> dict[str, str]:
-    """No label shows what is foreign, so the model is tried on drawn wane, rot and paint."""
-    rng, finds, taught = np.random.default_rng(0), Finds(Counter(), Counter()), well_taught(examples)
-    for index in rng.integers(len(examples), size=_FOREIGN_TRIES):
-        picture = examples[index].board_at(WORKING_SCALE)[0][:_FOREIGN_ROWS].copy()
-        wood, colour = np.ones(picture.shape[:2], np.uint8), np.array(wood_colour(picture))
-        mark = draw_foreign(rng, picture, wood, colour, taught)
-        if mark.extent.sum() * math.prod(WORKING_SCALE) > _LEAST_FOREIGN_MM2:
-            finds.labels[UNKNOWN] += 1
-            finds.found[UNKNOWN] += any(find.kind == UNKNOWN for find in detector.detect(picture, min_score=min_score))
-    if finds.bounds(UNKNOWN)[0] > _SHOWN_LOST:
-        return {}
-    return {UNKNOWN: f"only {finds.found[UNKNOWN]} of {finds.labels[UNKNOWN]} drawn foreign patches were found"}
+def count_drawn(detector: Detector, min_score: float, examples: Sequence[Example], kinds: Collection[str]) -> Finds:
+    """Try the detector on drawn defects of the `kinds` that no label shows. An `unknown` may get any name."""
+    rng, finds = np.random.default_rng(0), Finds(Counter(), Counter())
+    for kind in (kind for kind in kinds for _ in range(_DRAWN_TRIES)):
+        board = examples[int(rng.integers(len(examples)))].board_at(WORKING_SCALE)[0][:LONGEST_SEEN_ROWS]
+        canvas = Canvas(rng, level(board, wood_colour(board)), np.ones(board.shape[:2]), (), SurfacePhotos())
+        drawings = {UNKNOWN: ("dirt", "stamp"), "insect_hole": ("hole",)}.get(kind, (kind,))
+        draw_defect(canvas, without=DRAWINGS.keys() - set(drawings))
+        found = detector.detect(canvas.picture(), min_score=min_score)
+        boxes = np.array([each.box for each in found if kind in (each.kind, UNKNOWN)]).reshape(-1, 4)
+        if drawn := [region for region in canvas.regions if region.kind == kind]:
+            finds.labels[kind] += 1
+            finds.found[kind] += any(overlaps(region.box, boxes).any() for region in drawn)
+    return finds
+
+
+def fit_calibration(pictures: Sequence[ScoredPicture], start: Calibration) -> dict[str, list[float]]:
+    """Platt scaling of each group's scores. With few held-out finds, it stays near the starting model's."""
+    finds = [(defect, region is not None) for picture in pictures for defect, region in pair(picture) if defect]
+    calibration = {}
+    for group in ("knot", "other"):
+        own = [(score_logit(each.score), real) for each, real in finds if calibration_group(each.kind) == group]
+        logits, real = np.array([each for each in own if each[0] >= score_logit(LEAST_DOUBTFUL)]).reshape(-1, 2).T
+        prior = np.array(start.get(group, UNCALIBRATED))
+        calibration[group] = minimize(_platt_loss, prior, (logits, real, prior)).x.round(3).tolist()
+    return calibration
+
+
+def _platt_loss(line: Array, logits: Array, real: Array, prior: Array) -> float:
+    scaled = line[0] * logits + line[1]
+    return float((np.logaddexp(0, scaled) - real * scaled).sum() + np.square(line - prior).sum())

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from pydantic_core import to_jsonable_python
+
 from woodlens.boards.detector.grid import WORKING_SCALE
 from woodlens.boards.detector.model import SHIPPED_MODEL, Detector, detector_of, finder_of, load_detector
 from woodlens.boards.training.examples import Example
@@ -82,7 +84,9 @@ def train(
 
     credits = [first.manifest.training.get("credit", "") if first else "", credit]
     origin = {"credit": " ".join(dict.fromkeys(filter(None, credits)))}
-    origin |= {"started_from": Path(start).name if start else "the shipped model"} if first else {}
+    if first:
+        origin["started_from"] = Path(start).name if start else "the shipped model"
+        origin["start_digest"] = hashlib.sha256(Path(start or SHIPPED_MODEL).read_bytes()).hexdigest()
     # Made now, so that a place that cannot be written is found before the training.
     checkpoints = out.with_name(f"{out.name}.unfinished")
     checkpoints.mkdir(parents=True, exist_ok=True)
@@ -191,15 +195,14 @@ def _fit(
     examples = _with_old_kinds(data_set.examples, teacher, kept, options) if teacher and kept else data_set.examples
 
     labels = [[(region.kind, region.box) for region in example.regions] for example in data_set.examples]
-    chosen = (method.name, options.settings, options.camera, options.minutes, options.seed, start and start.manifest)
+    chosen = (method.name, options.settings, options.camera, options.budget, options.seed, start and start.manifest)
     identity = hashlib.sha256(repr((chosen, kinds, data_set.digests, labels)).encode()).hexdigest()[:12]
     checkpoint = checkpoints / f"{identity}{_CHECKPOINT_SUFFIX}"
     if checkpoint.exists():
         options.log(f"resuming from {checkpoint}")
     with options.progress(f"Training {method.name}") as advance:
-        seconds = 60 * options.minutes
         run = TrainingRun(
-            method.name, examples, kinds, start, kept, seconds, options.seed, checkpoint, advance, options.log
+            method.name, examples, kinds, start, kept, options.budget, options.seed, checkpoint, advance, options.log
         )
         trained: Trained = call_with(method.fit, options.settings, run)
 
@@ -208,9 +211,9 @@ def _fit(
     validation = validate(student, teacher, kept, data_set.split, data_set.examples, options, data_set.failures)
     digests = {*data_set.digests, *_digests_of(start.manifest if start else None)}
     training = {
-        "minutes": options.minutes,
+        "minutes": None if options.steps else options.minutes,
         "seed": options.seed,
-        "settings": dict(options.settings),
+        "settings": to_jsonable_python(options.settings),
         "pictures": len(data_set.examples),
         "labels": dict(counts.most_common()),
         "kept": kept,

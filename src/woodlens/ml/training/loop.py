@@ -42,6 +42,8 @@ class TrainingPlan:
     peak_rate: Callable[[str], float]
     # Called with the groups of parameters.
     optimizer: Callable[..., torch.optim.Optimizer] = _ADAM
+    # From a batch's pictures to the network's input. It runs on the device, so that only bytes travel there.
+    to_input: Callable[[Tensor], Tensor] = lambda pictures: pictures
 
 
 def fit(
@@ -60,7 +62,7 @@ def fit(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimizer = plan.optimizer(_parameter_groups(network, plan.peak_rate))
-    average = swa_utils.AveragedModel(network, avg_fn=_moving_average)
+    average = swa_utils.AveragedModel(network, multi_avg_fn=_moving_average)
     parts: dict[str, Any] = {"network": network, "optimizer": optimizer, "average": average}
     spent, steps = 0.0, 0
     if checkpoint.exists():
@@ -76,7 +78,7 @@ def fit(
             for group in optimizer.param_groups:
                 group["lr"] = group["peak_lr"] * _schedule(share)
             with _fast_precision(device):
-                outputs = network(inputs.to(device, non_blocking=True))
+                outputs = network(plan.to_input(inputs.to(device, non_blocking=True)))
             optimizer.zero_grad()
             plan.loss(outputs, targets).backward()
             nn.utils.clip_grad_norm_(network.parameters(), 5.0)
@@ -93,7 +95,7 @@ def fit(
                 saved_at = spent
 
         # The running statistics belong to the last weights, not to their average.
-        samples = (next(batches)[0].to(device) for _ in range(min(max(steps // 20, 2), 100)))
+        samples = (plan.to_input(next(batches)[0].to(device)) for _ in range(min(max(steps // 20, 2), 100)))
         with _fast_precision(device):
             swa_utils.update_bn(samples, average)
     network.load_state_dict(average.module.state_dict())
@@ -143,9 +145,9 @@ def _schedule(progress: float) -> float:
     return min(0.02 + progress / WARM_UP, 1.0) * (0.02 + 0.49 * (1 + math.cos(math.pi * progress)))
 
 
-def _moving_average(averaged: Tensor, latest: Tensor, count: Tensor | int) -> Tensor:
+def _moving_average(averaged: Any, latest: Any, count: Tensor | int) -> None:
     """Averages over about the last tenth of the run, however long that is."""
-    return averaged.lerp(latest, 10 / (int(count) + 10))
+    torch._foreach_lerp_(averaged, latest, 10 / (int(count) + 10))
 
 
 def _fast_precision(device: torch.device) -> torch.autocast:
