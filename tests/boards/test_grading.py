@@ -169,6 +169,12 @@ def test_rot_and_anything_unnamed_ask_for_review(name, kind):
     assert woodlens.grade(board((kind, 1236, 1244, 0, 3)), name).grade.review == (f"{words} of 8 mm at 1,240 mm",)
 
 
+@pytest.mark.parametrize(("lacking", "unseen"), [({"blue_stain"}, ()), ({"stain"}, ("stain",))])
+def test_a_model_that_assesses_stain_also_sees_blue_stain(lacking, unseen):
+    seen = board(kinds_assessed=tuple(set(VOCABULARY) - lacking))
+    assert woodlens.grade(seen).grade.not_assessed == unseen
+
+
 @pytest.mark.parametrize(("yellowness", "is_sure"), [(25, True), (0, True), (-6, False)])
 def test_a_face_that_is_blue_all_over_gets_no_sure_grade(yellowness, is_sure):
     seen = board(kinds_assessed=VOCABULARY, colour=Colour(45, 0, yellowness, 2))

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from woodlens.core import Board, Defect
+from woodlens.core import VOID, Board, Defect
 from woodlens.io.files import PathLike, replacing, short_names
 from woodlens.io.tables import csv_writer
 
@@ -89,7 +89,7 @@ def coco_json(path: PathLike, kinds: Sequence[str]) -> Iterator[BoardWriter]:
             # The boards of one picture share its entry.
             if face.number_in_picture == 1 or not images or images[-1]["file_name"] != face.source:
                 images.append({"id": len(images) + 1, "file_name": face.source, "width": width, "height": height})
-            for defect in face.defects:
+            for defect in (defect for defect in face.defects if defect.kind != VOID):
                 # A model reports `unknown` without having it among its classes.
                 category = numbers.setdefault(defect.kind, len(numbers) + 1)
                 ids = {"id": len(annotations) + 1, "image_id": len(images), "category_id": category}

@@ -11,7 +11,7 @@ import numpy as np
 from sqlalchemy import case, func, select
 
 from woodlens.boards import WORKING_SCALE, Rules, grade_board
-from woodlens.core import UNKNOWN, Array, LabelledPicture, Region, UsageError, count_kinds, ordered_map
+from woodlens.core import UNKNOWN, VOID, Array, LabelledPicture, Region, UsageError, count_kinds, ordered_map
 from woodlens.io import PathLike, coco, csv_writer, listing, refuse_used_folder, write_picture
 from woodlens.station.records import LONGEST_JPEG, NOT_INSPECTED, Document, Summary, faces_of, grade_text
 from woodlens.station.setup import rules_of
@@ -189,7 +189,7 @@ def _write_face(store: Store, number: int, index: int, face: Document, folder: P
     board = f"board-{number}"
     name = f"{board}/{board}-face-{index + 1}.{'jpg' if max(size) <= LONGEST_JPEG else 'png'}"
     write_picture(folder / "images" / name, cv2.resize(np.asarray(stored), size))
-    regions = tuple(Region(defect["kind"], _outline(defect)) for defect in face["defects"])
+    regions = tuple(Region(defect["kind"], _outline(defect)) for defect in face["defects"] if defect["kind"] != VOID)
     return LabelledPicture(folder / "images" / name, name, size, regions, board)
 
 

@@ -104,9 +104,11 @@ def _unseen_by_rule(rule: DefectRule | BoardRule, face: Board, rules: Rules) -> 
         return
     if face.kinds_assessed is not None:
         seen_unnamed = _SEEN_AS_UNKNOWN if UNKNOWN in face.kinds_assessed else ()
+        # A blue stain may be reported under either name.
+        assessed = (*face.kinds_assessed, VOID, *(_STAINS if "stain" in face.kinds_assessed else ()))
         groups = {ANY: [kind for kind in VOCABULARY if kind not in seen_unnamed], KNOT: list(KNOTS)}
         for kind in (kind for name in rule.kinds for kind in groups.get(name, [name])):
-            if kind not in (*face.kinds_assessed, VOID) and rule.covers(kind) and not rules.always_ignores(kind):
+            if kind not in assessed and rule.covers(kind) and not rules.always_ignores(kind):
                 yield kind
         # The detector compares each spot with the rest of the face, so it cannot see a stain that covers all of it.
         if face.colour and face.colour.b < 0 and any(rule.covers(rules.counts_as(kind)) for kind in _STAINS):

@@ -24,6 +24,7 @@ from woodlens.boards.training.validation import Validation, validate
 from woodlens.core import (
     UNKNOWN,
     VOCABULARY,
+    VOID,
     InputError,
     LabelledPicture,
     LabelSet,
@@ -172,8 +173,9 @@ def _prepare(labels: LabelSet, options: DetectorOptions) -> _DataSet:
     data_set = _DataSet(split, examples, [digests[picture.name] for picture in split.taught], labels.failures)
     if not data_set.counts:
         raise UsageError("no usable picture has a labelled defect: see the pictures named above")
-    if UNKNOWN in data_set.counts:
-        raise UsageError(f'"{UNKNOWN}" is what a detector calls all that it was not taught: --rename those labels')
+    for kind, meaning in ((UNKNOWN, "all that a detector was not taught"), (VOID, "a place without wood")):
+        if kind in data_set.counts:
+            raise UsageError(f'"{kind}" is what woodlens calls {meaning}: --rename those labels')
     return data_set
 
 
