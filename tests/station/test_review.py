@@ -99,7 +99,7 @@ def test_a_board_whose_unknown_defect_has_no_name_teaches_nothing(store, add, tm
     review_board(store, 1, Review(revision=0, confirmed=True))
     with pytest.raises(UsageError, match="still to be named or deleted in review, on board 1"):
         write_dataset(store, Search(), tmp_path / "set")
-    review_board(store, 2, Review(revision=0, faces=[[mark("wane", 300, 40)]], confirmed=True))
+    review_board(store, 2, Review(revision=0, faces=[[mark("wane", 300, 40), mark("void", 500, 9)]], confirmed=True))
     assert "Left out: 1, since an unknown defect" in write_dataset(store, Search(), tmp_path / "set")
     (labelled,) = read_labels(tmp_path / "set").pictures
     assert (labelled.path.parent.name, [region.kind for region in labelled.regions]) == ("board-2", ["wane"])
