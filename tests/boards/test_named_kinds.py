@@ -1,6 +1,5 @@
 """Wane, holes, splits and foreign marks are found and named, and an ordinary scene has none."""
 
-
 import cv2
 import numpy as np
 import pytest

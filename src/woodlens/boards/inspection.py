@@ -131,7 +131,7 @@ class Inspector:
         face, outline, in_mm = view.face, view.outline, self.camera.gives_mm
         clear = untouched(view.surface, face, [each.box for each in found])
         colour, grain = appearance(view.surface, clear)
-        # An unknown defect may itself be glare, so the area under it still counts as hidden.
+        # An unknown defect may itself be a shadow, so the area under it still counts as hidden.
         unexplained = untouched(view.surface, face, [each.box for each in found if each.kind != UNKNOWN])
         return Board(
             source=name,

@@ -8,9 +8,8 @@ import numpy as np
 from woodlens.boards.detector.proposals import Detection
 from woodlens.boards.locate.shape import edge_tolerance
 from woodlens.boards.locate.straighten import Face
-from woodlens.core import Array, Defect, Shape
+from woodlens.core import VOID, Array, Defect, Shape
 
-VOID = "void"
 # A void is given as boxes, each of them at most this much deeper than the void itself, or a quarter of its depth.
 _VOID_STEP_MM = 4.0
 _SHORTEST_VOID_MM = 6.0

@@ -88,9 +88,11 @@ def untouched(surface: Surface, face: Face, boxes: Iterable[tuple[float, ...]]) 
 
 
 def hidden_stretches(surface: Surface, face: Face, clear: Array) -> tuple[Span, ...]:
-    """Where glare or blackness, which no defect explains, could hide one. Millimetres along the board."""
+    """Where glare, or blackness that no defect explains, could hide one. Millimetres along the board."""
     brightest = surface.colours.max(axis=2)
-    blank = clear & ((surface.colours.min(axis=2) > WHITE) | (brightest < DARKEST_WOOD / 2))
+    # A hole or a dead knot may be black, but no defect is pure white.
+    glare = shown_blocks(surface, face) & (surface.colours.min(axis=2) > WHITE)
+    blank = glare | (clear & (brightest < DARKEST_WOOD / 2))
     # A slanted end or a ragged edge puts belt in the outermost blocks.
     blank[[0, -1]] = blank[:, [0, -1]] = False
     if np.count_nonzero(blank) < _LEAST_HIDDEN_BLOCKS:

@@ -13,8 +13,7 @@ from woodlens.boards.grading.defect_rules import DefectRule
 from woodlens.boards.grading.grade import marks_of
 from woodlens.boards.grading.marks import Mark
 from woodlens.boards.grading.rule_file import GradeRules, Rules
-from woodlens.boards.measure import VOID
-from woodlens.core import UNKNOWN, Array, Board
+from woodlens.core import UNKNOWN, VOID, Array, Board
 
 STEPS_PER_MM = 10
 

@@ -10,8 +10,7 @@ from woodlens.boards.cutting.reach import STEPS_PER_MM, reach, steps_down, steps
 from woodlens.boards.grading.defect_rules import Share
 from woodlens.boards.grading.grade import not_assessed
 from woodlens.boards.grading.rule_file import DEFAULT_RULES, GradeRules, Rules, load_rules
-from woodlens.boards.measure import VOID
-from woodlens.core import Board, CutPlan, Piece, UsageError
+from woodlens.core import VOID, Board, CutPlan, Piece, UsageError
 from woodlens.io import PathLike
 
 # A board that measures this much under a part's width is still taken to be of that width.

@@ -44,7 +44,7 @@ def read_surfaces(surfaces: Path | None, bark: Path | None) -> SurfacePhotos:
         raise UsageError(f"{bark}: there are no photos of bark in it")
     photos = {name: list(ordered_map(read_picture, own)) for name, own in files.items()}
     return SurfacePhotos(
-        [_at_working_scale(_grain_down(photo), mm) for photo in photos["clear_wood"] for mm in _PHOTO_SCALES_MM],
+        [_at_working_scale(grain_down(photo), mm) for photo in photos["clear_wood"] for mm in _PHOTO_SCALES_MM],
         # The sides of a trunk's photo often show the forest behind it.
         [photo[:, photo.shape[1] // 4 : -photo.shape[1] // 4].copy() for photo in photos["bark"]],
         [resize(photo, 256, 256) for photo in photos["other"]],
@@ -56,7 +56,7 @@ def _digest(files: Sequence[Path]) -> str:
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(file.read_bytes()).digest() for file in files))).hexdigest()
 
 
-def _grain_down(photo: Picture) -> Picture:
+def grain_down(photo: Picture) -> Picture:
     across, along = (np.abs(slope).mean() for slope in cv2.spatialGradient(cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)))
     return photo if across >= along else cv2.transpose(photo)
 

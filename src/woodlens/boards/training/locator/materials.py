@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from woodlens.boards.demo_board import Flaw, draw_wood
+from woodlens.boards.training.surfaces import grain_down
 from woodlens.core import Picture, resize
 from woodlens.io import read_picture
 
@@ -88,7 +89,7 @@ def load_materials(data: Path) -> Materials:
         if path.parent.name == "other":
             others.append(_pyramid(picture))
         else:
-            (floors if looks[name] == "planks" or name == _GRAINLESS else woods).append(_pyramid(_grain_down(picture)))
+            (floors if looks[name] == "planks" or name == _GRAINLESS else woods).append(_pyramid(grain_down(picture)))
     barks = [_pyramid(read_picture(path)) for path in files["barkvn20"]]
     drawn = [_pyramid(_drawn_board(seed)) for seed in range(_DRAWN_BOARDS)]
     digests = {name: _digest(paths) for name, paths in files.items()}
@@ -134,11 +135,6 @@ def _pyramid(picture: Picture) -> Pyramid:
     for _ in range(3):
         levels.append(cv2.resize(levels[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
     return levels
-
-
-def _grain_down(picture: Picture) -> Picture:
-    across, down = cv2.spatialGradient(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY))
-    return picture if np.abs(across).mean() >= np.abs(down).mean() else cv2.transpose(picture)
 
 
 def _drawn_board(seed: int) -> Picture:
