@@ -18,6 +18,7 @@ from woodlens import Board, Defect, Part
 from woodlens.boards.sources import frames_in
 from woodlens.boards.training.metrics import ScoredPicture, pair
 from woodlens.core.kinds import VSB_KINDS
+from woodlens.io import read_labels
 from woodlens.io.images import read_picture
 from woodlens.ml.statistics import calibration_error, reliability
 
@@ -104,7 +105,7 @@ def agreement(truth: list[Board], found: list[Board]) -> tuple[np.ndarray, float
 
 def calibration(split: str, boards: list[Board]) -> None:
     """How often finds of each stated probability lie on a label, of whatever kind."""
-    labels = {picture.path.stem: picture.regions for picture in woodlens.read_labels(FRAMES / split).pictures}
+    labels = {picture.path.stem: picture.regions for picture in read_labels(FRAMES / split).pictures}
     finds = [
         (defect.probability, region is not None)
         for board in boards

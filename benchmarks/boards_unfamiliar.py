@@ -17,6 +17,7 @@ from boards import BOARDS, FRAME_SCALE, inspect_and_score
 import woodlens
 from woodlens.boards.sources import frames_in
 from woodlens.core.kinds import VSB_KINDS
+from woodlens.io import read_labels
 from woodlens.io.files import files_under
 from woodlens.io.images import IMAGE_SUFFIXES, read_picture, write_picture
 
@@ -77,9 +78,7 @@ def real_defects() -> None:
             kind,
         )
 
-    pictures = [
-        each for split in ("val", "test") for each in woodlens.read_labels(BOARDS / "vsb-frames" / split).pictures
-    ]
+    pictures = [each for split in ("val", "test") for each in read_labels(BOARDS / "vsb-frames" / split).pictures]
     stains = [(each.path, region.box) for each in pictures for region in each.regions if region.kind == "blue_stain"]
     reported = [kinds_on(woodlens.inspect(path, scale=FRAME_SCALE), box) for path, box in stains]
     tally("vsb blue stains", reported, "blue_stain", "stain")
