@@ -8,7 +8,7 @@ import numpy as np
 from woodlens.boards.detector.proposals import Detection
 from woodlens.boards.locate.shape import edge_tolerance
 from woodlens.boards.locate.straighten import Face
-from woodlens.core import VOID, Array, Defect, Shape
+from woodlens.core import STAINS, VOID, Array, Defect, Shape
 
 # A void is given as boxes, each of them at most this much deeper than the void itself, or a quarter of its depth.
 _VOID_STEP_MM = 4.0
@@ -28,6 +28,9 @@ def measure(found: Iterable[Detection], face: Face, size_px: tuple[int, int], *,
         (left, top), (right, bottom) = points[:2].tolist()
         # What lies mostly beside the board is background.
         if (right - left) * (bottom - top) < 0.4 * (x1 - x0) * (y1 - y0):
+            continue
+        # So is a thin strip of another colour along an edge, where the outline took in a little of the ground.
+        if kind in STAINS and min(right - first[0], last[0] - left) * face.scale.x_mm < edge_tolerance(face.width_mm):
             continue
         in_source = np.minimum(np.maximum(face.in_source(points), 0), size_px)
         box_px = _source_box(in_source)

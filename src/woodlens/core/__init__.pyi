@@ -24,6 +24,7 @@ from .errors import (
 from .kinds import (
     AREA_KINDS as AREA_KINDS,
     KNOTS as KNOTS,
+    STAINS as STAINS,
     UNKNOWN as UNKNOWN,
     VOCABULARY as VOCABULARY,
     VOID as VOID,

@@ -1,6 +1,7 @@
 """The documented vocabulary of defect kinds. A model may know fewer, or add its own."""
 
 KNOTS = ("live_knot", "dead_knot", "cracked_knot", "missing_knot")
+STAINS = ("stain", "blue_stain")
 # These are in the order that the VSB data set numbers them in its masks.
 VSB_KINDS = (
     "live_knot", "dead_knot", "cracked_knot", "crack", "resin",
@@ -11,7 +12,7 @@ UNKNOWN = "unknown"
 # A part of a board's bounding box that has no wood, from taper, crook or a broken edge.
 VOID = "void"
 # These have no useful centre, so the default detector finds them by their area.
-AREA_KINDS = ("wane", "bark_pocket", "rot", "stain", "blue_stain")
+AREA_KINDS = ("wane", "bark_pocket", "rot", *STAINS)
 VOCABULARY = (*VSB_KINDS, "wane", "hole", "insect_hole", "bark_pocket", "rot", "stain", VOID, UNKNOWN)
 
 

@@ -6,11 +6,10 @@ from woodlens.boards.grading.board_rules import BoardRule
 from woodlens.boards.grading.defect_rules import ANY, KNOT, DefectRule, describe, figure, names_kind
 from woodlens.boards.grading.marks import DIGITS, Mark
 from woodlens.boards.grading.rule_file import GradeRules, Rules
-from woodlens.core import KNOTS, UNKNOWN, VOCABULARY, VOID, Board, Grade, Reason, defect_size, is_knot
+from woodlens.core import KNOTS, STAINS, UNKNOWN, VOCABULARY, VOID, Board, Grade, Reason, defect_size, is_knot
 
 # What a model that assesses `unknown` reports under that name.
 _SEEN_AS_UNKNOWN = ("wane", "bark_pocket", "rot", "hole", "stain")
-_STAINS = ("stain", "blue_stain")
 
 
 def grade_board(board: Board, rules: Rules) -> Grade | None:
@@ -105,13 +104,13 @@ def _unseen_by_rule(rule: DefectRule | BoardRule, face: Board, rules: Rules) -> 
     if face.kinds_assessed is not None:
         seen_unnamed = _SEEN_AS_UNKNOWN if UNKNOWN in face.kinds_assessed else ()
         # A blue stain may be reported under either name.
-        assessed = (*face.kinds_assessed, VOID, *(_STAINS if "stain" in face.kinds_assessed else ()))
+        assessed = (*face.kinds_assessed, VOID, *(STAINS if "stain" in face.kinds_assessed else ()))
         groups = {ANY: [kind for kind in VOCABULARY if kind not in seen_unnamed], KNOT: list(KNOTS)}
         for kind in (kind for name in rule.kinds for kind in groups.get(name, [name])):
             if kind not in assessed and rule.covers(kind) and not rules.always_ignores(kind):
                 yield kind
         # The detector compares each spot with the rest of the face, so it cannot see a stain that covers all of it.
-        if face.colour and face.colour.b < 0 and any(rule.covers(rules.counts_as(kind)) for kind in _STAINS):
+        if face.colour and face.colour.b < 0 and any(rule.covers(rules.counts_as(kind)) for kind in STAINS):
             yield "stain (the whole face is bluish: it is stained all over, or the lamp is blue)"
     if rule.zone == "ends" and not all(face.ends_seen):
         yield "end zones"

@@ -34,7 +34,7 @@ from woodlens.boards.training.metrics import (
 )
 from woodlens.boards.training.options import DetectorOptions
 from woodlens.boards.training.surfaces import SurfacePhotos
-from woodlens.core import UNKNOWN, Array, InputError, Region, count_kinds, is_knot
+from woodlens.core import AREA_KINDS, UNKNOWN, Array, InputError, Region, count_kinds, is_knot
 
 USUAL_SCORE = 0.5
 # Training pictures that are also searched for the old kinds, since the held-out ones have few of the rare kinds.
@@ -192,7 +192,10 @@ def unreliable_kinds(
 
 
 def count_drawn(detector: Detector, min_score: float, examples: Sequence[Example], kinds: Collection[str]) -> Finds:
-    """Try the detector on drawn defects of the `kinds` that no label shows. An `unknown` may get any name."""
+    """Try the detector on drawn defects of the `kinds` that no label shows.
+
+    An area may get any area's name, since rules still see it. An `unknown` may get any name at all.
+    """
     rng, finds = np.random.default_rng(0), Finds(Counter(), Counter())
     for kind in (kind for kind in kinds for _ in range(_DRAWN_TRIES)):
         board = examples[int(rng.integers(len(examples)))].board_at(WORKING_SCALE)[0][:LONGEST_SEEN_ROWS]
@@ -200,7 +203,8 @@ def count_drawn(detector: Detector, min_score: float, examples: Sequence[Example
         drawings = {UNKNOWN: ("dirt", "stamp"), "insect_hole": ("hole",)}.get(kind, (kind,))
         draw_defect(canvas, without=DRAWINGS.keys() - set(drawings))
         found = detector.detect(canvas.picture(), min_score=min_score)
-        boxes = np.array([each.box for each in found if kind in (each.kind, UNKNOWN)]).reshape(-1, 4)
+        names = (*AREA_KINDS, UNKNOWN) if kind in AREA_KINDS else (kind,)
+        boxes = np.array([each.box for each in found if kind == UNKNOWN or each.kind in names]).reshape(-1, 4)
         if drawn := [region for region in canvas.regions if region.kind == kind]:
             finds.labels[kind] += 1
             finds.found[kind] += any(overlaps(region.box, boxes).any() for region in drawn)
