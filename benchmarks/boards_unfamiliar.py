@@ -115,7 +115,7 @@ def drawn_kinds_on_frames(frames: Path) -> None:
     best = [path for path, board in zip(paths, boards, strict=True) if str(getattr(board, "grade", "")).startswith("A")]
     spoilt = (with_bark(read_picture(path), rng.choice(barks), rng) for path in best[:200])
     results = list(woodlens.inspect_many(spoilt, scale=FRAME_SCALE))
-    tally("photos of bark along an edge", list(map(kinds, results)), "wane")
+    print(f"photos of bark along an edge: {sum('wane' in kinds(each) for each in results)} of {len(results)} as wane")
     print(Counter(result.grade.name if isinstance(result, woodlens.Board) else "refused" for result in results))
 
 
