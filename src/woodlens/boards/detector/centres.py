@@ -101,7 +101,7 @@ def find_peaks(cells: Array, channels: Channels, *, min_score: float, first_row:
     boxes = (votes @ (centres + np.expm1(np.minimum(near[..., BOX], 6)) * _TOWARDS))[:, 0] * _CELL
     boxes[:, 1::2] += first_row
     kind_logits = (votes @ near[..., channels.objects])[:, 0]
-    likeliest, trust = choose_kinds(kind_logits)
+    likeliest, trust = choose_kinds(kind_logits, kinds)
     scores = heat[:, 4] * trust
     found = zip(likeliest.tolist(), scores.tolist(), boxes.tolist(), y.tolist(), kind_logits, strict=True)
     return [

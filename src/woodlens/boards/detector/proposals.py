@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,6 +18,8 @@ SAME_INSIDE = 0.6
 JOIN_SCORE = 0.7
 # How much doubt about the kind lowers a score: 0 not at all, 1 in proportion.
 KIND_WEIGHT = 0.5
+# Training draws far more holes than real boards have, which would otherwise turn dark, round knots into holes.
+_HOLE_PRIOR = 0.15
 # Training shows the network little more of a board than this at a time.
 LONGEST_SEEN_ROWS = 240
 
@@ -64,9 +66,9 @@ class Proposal:
     logits: Array | None = None
 
 
-def choose_kinds(logits: Array) -> tuple[Array, Array]:
+def choose_kinds(logits: Array, kinds: Sequence[str]) -> tuple[Array, Array]:
     """Each row's likeliest kind, and what the doubt about it leaves of a score."""
-    odds = np.exp(logits)
+    odds = np.exp(logits) * [_HOLE_PRIOR if kind == "hole" else 1 for kind in kinds]
     return odds.argmax(axis=1), (odds.max(axis=1) / odds.sum(axis=1)) ** KIND_WEIGHT
 
 

@@ -73,9 +73,9 @@ def refine(
         boxes = np.array([find.box for find in batch])
         views = [with_size(close_up(picture, box, colour), box) for box, colour in zip(boxes, colours, strict=True)]
         answers = network(np.stack(views))
-        likeliest, trust = choose_kinds(
-            (1 - _FIRST_WEIGHT) * answers[:, FIRST_KIND:] + _FIRST_WEIGHT * np.array([find.logits for find in batch])
-        )
+        first_logits = np.array([find.logits for find in batch])
+        logits = (1 - _FIRST_WEIGHT) * answers[:, FIRST_KIND:] + _FIRST_WEIGHT * first_logits
+        likeliest, trust = choose_kinds(logits, kinds)
         trust = trust / (1 + np.exp(-answers[:, REAL]))
         for find, box, answer, kind, own in zip(batch, boxes, answers, likeliest, trust.tolist(), strict=True):
             find.kind = kinds[kind]
