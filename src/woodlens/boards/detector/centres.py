@@ -29,8 +29,10 @@ STREAK_TRUST = 0.8
 class _Strip(NamedTuple):
     peaks: list[Proposal]
     mask: Array
-    # The cells of the strip's own rows.
-    cells: Array
+    # Logits for the cells of the strip's own rows. They are copies, so that a long board need not keep every channel.
+    anomaly: Array
+    crack: Array
+    areas: Array
     colour: grid.WoodColour
 
 
@@ -57,11 +59,10 @@ def _find(
     finds = merge(finds, min_score=min_score)
     mask = np.concatenate([strip.mask for strip in strips])
     objects = [Detection(find.kind, find.score, find.box, _outline(mask, find.box)) for find in finds]
-    cells = strips[0].cells if len(strips) == 1 else np.concatenate([strip.cells for strip in strips])
     if channels.area_kinds and "crack" in channels.object_kinds:
-        objects = with_long_cracks(cells[..., channels.crack], objects, min_score)
-    kinds = channels.area_kinds
-    return objects + find_areas(cells[..., grid.ANOMALY], cells[..., channels.areas], kinds, objects, min_score)
+        objects = with_long_cracks(np.concatenate([strip.crack for strip in strips])[..., 0], objects, min_score)
+    anomaly, areas = (np.concatenate(own) for own in zip(*((each.anomaly, each.areas) for each in strips), strict=True))
+    return objects + find_areas(anomaly, areas, channels.area_kinds, objects, min_score)
 
 
 def _read_strip(network: Network, channels: Channels, picture: Picture, min_score: float, tile: Tile) -> _Strip:
@@ -77,7 +78,8 @@ def _read_strip(network: Network, channels: Channels, picture: Picture, min_scor
     quarters = own[..., grid.MASK].reshape(*own.shape[:2], grid.MASK_SPLIT, grid.MASK_SPLIT).swapaxes(1, 2)
     mask = quarters.reshape(len(own) * grid.MASK_SPLIT, -1)
     peaks = find_peaks(cells, channels, min_score=min_score, first_row=first, rows=rows)
-    return _Strip(peaks, mask, own, colour)
+    crack = own[..., channels.crack : channels.areas.start]
+    return _Strip(peaks, mask, own[..., grid.ANOMALY].copy(), crack.copy(), own[..., channels.areas].copy(), colour)
 
 
 def find_peaks(cells: Array, channels: Channels, *, min_score: float, first_row: int, rows: range) -> list[Proposal]:
