@@ -29,18 +29,9 @@ def defects_csv(path: PathLike) -> Iterator[BoardWriter]:
             given = board.grade
             grade = (given.name, given.provisional, "; ".join(given.review)) if given else (None, None, None)
             for face in board.faces:
+                about = (face.source, face.length_mm, face.width_mm, face.complete)
                 for cells in [_defect_cells(defect) for defect in face.defects] or [[None] * len(_DEFECT_COLUMNS)]:
-                    write_row(
-                        [
-                            face.source,
-                            face.length_mm,
-                            face.width_mm,
-                            face.complete,
-                            *grade,
-                            *cells,
-                            face.number_in_picture,
-                        ]
-                    )
+                    write_row([*about, *grade, *cells, face.number_in_picture])
 
         yield write
 
@@ -53,25 +44,13 @@ def _defect_cells(defect: Defect) -> list[Any]:
 @contextmanager
 def saw_csv(path: PathLike) -> Iterator[BoardWriter]:
     """Write one row for each piece, in the order that a saw meets them."""
-    with csv_writer(
-        path, ("source", "piece", "part", "start_mm", "end_mm", "length_mm", "value", _NUMBER)
-    ) as write_row:
+    columns = ("source", "piece", "part", "start_mm", "end_mm", "length_mm", "value", _NUMBER)
+    with csv_writer(path, columns) as write_row:
 
         def write(board: Board) -> None:
             for number, piece in enumerate(board.cuts.pieces if board.cuts else (), 1):
-                length = round(piece.end_mm - piece.start_mm, 1)
-                write_row(
-                    [
-                        board.source,
-                        number,
-                        piece.part,
-                        piece.start_mm,
-                        piece.end_mm,
-                        length,
-                        piece.value,
-                        board.number_in_picture,
-                    ]
-                )
+                place = (piece.start_mm, piece.end_mm, round(piece.end_mm - piece.start_mm, 1))
+                write_row([board.source, number, piece.part, *place, piece.value, board.number_in_picture])
 
         yield write
 

@@ -61,7 +61,8 @@ def _find(
     objects = [Detection(find.kind, find.score, find.box, _outline(mask, find.box)) for find in finds]
     if channels.area_kinds and "crack" in channels.object_kinds:
         objects = with_long_cracks(np.concatenate([strip.crack for strip in strips])[..., 0], objects, min_score)
-    anomaly, areas = (np.concatenate(own) for own in zip(*((each.anomaly, each.areas) for each in strips), strict=True))
+    anomaly = np.concatenate([strip.anomaly for strip in strips])
+    areas = np.concatenate([strip.areas for strip in strips])
     return objects + find_areas(anomaly, areas, channels.area_kinds, objects, min_score)
 
 

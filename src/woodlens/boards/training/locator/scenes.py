@@ -7,9 +7,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from woodlens.boards.locate.straighten import translation
 from woodlens.boards.training.locator import textures
 from woodlens.boards.training.locator.materials import Materials
-from woodlens.boards.training.locator.textures import Size, blend, coverage, log_uniform, noise, pick, shade, wobble
+from woodlens.boards.training.locator.textures import Size, blend, coverage, noise, pick, shade, wobble
+from woodlens.boards.training.surfaces import between
 from woodlens.core import Array, Picture
 
 _EDGE_POINTS = 32
@@ -48,7 +50,7 @@ def draw_patch(rng: Generator, materials: Materials, side: int, *, is_wood: bool
         picture = textures.belt(rng, size) if rng.random() < 0.06 else textures.not_wood(rng, materials, size)
         picture = _with_machinery(rng, materials, picture) if rng.random() < 0.2 else picture
     elif rng.random() < 0.5:
-        picture = textures.clear_wood(rng, materials, size, side * log_uniform(rng, 0.8, 3))
+        picture = textures.clear_wood(rng, materials, size, side * between(rng, 0.8, 3))
     else:
         picture = textures.board_face(rng, materials, size, textures.any_colour(rng))
     return _photographed(rng, cv2.transpose(picture) if rng.random() < 0.5 else picture)
@@ -86,7 +88,9 @@ def _tight_crop(rng: Generator, materials: Materials, size: Size) -> Scene:
         own, shift = (own[0], int(along * 1.1)), np.zeros(2)
         if height < 2 * width and rng.random() < 0.15:
             own, turn = (math.ceil(math.hypot(*size)) + 8,) * 2, rng.uniform(0, math.pi)
-    pose = _Pose(own, _moved(*(np.divide(size, 2) + shift)) @ _turned(turn) @ _moved(-own[0] / 2, -own[1] / 2))
+    pose = _Pose(
+        own, translation(*(np.divide(size, 2) + shift)) @ _turned(turn) @ translation(-own[0] / 2, -own[1] / 2)
+    )
     face = textures.board_face(rng, materials, own, np.array(cv2.mean(ground)[:3]))
     picture, outline = _lay(rng, ground, face, pose, np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * own)
     return Scene(picture, [outline])
@@ -135,7 +139,7 @@ def _poses(rng: Generator, size: Size, count: int, *, both_edges: bool) -> list[
         turn = rng.uniform(0, math.pi) if rng.random() < 0.7 else turn + math.pi / 2
     sine, cosine = abs(math.sin(turn)) + 1e-6, abs(math.cos(turn)) + 1e-6
     room_along, room_across = min(size[0] / sine, size[1] / cosine), min(size[0] / cosine, size[1] / sine)
-    share = rng.uniform(0.35, 0.85) if rng.random() < (0.8 if is_strip else 0.4) else log_uniform(rng, 0.07, 0.55)
+    share = rng.uniform(0.35, 0.85) if rng.random() < (0.8 if is_strip else 0.4) else between(rng, 0.07, 0.55)
     width = max(room_across * share / count**0.8, 7)
     length = room_along * (rng.uniform(1, 1.4) if rng.random() < 0.25 else rng.uniform(0.4, 0.97))
     length = max(length, width * rng.uniform(0.8, 1.5))
@@ -145,7 +149,7 @@ def _poses(rng: Generator, size: Size, count: int, *, both_edges: bool) -> list[
     tilt = np.eye(3)
     if rng.random() < 0.3:
         tilt[2, :2] = rng.normal(0, 0.22, 2).clip(-0.45, 0.45) / max(size)
-    to_scene = _moved(size[0] / 2, size[1] / 2) @ tilt @ _turned(turn)
+    to_scene = translation(size[0] / 2, size[1] / 2) @ tilt @ _turned(turn)
 
     poses, is_alike, is_in_line = [], rng.random() < 0.5, count > 1 and rng.random() < 0.15
     x, y = shift_across - (1 if is_in_line else count) * width / 2, shift_along
@@ -155,10 +159,10 @@ def _poses(rng: Generator, size: Size, count: int, *, both_edges: bool) -> list[
     for _ in range(count):
         own = np.multiply((width, length), 1 if is_alike or count == 1 else rng.uniform(0.7, 1.1, 2))
         own_width, own_length = max(int(own[0]), 7), max(int(own[1]), 7)
-        gap = max(width * log_uniform(rng, 0.015, 0.7), 0.7)
+        gap = max(width * between(rng, 0.015, 0.7), 0.7)
         stagger = 0 if is_in_line or count == 1 else length * rng.normal(0, pick(rng, (0.003, 0.05)))
         lean = rng.uniform(-0.5, 0.5) * gap / length * (count > 1)
-        placed = _moved(x, y + stagger) @ _turned(lean) @ _moved(0, -own_length / 2)
+        placed = translation(x, y + stagger) @ _turned(lean) @ translation(0, -own_length / 2)
         poses.append(_Pose((own_width, own_length), to_scene @ placed))
         x, y = (x, y + 1.05 * length + gap) if is_in_line else (x + own_width + gap, y)
     return poses
@@ -174,7 +178,7 @@ def _board_shape(rng: Generator, size: Size) -> Array:
         bow = 4 * along * (1 - along)
         insets += rng.uniform(0.03, 0.25) * np.array([bow, 1 - bow])
     if rng.random() < 0.08:
-        start, steepness = rng.uniform(0.1, 0.9), log_uniform(rng, 3, 40)
+        start, steepness = rng.uniform(0.1, 0.9), between(rng, 3, 40)
         stop = start + rng.uniform(0.1, 1.5)
         insets[0] += rng.uniform(0.08, 0.4) * (steepness * np.minimum(along - start, stop - along)).clip(0, 1)
     for edge in insets:
@@ -193,16 +197,18 @@ def _lay(rng: Generator, ground: Picture, face: Picture, pose: _Pose, shape: Arr
     size = ground.shape[1], len(ground)
     outline = cv2.perspectiveTransform(shape[None].astype(np.float64), pose.to_scene)[0]
     cover = coverage(size, outline)
-    centred = _moved(-0.5, -0.5) @ pose.to_scene @ _moved(0.5, 0.5)
+    centred = translation(-0.5, -0.5) @ pose.to_scene @ translation(0.5, 0.5)
     warped = cv2.warpPerspective(face, centred, size, borderMode=cv2.BORDER_REPLICATE)
     if rng.random() < 0.55:
-        reach = min(pose.size[0], 100) * log_uniform(rng, 0.02, 0.2)
+        reach = min(pose.size[0], 100) * between(rng, 0.02, 0.2)
         offset = rng.normal(0, reach * 0.7, 2)
-        shadow = cv2.blur(cv2.warpAffine(cover, _moved(*offset)[:2], size), (int(reach * rng.uniform(0, 2)) + 2,) * 2)
+        shadow = cv2.blur(
+            cv2.warpAffine(cover, translation(*offset)[:2], size), (int(reach * rng.uniform(0, 2)) + 2,) * 2
+        )
         ground = shade(ground, 1 - np.float32(rng.uniform(0.15, 0.7)) * shadow)
         if rng.random() < 0.15:
             # The board's own side shows, and is not part of its face.
-            side = cv2.warpAffine(cover, _moved(*offset * 0.6)[:2], size)
+            side = cv2.warpAffine(cover, translation(*offset * 0.6)[:2], size)
             ground = blend(ground, cv2.convertScaleAbs(warped, alpha=rng.uniform(0.35, 0.7)), side)
     return blend(ground, warped, cover), outline
 
@@ -220,7 +226,7 @@ def _with_machinery(rng: Generator, materials: Materials, picture: Picture) -> P
     width, height = size = picture.shape[1], len(picture)
     tint = textures.any_colour(rng) if rng.random() < 0.5 else np.full(3, 200)
     for _ in range(rng.integers(1, 6)):
-        is_upright, breadth = rng.random() < 0.6, int(min(size) * log_uniform(rng, 0.02, 0.35)) + 2
+        is_upright, breadth = rng.random() < 0.6, int(min(size) * between(rng, 0.02, 0.35)) + 2
         x, y = int(rng.integers(width - 2)), int(rng.integers(height - 2))
         is_long = rng.random() < 0.6
         extent = slice(None) if is_long else slice(y if is_upright else x, None)
@@ -229,7 +235,7 @@ def _with_machinery(rng: Generator, materials: Materials, picture: Picture) -> P
         if rng.random() < 0.3:
             part[:] = textures.not_wood(rng, materials, own)
         else:
-            cells = (log_uniform(rng, 1, 30), 900)[:: 1 if is_upright else -1]
+            cells = (between(rng, 1, 30), 900)[:: 1 if is_upright else -1]
             gleam = 1 + rng.uniform(0.02, 0.25) * noise(rng, own, *cells)
             # Streaked metal in the colour of wood could not be told from wood.
             colour = tint if tint[2] > 0.92 * tint[0] else tint[::-1]
@@ -260,11 +266,11 @@ def _photographed(rng: Generator, picture: Picture) -> Picture:
         if rng.random() < 0.3:
             # The shadow of a hand, or of the phone.
             blob = noise(rng, size, *(min(size) * rng.uniform(0.3, 1.5, 2)))
-            light *= 1 - np.float32(rng.uniform(0.2, 0.65)) * ((blob - 0.5) * log_uniform(rng, 1.5, 20)).clip(0, 1)
+            light *= 1 - np.float32(rng.uniform(0.2, 0.65)) * ((blob - 0.5) * between(rng, 1.5, 20)).clip(0, 1)
         picture = shade(picture, light)
     saturation = 0 if rng.random() < 0.08 else rng.uniform(0.65, 1.25)
     cast = np.exp(rng.normal(0, pick(rng, (0.02, 0.05, 0.14)), 3)) if saturation else np.ones(3)
-    exposure = log_uniform(rng, 0.3, 1.5) if rng.random() < 0.25 else rng.uniform(0.85, 1.15)
+    exposure = between(rng, 0.3, 1.5) if rng.random() < 0.25 else rng.uniform(0.85, 1.15)
     mixing = saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11])
     picture = cv2.transform(picture, exposure * cast[:, None] * mixing)
     focus = rng.random()
@@ -272,16 +278,12 @@ def _photographed(rng: Generator, picture: Picture) -> Picture:
         soft = cv2.GaussianBlur(picture, (5, 5), rng.uniform(0.4, 1.1))
         picture = soft if focus < 0.25 else cv2.addWeighted(picture, 1.8, soft, -0.8, 0)
     if rng.random() < 0.4:
-        grain = rng.standard_normal(size[::-1], np.float32) * np.float32(log_uniform(rng, 0.7, 5))
+        grain = rng.standard_normal(size[::-1], np.float32) * np.float32(between(rng, 0.7, 5))
         picture = cv2.add(picture, cv2.merge([grain] * 3), dtype=cv2.CV_8U)
     if rng.random() < 0.3:
         encoded = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(55, 96))])[1]
         picture = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR))
     return picture
-
-
-def _moved(x: float, y: float) -> Array:
-    return np.array([[1.0, 0, x], [0, 1, y], [0, 0, 1]])
 
 
 def _turned(angle: float) -> Array:

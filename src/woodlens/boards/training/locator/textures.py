@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from woodlens.boards.training.locator.materials import Materials, Pyramid
+from woodlens.boards.training.surfaces import between
 from woodlens.core import Array, Picture
 
 # Width and height in pixels.
@@ -19,10 +20,6 @@ _FRACTION_BITS = 4
 
 def pick[T](rng: Generator, choices: Sequence[T]) -> T:
     return choices[int(rng.integers(len(choices)))]
-
-
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return math.exp(rng.uniform(math.log(low), math.log(high)))
 
 
 def noise(rng: Generator, size: Size, cell_x: float, cell_y: float) -> Array:
@@ -95,13 +92,13 @@ def clear_wood(rng: Generator, materials: Materials, size: Size, board_width: fl
     source = rng.random()
     if source < 0.48:
         pyramid = pick(rng, materials.boards if source < 0.43 else materials.drawn_boards)
-        span = board_width * (1 if rng.random() < 0.6 else log_uniform(rng, 1, 2.5))
-        wood = cut_out(rng, pyramid, size, span, stretch=log_uniform(rng, 0.6, 1.6))
+        span = board_width * (1 if rng.random() < 0.6 else between(rng, 1, 2.5))
+        wood = cut_out(rng, pyramid, size, span, stretch=between(rng, 0.6, 1.6))
     else:
-        span, turn = board_width * log_uniform(rng, 0.8, 4), rng.normal(0, 0.05)
-        wood = cut_out(rng, pick(rng, materials.woods), size, span, turn=turn, stretch=log_uniform(rng, 0.8, 2.5))
+        span, turn = board_width * between(rng, 0.8, 4), rng.normal(0, 0.05)
+        wood = cut_out(rng, pick(rng, materials.woods), size, span, turn=turn, stretch=between(rng, 0.8, 2.5))
     if rng.random() < 0.6:
-        wood = recolour(wood, wood_colour(rng), log_uniform(rng, 0.5, 1.8))
+        wood = recolour(wood, wood_colour(rng), between(rng, 0.5, 1.8))
     if rng.random() < 0.15:
         # A rough saw leaves marks across the grain.
         wood = shade(wood, 1 + rng.uniform(0.01, 0.05) * noise(rng, size, rng.uniform(3, 60), rng.uniform(1, 3)))
@@ -120,7 +117,7 @@ def board_face(rng: Generator, materials: Materials, size: Size, ground_colour: 
         face = _with_bark(rng, materials, face)[:, ::-1].copy()
     through = ground_colour * rng.uniform(0.3, 1) if rng.random() < 0.4 else rng.uniform(0.03, 0.25) * wood_colour(rng)
     for _ in range(pick(rng, (0, 0, 0, 0, 0, 0, 1, 1, 3))):
-        radius = width * log_uniform(rng, 0.02, 0.27)
+        radius = width * between(rng, 0.02, 0.27)
         centre = (rng.uniform(0.7 * radius, width - 0.7 * radius), rng.uniform(0, length))
         colour = through if rng.random() < 0.6 else wood_colour(rng) * rng.uniform(0.2, 0.6)
         axes = (2 * radius, 2 * radius * rng.uniform(0.8, 1.6))
@@ -139,12 +136,12 @@ def wooden_ground(rng: Generator, materials: Materials, size: Size, board_width:
     kind = rng.random()
     if kind < 0.2:
         turn = pick(rng, (0, math.pi / 2, rng.uniform(0, math.pi)))
-        floor = cut_out(rng, pick(rng, materials.floors), size, max(size) * log_uniform(rng, 0.5, 3), turn=turn)
-        return recolour(floor, wood_colour(rng), log_uniform(rng, 0.7, 2)) if rng.random() < 0.6 else floor
+        floor = cut_out(rng, pick(rng, materials.floors), size, max(size) * between(rng, 0.5, 3), turn=turn)
+        return recolour(floor, wood_colour(rng), between(rng, 0.7, 2)) if rng.random() < 0.6 else floor
     side = min(math.ceil(math.hypot(*size)), 400)
-    ground = clear_wood(rng, materials, (side, side), max(board_width, 40) * log_uniform(rng, 0.7, 4))
+    ground = clear_wood(rng, materials, (side, side), max(board_width, 40) * between(rng, 0.7, 4))
     if kind < 0.55:
-        plank = max(int(board_width * log_uniform(rng, 0.25, 2)), 8)
+        plank = max(int(board_width * between(rng, 0.25, 2)), 8)
         joint, variety, is_staggered = rng.uniform(0.2, 0.9), rng.uniform(0.02, 0.16), rng.random() < 0.6
         gain = np.ones((side, side), np.float32)
         for left in range(0, side, plank):
@@ -164,21 +161,21 @@ def not_wood(rng: Generator, materials: Materials, size: Size) -> Picture:
     if kind < 0.6:
         pyramid = pick(rng, materials.others if kind < 0.56 else materials.barks)
         turn = pick(rng, (0, math.pi / 2, rng.uniform(0, math.pi)))
-        picture = cut_out(rng, pyramid, size, log_uniform(rng, 120, 1100), turn=turn)
+        picture = cut_out(rng, pyramid, size, between(rng, 120, 1100), turn=turn)
         if rng.random() < 0.2:
-            other = cut_out(rng, pick(rng, materials.others), size, log_uniform(rng, 120, 1100))
+            other = cut_out(rng, pick(rng, materials.others), size, between(rng, 120, 1100))
             picture = cv2.addWeighted(picture, 0.5, other, 0.5, 0)
-        return recolour(picture, any_colour(rng), log_uniform(rng, 0.4, 2)) if rng.random() < 0.6 else picture
+        return recolour(picture, any_colour(rng), between(rng, 0.4, 2)) if rng.random() < 0.6 else picture
 
     is_cardboard = kind < 0.74
     colour = rng.uniform(120, 225) * rng.normal((1, 0.78, 0.55), (0, 0.03, 0.06)) if is_cardboard else any_colour(rng)
     gain = np.ones(size[::-1], np.float32)
-    for cell in (log_uniform(rng, 1, 3), log_uniform(rng, 3, 60)):
-        gain += log_uniform(rng, 0.003, 0.05 if is_cardboard else 0.12) * noise(rng, size, cell, cell)
+    for cell in (between(rng, 1, 3), between(rng, 3, 60)):
+        gain += between(rng, 0.003, 0.05 if is_cardboard else 0.12) * noise(rng, size, cell, cell)
     if rng.random() < 0.4:
         # Corrugation, ribs and joints are evenly spaced, as grain never is.
         is_joint, axis = not is_cardboard and rng.random() < 0.5, int(rng.integers(2))
-        period = log_uniform(rng, 20, 120) if is_joint else log_uniform(rng, 2.5, 20)
+        period = between(rng, 20, 120) if is_joint else between(rng, 2.5, 20)
         for own in (0, 1) if is_joint else (axis,):
             phase = np.arange(size[1 - own], dtype=np.float32) / period + rng.random()
             wave = -0.5 * (phase % 1 < 1.5 / period) if is_joint else rng.uniform(0.01, 0.08) * np.sin(math.tau * phase)
@@ -188,8 +185,8 @@ def not_wood(rng: Generator, materials: Materials, size: Size) -> Picture:
 
 def belt(rng: Generator, size: Size) -> Picture:
     """Black rubber, with dust and streaks."""
-    gain = 1 + rng.uniform(0, 0.2) * noise(rng, size, log_uniform(rng, 1, 30), log_uniform(rng, 1, 200))
-    return shade(plain(size, log_uniform(rng, 4, 50) * rng.uniform(0.75, 1.15, 3)), gain)
+    gain = 1 + rng.uniform(0, 0.2) * noise(rng, size, between(rng, 1, 30), between(rng, 1, 200))
+    return shade(plain(size, between(rng, 4, 50) * rng.uniform(0.75, 1.15, 3)), gain)
 
 
 def _strip(left: Array | float, right: Array, rows: Array) -> Array:
@@ -202,7 +199,7 @@ def _with_heartwood(rng: Generator, face: Picture) -> Picture:
     rows = np.linspace(-1, length + 1, 24)
     left = width * (rng.uniform(-0.5, 0.7) + 0.04 * wobble(rng, 24, 4))
     right = left + width * (rng.uniform(0.2, 0.9) + 0.04 * wobble(rng, 24, 4))
-    softness = int(width * log_uniform(rng, 0.01, 0.15)) + 2
+    softness = int(width * between(rng, 0.01, 0.15)) + 2
     share = cv2.blur(coverage(size, _strip(left, right, rows)), (softness, softness))
     tint = rng.uniform(0.5, 0.95) * np.array([1, 0.9, 0.82]) ** rng.uniform(-0.5, 2)
     return blend(face, cv2.transform(face, np.diag(tint)), share)
@@ -210,27 +207,27 @@ def _with_heartwood(rng: Generator, face: Picture) -> Picture:
 
 def _with_stain_or_rot(rng: Generator, materials: Materials, face: Picture) -> Picture:
     width, _ = size = face.shape[1], len(face)
-    kind, cell = rng.random(), width * log_uniform(rng, 0.15, 0.8)
+    kind, cell = rng.random(), width * between(rng, 0.15, 0.8)
     share = ((noise(rng, size, cell, cell * rng.uniform(1, 5)) - rng.uniform(-0.5, 1)) * rng.uniform(1, 6)).clip(0, 1)
     if kind < 0.5:
         tint = rng.uniform(0.35, 0.9) * np.array([0.8, 1, 1.3]) ** rng.uniform(-0.7, 1.3)
         return blend(face, cv2.transform(face, np.diag(tint)), share)
     if kind < 0.8:
-        speck = max(width * log_uniform(rng, 0.008, 0.04), 1)
+        speck = max(width * between(rng, 0.008, 0.04), 1)
         pockets = (3 * (noise(rng, size, speck, speck * rng.uniform(1, 4)) - rng.uniform(0.3, 1.2))).clip(0, 1)
         colour = wood_colour(rng) * pick(rng, (0.25, 0.4, 1.3))
         return blend(face, plain(size, colour), pockets * np.maximum(share, np.float32(rng.random() < 0.4)))
-    decay = cut_out(rng, pick(rng, materials.barks), size, width * log_uniform(rng, 0.5, 2))
+    decay = cut_out(rng, pick(rng, materials.barks), size, width * between(rng, 0.5, 2))
     return blend(face, recolour(decay, wood_colour(rng) * 0.6, 1), share * np.float32(rng.uniform(0.5, 0.9)))
 
 
 def _with_bark(rng: Generator, materials: Materials, face: Picture) -> Picture:
     width, length = size = face.shape[1], len(face)
-    bark = cut_out(rng, pick(rng, materials.barks), size, width * log_uniform(rng, 0.4, 2.5))
+    bark = cut_out(rng, pick(rng, materials.barks), size, width * between(rng, 0.4, 2.5))
     if rng.random() < 0.6:
-        bark = recolour(bark, wood_colour(rng) * rng.uniform(0.3, 0.75), log_uniform(rng, 0.6, 1.6))
+        bark = recolour(bark, wood_colour(rng) * rng.uniform(0.3, 0.75), between(rng, 0.6, 1.6))
     variation = pick(rng, (0, 0.1, 0.3, 0.8)) * wobble(rng, 40, 3) + rng.uniform(0, 0.06) * wobble(rng, 40, 30)
-    depth = np.minimum(log_uniform(rng, 0.05, 0.45) * (1 + variation), 0.5) * width
+    depth = np.minimum(between(rng, 0.05, 0.45) * (1 + variation), 0.5) * width
     return blend(face, bark, coverage(size, _strip(-width, depth, np.linspace(-1, length + 1, 40))))
 
 
@@ -241,7 +238,7 @@ def _split(rng: Generator, size: Size) -> Array:
     is_whole = rng.random() < 0.5
     middle = rng.uniform(0.2, 0.8) + rng.normal(0, 0.12) * (along - 0.5)
     middle += rng.uniform(0, 0.02) * wobble(rng, 40, 5) + rng.uniform(0, 0.004) * wobble(rng, 40, 30)
-    opening = log_uniform(rng, 0.004, 0.04) * (1 + rng.uniform(0, 0.4) * wobble(rng, 40, 6)).clip(0.2)
+    opening = between(rng, 0.004, 0.04) * (1 + rng.uniform(0, 0.4) * wobble(rng, 40, 6)).clip(0.2)
     half = opening / 2 if is_whole else opening * (1 - along)
     rows = along * length * (1 if is_whole else rng.uniform(0.2, 0.9))
     return _strip(width * (middle - half), width * (middle + half), rows)
