@@ -147,6 +147,65 @@ def test_labels_land_on_the_defect_of_a_turned_photo(orientation, as_stored, tmp
     upright = coco({"bbox": [x0, y0, x1 - x0, y1 - y0]}, size=(100, 200))
     labels = read_labels(lay_out(tmp_path, {"x.json": coco({"bbox": [10, 20, 40, 20]}) if as_stored else upright}))
     assert boxes(labels) == {"a.jpg": [("wane", x0, y0, x1, y1)]}
+    assert any("turned" in note for note in labels.notes) == as_stored
+
+
+def save_turned(path, orientation, size=(200, 100)):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.new("RGB", size).save(path, exif=exif)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("zoom", [1, 2])
+def test_label_studio_labels_the_upright_photo_and_records_the_stored_size(orientation, zoom, tmp_path):
+    save_turned(tmp_path / "a.jpg", orientation)
+    shares = np.array([[10, 20], [50, 20], [30, 40]]) / ((200, 100) if orientation < 5 else (100, 200))
+    polygon = shares * (200 * zoom, 100 * zoom)
+    document = coco(
+        {"bbox": [zoom * value for value in (10, 20, 40, 20)], "segmentation": []},
+        {"bbox": [*polygon.min(axis=0), *np.ptp(polygon, axis=0)], "segmentation": [polygon.ravel().tolist()]},
+        size=(200 * zoom, 100 * zoom),
+    )
+    labels = read_labels(lay_out(tmp_path, {"result.json": document | {"info": {"contributor": "Label Studio"}}}))
+    assert boxes(labels) == {"a.jpg": [("wane", *BOX)] * 2}
+
+
+def test_labels_that_fit_only_the_upright_photo_are_not_turned(tmp_path):
+    save_turned(tmp_path / "a.jpg", 6)
+    labels = read_labels(lay_out(tmp_path, {"x.json": coco({"bbox": [10, 150, 40, 20]})}))
+    assert boxes(labels) == {"a.jpg": [("wane", 10, 150, 50, 170)]}
+
+
+def test_labelme_shapes_of_one_label_and_group_are_one_defect(tmp_path):
+    marks = [("knot", 0), ("knot", 0), ("rot", 0), ("knot", 1), ("knot", None), ("knot", None)]
+    marks += [("__ignore__", None), ("_background_", None)]
+    shapes = [
+        {"label": kind, "group_id": group, "points": [[x, 0], [x + 9, 0], [x, 9]]}
+        for x, (kind, group) in zip(range(0, 160, 20), marks, strict=True)
+    ]
+    found = boxes(read_labels(lay_out(tmp_path, {"a.jpg": None, "a.json": {"shapes": shapes}})))["a.jpg"]
+    expected = [("knot", 0, 29), ("knot", 60, 69), ("knot", 80, 89), ("knot", 100, 109), ("rot", 40, 49)]
+    assert [(kind, left, right) for kind, left, _, right, _ in found] == expected
+
+
+@pytest.mark.parametrize("as_runs", [True, False])
+@pytest.mark.parametrize(
+    ("crowd", "expected"), [(1, [BOX, (150, 80, 154, 84)]), (0, [(10, 20, 154, 84)]), ("0", [(10, 20, 154, 84)])]
+)
+def test_only_a_crowds_parts_are_defects_of_their_own(crowd, expected, as_runs, tmp_path):
+    values = mask()
+    values[80:84, 150:154] = 1
+    parts = rle(values) if as_runs else [[10, 20, 50, 20, 50, 40], [150, 80, 154, 80, 154, 84]]
+    document = coco({"segmentation": parts, "bbox": [10, 20, 144, 64], "iscrowd": crowd})
+    labels = read_labels(lay_out(tmp_path, {"a.jpg": None, "x.json": document}))
+    assert boxes(labels) == {"a.jpg": [("wane", *box) for box in expected]}
+
+
+def test_a_box_round_a_crowd_is_no_defect(tmp_path):
+    document = coco({"bbox": [0, 0, 190, 90], "iscrowd": 1}, {"bbox": [10, 20, 40, 20]})
+    labels = read_labels(lay_out(tmp_path, {"a.jpg": None, "x.json": document}))
+    assert (boxes(labels), "crowd" in labels.notes[-1]) == ({"a.jpg": [("wane", *BOX)]}, True)
 
 
 def test_same_names_in_other_boards_and_splits_stay_apart(tmp_path):
@@ -188,6 +247,7 @@ def test_names_take_the_models_spelling_and_can_be_merged(tmp_path):
         ({"x.json": coco({"bbox": BOX, "category_id": 9})}, "category 9"),
         ({"x.json": coco({"bbox": BOX}, name="../elsewhere/b.jpg")}, "no picture was found"),
         ({"x.json": coco({"bbox": BOX}), "y.json": coco({"bbox": BOX})}, "labelled twice"),
+        ({"x.json": coco({"bbox": BOX, "iscrowd": 1})}, "only a box round their crowd"),
         ({"masks/a.png": mask(3), "classes.txt": "wane\nrot"}, "the value 3"),
     ],
 )

@@ -14,7 +14,9 @@ from woodlens.core import InputError, LabelledPicture, LabelSet, Region, Split, 
 from woodlens.io.files import PathLike, distinct, is_clutter, short_names
 from woodlens.io.images import read_layout, read_picture, write_picture
 from woodlens.io.labels import class_masks, coco, labelme, voc, yolo
-from woodlens.io.labels.classes import printable, usual_names
+from woodlens.io.labels.classes import YAML_SUFFIXES, printable, usual_names
+from woodlens.io.labels.data_yaml import DataYaml
+from woodlens.io.labels.legend import UNNAMED
 from woodlens.io.labels.shapes import LabelEntry, PlacedLabels, RawLabels, place_labels
 from woodlens.io.labels.tree import FileTree, implied_boards, listed_boards, listed_splits, split_of
 from woodlens.io.tables import csv_writer
@@ -41,7 +43,7 @@ def read_labels(
     known_kinds: Sequence[str] = (),
     splits: Sequence[Collection[Split | None]] = (),
 ) -> LabelSet:
-    """Read a folder of labelled pictures, or a COCO file or `data.yaml` with the pictures beside it.
+    """Read a folder of labelled pictures, a COCO file with the pictures beside it, or what a `data.yaml` lists.
 
     >>> import tempfile
     >>> from PIL import Image
@@ -61,10 +63,10 @@ def read_labels(
         known_kinds: A model's class names, whose spelling the labels then take.
         splits: Sets of splits in order of preference. Only the first set that has labels is read.
     """
-    tree = _tree(Path(data))
-    labels = LabelSet(Path(data), "", files=tree.files)
     try:
-        entries = _choose_format(tree, label_format, labels)
+        tree = _tree(Path(data))
+        labels = LabelSet(Path(data), "", files=tree.files + [Path(data)] * bool(tree.named))
+        entries, predicted = _choose_format(tree, label_format, labels)
         masks = {} if labels.format == "masks" else _pair(tree, class_masks.entries(tree))[0]
         listed, boards = listed_splits(tree), listed_boards(tree, labels.notes)
     except InputError as error:
@@ -87,11 +89,11 @@ def read_labels(
         group = boards.get(picture) or raw.group or implied.get(picture)
         return LabelledPicture(picture, tree.name(picture), layout.size, (), group, split(picture)), placed
 
-    # A picture whose label file is damaged is not clear wood.
-    damaged = {picture for error in tree.failures for picture in tree.matches(Path(error.source).name)[0]}
-    choices = ([picture for picture in tree.pictures if split(picture) in wanted] for wanted in splits)
-    chosen = next((choice for choice in choices if entries.keys() & choice), tree.pictures)
-    pictures = [picture for picture in chosen if picture in entries or picture not in damaged]
+    # A picture whose label file is damaged, or holds a model's predictions, is not clear wood.
+    unsure = predicted | {picture for error in tree.failures for picture in tree.matches(Path(error.source).name)[0]}
+    choices = ([picture for picture in tree.wanted if split(picture) in wanted] for wanted in splits)
+    chosen = next((choice for choice in choices if entries.keys() & choice), tree.wanted)
+    pictures = [picture for picture in chosen if picture in entries or picture not in unsure]
     usable = [picture for picture in pictures if unlabelled_are_clear or picture in entries]
     labels.unlabelled = len(pictures) - len(usable)
     results = list(ordered_map(read, usable))
@@ -100,7 +102,8 @@ def read_labels(
     if not found:
         raise UsageError(str(labels.failures[0]) if labels.failures else f"{data}: no picture to use has labels")
     _add_pictures(labels, found, known_kinds, rename or {})
-    if labels.format == "masks" and any(kind.startswith(class_masks.UNNAMED) for kind in count_kinds(labels.pictures)):
+    labels.notes += _yaml_notes(tree, labels)
+    if labels.format == "masks" and any(kind.startswith(UNNAMED) for kind in count_kinds(labels.pictures)):
         labels.notes.append("the masks' classes have no names: add classes.txt, whose line n names the value n")
     return labels
 
@@ -152,18 +155,25 @@ def _tree(data: Path) -> FileTree:
         among_annotations = data.absolute().parent.name.lower() == "annotations"
         data = data.absolute() if among_annotations else data
         tree = FileTree(data.parents[1 if among_annotations else 0], only=data)
-    elif data.suffix.lower() in (".yaml", ".yml"):
-        tree = FileTree(data.parent)
+    elif data.suffix.lower() in YAML_SUFFIXES:
+        tree = FileTree(data, named=DataYaml(data))
     else:
         raise UsageError(f"{data}: give a folder of pictures and labels, a COCO file or a data.yaml")
     if not tree.pictures:
         raise UsageError(f"{tree.root}: there are no pictures in it: put the pictures and their labels in one folder")
+    if not tree.wanted:
+        raise UsageError(f"{data}: there are no pictures in the folders that it lists: correct its train and val")
     return tree
 
 
-def _choose_format(tree: FileTree, wanted: str | None, labels: LabelSet) -> dict[Path, LabelEntry]:
-    """The entries of the format that labels most pictures. A model's detections count only if there is nothing else."""
-    found = {name: list(_format(name).entries(tree)) for name in (FORMATS if wanted is None else [wanted])}
+def _choose_format(tree: FileTree, wanted: str | None, labels: LabelSet) -> tuple[dict[Path, LabelEntry], set[Path]]:
+    """The entries of the format that labels most pictures, and the pictures that have only predictions in it.
+
+    A model's predictions count as labels only if there is nothing else.
+    """
+    found = {"yolo": list(yolo.entries(tree))} if tree.named and wanted is None else {}
+    if not any(found.values()):
+        found = {name: list(_format(name).entries(tree)) for name in (FORMATS if wanted is None else [wanted])}
     drawn = {name: [entry for entry in entries if not entry.detected] for name, entries in found.items()}
     paired = {name: _pair(tree, entries) for name, entries in (drawn if any(drawn.values()) else found).items()}
     labels.format = max(paired, key=lambda name: (len(paired[name][0]), len(paired[name][1])))
@@ -179,12 +189,29 @@ def _choose_format(tree: FileTree, wanted: str | None, labels: LabelSet) -> dict
         )
     if others := [name for name, (own, _) in paired.items() if own and name not in (labels.format, "masks")]:
         labels.notes.append(f"there are also {' and '.join(others)} labels, which --format would read instead")
-    return entries
+    predictions = [entry for entry in found[labels.format] if entry.detected]
+    if not any(drawn.values()):
+        labels.notes.append("these labels are a model's predictions, since there are no others")
+    elif predictions:
+        labels.notes.append(f"files of a model's predictions, left out: {len({each.file for each in predictions})}")
+    return entries, {picture for entry in predictions for picture in _matches(tree, entry)[0]}
+
+
+def _matches(tree: FileTree, entry: LabelEntry) -> tuple[list[Path], float]:
+    return ([entry.picture], 0) if isinstance(entry.picture, Path) else tree.matches(entry.picture, entry.file)
+
+
+def _yaml_notes(tree: FileTree, labels: LabelSet) -> list[str]:
+    if tree.named:
+        return [f"{tree.named.file} lists {entry}, which does not exist" for entry in tree.named.missing]
+    if tree.data_yaml and tree.listed and (count := sum(each.path not in tree.listed for each in labels.pictures)):
+        return [f"pictures that {tree.data_yaml.file} does not list (give it as the data to leave them out): {count}"]
+    return []
 
 
 def _pair(tree: FileTree, entries: Iterable[LabelEntry]) -> tuple[dict[Path, LabelEntry], list[InputError]]:
     """Each picture's entry. If two entries name one picture, the one whose folders match better is used."""
-    claims = [(*tree.matches(entry.picture, entry.file), entry) for entry in entries]
+    claims = [(*_matches(tree, entry), entry) for entry in entries]
     paired: dict[Path, LabelEntry] = {}
     fits: dict[Path, float] = {}
     failures = []
@@ -215,8 +242,10 @@ def _add_pictures(
     counts = Counter(shape.kind for _, placed in found for shape in placed.shapes)
     names = usual_names([kind for kind, _ in counts.most_common()], known_kinds, rename)
     labels.notes += [f'"{printable(old)}" is read as {new or "clear wood"}' for old, new in names.items() if old != new]
+    remarks = Counter(remark for _, placed in found for remark in placed.remarks)
+    labels.notes += [f"{remark}: {count}" for remark, count in remarks.items()]
     for picture, placed in found:
-        regions = tuple(Region(names[kind], outline) for kind, outline in placed.shapes if names[kind])
+        regions = tuple(Region(names[kind], outline) for kind, outline, _ in placed.shapes if names[kind])
         labels.pictures.append(replace(picture, regions=regions))
         labels.empty += placed.empty
         labels.clipped += placed.clipped

@@ -13,6 +13,9 @@ from woodlens.io.labels.shapes import malformed
 from woodlens.io.samples import name_key
 from woodlens.io.tables import read_table
 
+Colour = tuple[int, ...]
+
+YAML_SUFFIXES = frozenset({".yaml", ".yml"})
 LIST_NAMES = (
     "classes.txt",
     "class_names.txt",
@@ -24,17 +27,29 @@ LIST_NAMES = (
 )
 # These are the names that the makers of the VSB data set use.
 _SYNONYMS = {"marrow": "pith", "knot_with_crack": "cracked_knot", "knot_missing": "missing_knot"}
+# LabelMe reserves `_background_` and `__ignore__`, and converters carry them into the other formats.
+_NOT_DEFECTS = {"background", "ignore"}
+# A line of CVAT's labelmap.txt is `name:red,green,blue:parts:actions`, and all but the name may be empty.
+_LABELMAP_LINE = re.compile(r"(?P<name>.+?)\s*:\s*(?:(?P<colour>\d+\s*,\s*\d+\s*,\s*\d+)\s*(?::.*)?|:[^:]*:[^:]*)")
 
 
-def nearest_list(folders: Sequence[Path]) -> Path | None:
+def nearest_list(folders: Sequence[Path], *, plain_only: bool = False) -> Path | None:
     """The class list of the first folder that has one. A YAML file with `names` is preferred to a plain list."""
     for folder in folders:
-        for file in sorted(files_in(folder, {".yaml", ".yml"}), key=lambda file: file.stem != "data"):
-            if "names" in read_text(file):
-                return file
+        if found := [file for file in files_in(folder, YAML_SUFFIXES) if not plain_only and has_names(file)]:
+            first = min(found, key=lambda file: file.stem.lower() != "data")
+            rivals = [] if first.stem.lower() == "data" else found[1:]
+            if rival := next((file for file in rivals if class_names(file) != class_names(first)), None):
+                raise UsageError(f"{first} and {rival.name} list different classes: give one of them as the data")
+            return first
         if lists := [file for file in folder.iterdir() if file.name.lower() in LIST_NAMES and file.is_file()]:
             return min(lists, key=lambda file: LIST_NAMES.index(file.name.lower()))
     return None
+
+
+def has_names(file: Path) -> bool:
+    """Whether a YAML file lists classes. It is not parsed, since it may be another program's."""
+    return bool(re.search(r"\bnames[\"']?\s*:", read_text(file)))
 
 
 def is_table(file: Path) -> bool:
@@ -48,13 +63,34 @@ def class_names(file: Path) -> dict[int, str]:
         table = read_table(file, needs=[("pixel_value", "value"), ["class"]])
         with malformed(file, "a table of mask values and classes"):
             return {int(float(row.text("pixel_value") or row.text("value"))): row.text("class") for row in table.rows}
-    if file.suffix.lower() not in (".yaml", ".yml"):
-        return dict(enumerate(line.strip() for line in read_text(file).splitlines() if line.strip() and line[0] != "#"))
+    if file.suffix.lower() not in YAML_SUFFIXES:
+        return {number: name for number, (name, _) in enumerate(_lines(file))}
     document = read_yaml(file)
     with malformed(file, "a list of classes under `names`"):
         names = document["names"]
         numbered = enumerate(names) if isinstance(names, list) else names.items()
         return {int(number): name.strip() for number, name in numbered}
+
+
+def class_colours(file: Path) -> dict[int, Colour]:
+    """The colours by class number, if the list is a labelmap.txt of CVAT's. One that is left out is empty."""
+    lines = _lines(file) if file.suffix.lower() == ".txt" else []
+    if all(colour is None for _, colour in lines):
+        return {}
+    for name, colour in lines:
+        if colour is None or max(colour, default=0) > 255:
+            raise InputError(file, f'"{name}" has no colour: write name:red,green,blue:: with numbers up to 255')
+    return {number: colour or () for number, (_, colour) in enumerate(lines)}
+
+
+def _lines(file: Path) -> list[tuple[str, Colour | None]]:
+    lines = [line for line in map(str.strip, read_text(file).splitlines()) if line and line[0] != "#"]
+    return [
+        (match["name"], tuple(map(int, re.findall(r"\d+", match["colour"] or ""))))
+        if (match := _LABELMAP_LINE.fullmatch(line))
+        else (line, None)
+        for line in lines
+    ]
 
 
 def read_yaml(file: Path) -> Any:
@@ -84,7 +120,8 @@ def usual_names(written: Sequence[str], known: Sequence[str], rename: Mapping[st
 
     `rename` is applied first. It can merge classes, and an empty new name drops a class's labels.
     """
-    wanted = {kind_key(old): new for old, new in rename.items()}
+    wanted = dict.fromkeys(_NOT_DEFECTS & set(map(kind_key, written)), "")
+    wanted |= {kind_key(old): new for old, new in rename.items()}
     if unknown := wanted.keys() - set(map(kind_key, written)):
         raise UsageError(f'no label is named "{min(unknown)}" to rename: they are {", ".join(written)}')
     meant = {kind: printable(wanted.get(kind_key(kind), printable(kind) or "unnamed")) for kind in written}

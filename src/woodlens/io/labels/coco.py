@@ -10,13 +10,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from woodlens.core import Array, LabelledPicture, box_corners
+from woodlens.core import Array, InputError, LabelledPicture, box_corners
 from woodlens.io.images import MAX_PIXELS
-from woodlens.io.labels.shapes import LabelEntry, RawLabels, Shape, declared_size, malformed, points, turned_box
+from woodlens.io.labels.shapes import LabelEntry, RawLabels, Shape, declared_size, joined, malformed, points, turned_box
 from woodlens.io.labels.tree import FileTree
-from woodlens.io.masks import trace_patch
+from woodlens.io.masks import patches
 
 JsonObject = dict[str, Any]
+
+_CROWD_BOX = "boxes round a crowd of defects, dropped"
 
 
 def entries(tree: FileTree) -> Iterator[LabelEntry]:
@@ -71,23 +73,43 @@ def _entries(file: Path, document: JsonObject) -> Iterator[LabelEntry]:
     if by_image and not by_image.keys() & set(ids):
         raise ValueError("no annotation's image_id is the id of an image")
     detected = bool(by_image) and all("score" in annotation for annotation in document["annotations"])
+    info = document.get("info")
+    from_label_studio = isinstance(info, dict) and str(info.get("contributor")).startswith("Label Studio")
     for number, image in zip(ids, document["images"], strict=True):
-        yield LabelEntry(file, str(image["file_name"]), partial(_read, file, image, by_image[number], names), detected)
+        read = partial(_read, file, image, by_image[number], names, from_label_studio=from_label_studio)
+        yield LabelEntry(file, str(image["file_name"]), read, detected)
 
 
-def _read(file: Path, image: JsonObject, annotations: list[JsonObject], names: dict[str, str]) -> RawLabels:
-    with malformed(f"{file}, {image['file_name']}", "a COCO annotation"):
+def _read(
+    file: Path, image: JsonObject, annotations: list[JsonObject], names: dict[str, str], *, from_label_studio: bool
+) -> RawLabels:
+    with malformed(source := f"{file}, {image['file_name']}", "a COCO annotation"):
         if unknown := {str(annotation["category_id"]) for annotation in annotations} - names.keys():
             raise ValueError(f"category {min(unknown)} is not among the categories")
-        shapes = [Shape(names[str(each["category_id"])], _outline(each)) for each in annotations]
-        group = image.get("group", image.get("board"))
         size = declared_size(image.get("width"), image.get("height"))
-        return RawLabels(shapes, size, group=None if group is None else str(group))
+        shapes, remarks = [], []
+        for annotation in annotations:
+            kind, parts = names[str(annotation["category_id"])], _parts(annotation.get("segmentation"))
+            is_crowd = annotation.get("iscrowd") in (1, "1")
+            if is_crowd and not parts:
+                remarks.append(_CROWD_BOX)
+                continue
+            # A crowd is several defects, and any other annotation is one however many parts it has.
+            for outline in parts if is_crowd and len(parts) > 1 else [_outline(annotation, parts)]:
+                # Label Studio shows a photo upright, but multiplies a polygon's shares by the stored size.
+                if from_label_studio and parts and size:
+                    shapes.append(Shape(kind, outline / size, relative=True))
+                else:
+                    shapes.append(Shape(kind, outline))
+        if remarks and not shapes:
+            raise InputError(source, "its defects have only a box round their crowd: mark each, or set iscrowd to 0")
+        group = image.get("group", image.get("board"))
+        return RawLabels(shapes, size, from_label_studio, group=None if group is None else str(group), remarks=remarks)
 
 
-def _outline(annotation: JsonObject) -> Array:
+def _outline(annotation: JsonObject, parts: list[Array]) -> Array:
     """The shape comes from the segmentation, and the extent from the box, which is what COCO's scores use."""
-    shape = _segmentation(annotation.get("segmentation"))
+    shape = joined(parts) if parts else points([])
     if not annotation.get("bbox"):
         return shape
     corner, size = points(annotation["bbox"])
@@ -98,15 +120,15 @@ def _outline(annotation: JsonObject) -> Array:
     return corner + (shape - shape.min(axis=0)) * (size / np.ptp(shape, axis=0)) if (size > 0).all() else shape
 
 
-def _segmentation(segmentation: Any) -> Array:
+def _parts(segmentation: Any) -> list[Array]:
+    """The outline of each polygon, or of each patch of a run-length mask."""
+    if not segmentation:
+        return []
     if isinstance(segmentation, dict):
-        mask = decode_rle(segmentation)
-        x, y, width, height = cv2.boundingRect(np.ascontiguousarray(mask))
-        return trace_patch(mask[y : y + height, x : x + width]) + points([x, y]) if width else points([])
-    parts = segmentation or [[]]
-    if not isinstance(parts[0], list) or len(parts) == 1:
-        return points(parts)
-    return cv2.convexHull(np.concatenate([points(part) for part in parts])).reshape(-1, 2)
+        # Its rows in memory are the picture's columns, and tracing those is far quicker than copying it.
+        return [outline[:, ::-1].copy() for _, outline, _ in patches(decode_rle(segmentation).T)]
+    is_one_polygon = not isinstance(segmentation[0], list) or all(len(part) == 2 for part in segmentation)
+    return [points(part) for part in ([segmentation] if is_one_polygon else segmentation) if part]
 
 
 def _unpacked(text: str) -> Iterator[int]:

@@ -1,6 +1,7 @@
 """LabelMe: a JSON file for each picture, with rectangles, polygons, circles and lines."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path, PureWindowsPath
@@ -8,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from woodlens.core import LabelledPicture, box_corners
+from woodlens.core import Array, LabelledPicture, box_corners
 from woodlens.io.files import replacing
-from woodlens.io.labels.shapes import LabelEntry, RawLabels, Shape, box_around, declared_size, malformed, points
+from woodlens.io.labels.shapes import LabelEntry, RawLabels, Shape, box_around, declared_size, joined, malformed, points
 from woodlens.io.labels.tree import FileTree
 
 # A crack drawn as a line has no width of its own.
@@ -47,19 +48,24 @@ def write(pictures: Sequence[LabelledPicture], kinds: Sequence[str], folder: Pat
 def _read(file: Path, document: dict[str, Any]) -> RawLabels:
     with malformed(file, "LabelMe"):
         size = declared_size(document.get("imageWidth"), document.get("imageHeight"))
-        return RawLabels([_shape(shape) for shape in document.get("shapes", [])], size)
+        # Shapes with the same label and group_id are the parts of one defect.
+        groups = defaultdict(list)
+        for number, shape in enumerate(document.get("shapes", [])):
+            group = shape.get("group_id")
+            groups[str(shape["label"] or ""), number if group in (None, "") else str(group)].append(_outline(shape))
+        return RawLabels([Shape(kind, joined(parts)) for (kind, _), parts in groups.items()], size)
 
 
-def _shape(shape: dict[str, Any]) -> Shape:
-    kind, outline = str(shape["label"] or ""), points(shape["points"])
+def _outline(shape: dict[str, Any]) -> Array:
+    outline = points(shape["points"])
     match shape.get("shape_type"):
         case "rectangle" | "mask":
-            return Shape(kind, box_around(outline))
+            return box_around(outline)
         case "circle":
             radius = np.linalg.norm(outline[1] - outline[0])
-            return Shape(kind, box_corners(*(outline[0] - radius), *(outline[0] + radius)))
+            return box_corners(*(outline[0] - radius), *(outline[0] + radius))
         case "line" | "linestrip":
             run = outline[-1] - outline[0]
             sideways = run[::-1] * points([-1, 1]) * (LINE_WIDTH_PX / 2 / max(float(np.linalg.norm(run)), 1e-6))
-            return Shape(kind, np.concatenate([outline + sideways, outline[::-1] - sideways]))
-    return Shape(kind, outline)
+            return np.concatenate([outline + sideways, outline[::-1] - sideways])
+    return outline

@@ -7,14 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
-from woodlens.core import Array, InputError, box_corners
+from woodlens.core import Array, InputError, box_corners, is_box
 from woodlens.io.files import read_text
 from woodlens.io.images import PictureLayout
 
 # Rounding may put a label this many pixels past the edge without anyone having drawn it there.
 _SLACK_PX = 1.0
+_TURNED = (
+    "rotated photos whose labels were turned with them, since their label file has the size of the unrotated photo"
+)
+_REPEATED = "labels that repeat another, dropped"
 
 
 class Shape(NamedTuple):
@@ -22,6 +27,8 @@ class Shape(NamedTuple):
 
     kind: str
     outline: Array
+    # Whether its coordinates are shares of the upright picture's sides, and not pixels.
+    relative: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,11 +38,13 @@ class RawLabels:
     shapes: Sequence[Shape]
     # The width and height that the tool saw, where it says.
     size: tuple[float, float] | None = None
-    # Whether coordinates are shares of the picture's sides.
-    relative: bool = False
+    # Whether the tool is known to have shown the photo upright, even if `size` is that of the stored pixels.
+    upright: bool = False
     # How many labels the reader left out for having no area.
     empty: int = 0
     group: str | None = None
+    # What the user should be told. The summary counts how often each remark is made.
+    remarks: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -44,7 +53,8 @@ class LabelEntry:
 
     file: Path
     # The picture's name as the label file gives it. It may have folders, and its suffix may not be the picture's.
-    picture: str
+    # A path is the picture itself.
+    picture: str | Path
     read: Callable[[], RawLabels]
     # Whether a model made it, and not a person.
     detected: bool = False
@@ -56,12 +66,19 @@ class PlacedLabels(NamedTuple):
     empty: int
     clipped: int
     outside: int
+    remarks: list[str]
 
 
 def place_labels(raw: RawLabels, layout: PictureLayout, source: Path) -> PlacedLabels:
+    distinct = {(shape.kind, shape.outline.tobytes()): shape for shape in raw.shapes}.values()
+    zoom, turn = _frame(raw, layout, source)
+    remarks = [*raw.remarks, *[_REPEATED] * (len(raw.shapes) - len(distinct)), *[_TURNED] * bool(turn and distinct)]
+    size = np.array(layout.size)
     shapes, empty, clipped, outside = [], raw.empty, 0, 0
-    for kind, drawn in raw.shapes:
-        outline = _upright(drawn, raw, layout, source)
+    for kind, drawn, relative in distinct:
+        outline = drawn * (size if relative else zoom)
+        if turn and not relative:
+            outline = np.where(layout.turn[:0:-1], size - outline[:, ::-1], outline[:, ::-1])
         if len(outline) < 2 or not np.ptp(outline, axis=0).all():
             empty += 1
             continue
@@ -72,11 +89,19 @@ def place_labels(raw: RawLabels, layout: PictureLayout, source: Path) -> PlacedL
         clipped += bool(np.abs(inside - outline).max() > _SLACK_PX)
         # Some tools write a rectangle as a polygon of two points.
         shapes.append(Shape(kind, inside if len(inside) > 2 else box_around(inside)))
-    return PlacedLabels(shapes, empty, clipped, outside)
+    return PlacedLabels(shapes, empty, clipped, outside, remarks)
 
 
 def box_around(outline: Array) -> Array:
     return box_corners(*outline.min(axis=0), *outline.max(axis=0))
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """One outline round the parts of one defect."""
+    if len(parts) == 1:
+        return parts[0]
+    together = np.concatenate(parts)
+    return box_around(together) if all(map(is_box, parts)) else cv2.convexHull(together).reshape(-1, 2)
 
 
 def points(values: Any) -> Array:
@@ -118,22 +143,24 @@ def malformed(source: object, what: str) -> Iterator[None]:
         raise InputError(source, f"not {what} ({cause}): correct it, or export it again") from error
 
 
-def _upright(outline: Array, raw: RawLabels, layout: PictureLayout, source: Path) -> Array:
-    """Most tools show a photo upright. One that showed the stored pixels instead has recorded their size."""
-    size = np.array(layout.size)
-    if raw.relative:
-        return outline * size
-    if raw.size is None or _same_shape(raw.size, size):
-        return outline * (size / (raw.size or size))
-    swap, flip_rows, flip_columns = layout.turn
-    if not (swap and _same_shape(raw.size[::-1], size)):
-        sizes = "{:g} x {:g}, and the picture is {} x {}".format(*raw.size, *size)
+def _frame(raw: RawLabels, layout: PictureLayout, source: Path) -> tuple[Array, bool]:
+    """The zoom from the labels' pixels to the picture's, and whether they must then be turned upright.
+
+    Most tools show a photo upright. One that showed the stored pixels instead has recorded their size.
+    Only the proportions are compared, because pictures are often reduced after they were labelled.
+    """
+    if raw.size in (None, layout.size):
+        return np.ones(2), False
+    size, declared = np.array(layout.size), np.array(raw.size)
+    as_upright, as_stored = (abs(np.log(np.divide(*(each / declared)))) for each in (size, size[::-1]))
+    is_stored = bool(layout.turn[0]) and as_stored < as_upright
+    if (as_stored if is_stored else as_upright) >= 0.01:
+        sizes = "{:g} x {:g}, and the picture is {} x {}".format(*declared, *size)
         raise InputError(source, f"the labels are for a picture of {sizes}: use the picture that was labelled")
-    shares = (outline / raw.size)[:, ::-1]
-    return np.where((flip_columns, flip_rows), 1 - shares, shares) * size
-
-
-def _same_shape(declared: tuple[float, float], size: Array) -> bool:
-    """Only the proportions are compared, because pictures are often reduced after they were labelled."""
-    zoom = size / declared
-    return bool(abs(zoom[0] / zoom[1] - 1) < 0.01)
+    if not is_stored:
+        return size / declared, False
+    # Scripts that convert labels often record the stored size too. Labels that fit only the upright photo show that.
+    reach = np.concatenate([[(0, 0)], *(shape.outline for shape in raw.shapes)]).max(axis=0) - _SLACK_PX
+    if raw.upright or ((reach > 1.02 * declared).any() and (reach <= declared[::-1]).all()):
+        return size / declared[::-1], False
+    return size[::-1] / declared, True

@@ -4,14 +4,16 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from woodlens.core import InputError, Split, original_stem
-from woodlens.io.files import files_in, files_under, folded, read_text
+from woodlens.core import InputError, Split, UsageError, original_stem
+from woodlens.io.files import files_in, files_under, folded
 from woodlens.io.images import IMAGE_SUFFIXES
-from woodlens.io.labels.classes import nearest_list, read_yaml
+from woodlens.io.labels.classes import YAML_SUFFIXES, has_names, nearest_list
+from woodlens.io.labels.data_yaml import DataYaml, listed_files
 from woodlens.io.labels.shapes import read_json
 from woodlens.io.samples import FILE_COLUMNS, GROUP_COLUMNS
 from woodlens.io.tables import TABLE_SUFFIXES, read_table
@@ -20,24 +22,33 @@ SPLITS: tuple[Split, ...] = ("train", "val", "test")
 MASK_ENDING = "_mask"
 _MASK_FOLDERS = {"masks", "mask", "labels", "annotations", "segmentationclass", "segmentationclasspng"}
 _PREVIEW_FOLDERS = re.compile(r"segmentationobject.*|.*visuali[sz]ations?")
+# Ultralytics saves its plots, and copies of pictures with its predictions drawn on them, in these folders.
+_RUN_FOLDERS = re.compile(r"(^|/)runs/(detect|segment|pose|obb|track|train|val)/")
 # Folders that say what a file is, and nothing about which board it shows.
 _STRUCTURAL = _MASK_FOLDERS | {"images", "image", "img", "imgs", "jpegimages", "photos", "pictures", "data", ".."}
 _SPLIT = re.compile(r"(train)(?:ing|val)?\d*|(val)(?:id|idation)?\d*|(test)(?:ing)?\d*")
 
 
 class FileTree:
-    """The pictures, masks and label files under `root`. If `only` is given, it is the one label file that counts."""
+    """The pictures, masks and label files under `root`.
 
-    def __init__(self, root: Path, only: Path | None = None) -> None:
-        self.root = root
-        self.files = files_under(root, IMAGE_SUFFIXES | {".json", ".txt", ".xml"})
-        self._only = only
+    If `only` is given, it is the one label file that counts. If `named` is given, it says where the pictures are.
+    """
+
+    def __init__(self, root: Path, only: Path | None = None, named: DataYaml | None = None) -> None:
+        folders = named.folders() if named else [root]
+        if len({folder.anchor for folder in folders}) > 1:
+            raise UsageError(f"{root}: its pictures are on several drives: put them on one")
+        self.root = root = Path(os.path.commonpath(folders)) if named else root
+        suffixes = IMAGE_SUFFIXES | {".json", ".txt", ".xml"}
+        self.files = [file for folder in folders for file in files_under(folder, suffixes)]
+        self._only, self.named = only, named
         self.pictures: list[Path] = []
         self.masks: list[Path] = []
         for file in (file for file in self.files if file.suffix.lower() in IMAGE_SUFFIXES):
-            folders = [folded(folder) for folder in file.relative_to(root).parts[:-1]]
-            is_mask = _MASK_FOLDERS.intersection(folders) or file.stem.lower().endswith(MASK_ENDING)
-            if not any(map(_PREVIEW_FOLDERS.fullmatch, folders)):
+            names = [folded(folder) for folder in self._folders(file)]
+            is_mask = _MASK_FOLDERS.intersection(names) or file.stem.lower().endswith(MASK_ENDING)
+            if not any(map(_PREVIEW_FOLDERS.fullmatch, names)) and (named or not self.is_from_a_run(file)):
                 (self.masks if is_mask else self.pictures).append(file)
         if not self.pictures:
             # Some tools keep the pictures with their label files, in a folder named for those.
@@ -69,6 +80,37 @@ class FileTree:
         inside = [self.root / folder for folder in file.relative_to(self.root).parents]
         # Exports keep their list of classes beside the splits, and a user may point at one split.
         return [*inside, *self.root.resolve().parents[:1]]
+
+    def class_list(self, folder: Path) -> Path | None:
+        """The list of classes for the label files in a folder."""
+        if self.named and has_names(self.named.file):
+            return self.named.file
+        return nearest_list(self.folders_above(folder / "label"), plain_only=bool(self.named))
+
+    def is_from_a_run(self, file: Path) -> bool:
+        return bool(_RUN_FOLDERS.search("/".join([*self._folders(file), ""]).lower()))
+
+    @cached_property
+    def data_yaml(self) -> DataYaml | None:
+        """The YAML file that was named, or else the one at the top of the data."""
+        # Rival YAML files matter only to the formats that take their classes from one, and those report them.
+        with suppress(UsageError):
+            if not self.named and (file := nearest_list([self.root])) and file.suffix.lower() in YAML_SUFFIXES:
+                return DataYaml(file, stays_inside=True)
+        return self.named
+
+    @cached_property
+    def listed(self) -> dict[Path, Split]:
+        """The pictures that the YAML file lists, if it lists any."""
+        places = self.data_yaml.places if self.data_yaml else {}
+        return _splits(self, [(split, place) for place, split in places.items()])
+
+    @cached_property
+    def wanted(self) -> list[Path]:
+        """The pictures to read. The others are still needed, so that their labels do not land on these."""
+        if self.named and self.named.places:
+            return [picture for picture in self.pictures if picture in self.listed]
+        return self.pictures
 
     def has_stem(self, written: str) -> bool:
         return bool(self._named(written))
@@ -180,16 +222,16 @@ def implied_boards(tree: FileTree) -> dict[Path, str | None]:
 
 
 def listed_splits(tree: FileTree) -> dict[Path, Split]:
-    """The splits that a data.yaml, or lists such as val.txt, put pictures in.
-
-    A picture that is listed twice goes to the later of train, val and test, so that it is not trained on.
-    """
-    places = _yaml_places(tree)
-    for file in tree.label_files(".txt"):
-        if (split := split_of(re.split(r"[\W_]+", file.stem))) and not tree.has_stem(file.name):
-            places.append((split, file))
-    ordered = sorted(places, key=lambda entry: SPLITS.index(entry[0]))
-    return {picture: split for split, place in ordered for picture in _pictures(tree, place)}
+    """The splits that a data.yaml, or lists such as val.txt, put pictures in."""
+    splits = tree.listed if len(set(tree.listed.values())) > 1 else {}
+    if tree.named and tree.named.places:
+        return splits
+    lists = [
+        (split, file)
+        for file in tree.label_files(".txt")
+        if (split := split_of(re.split(r"[\W_]+", file.stem))) and not tree.has_stem(file.name)
+    ]
+    return dict(sorted([*splits.items(), *_splits(tree, lists).items()], key=lambda entry: SPLITS.index(entry[1])))
 
 
 def _distinctive(folders: Iterable[str]) -> list[str]:
@@ -228,27 +270,21 @@ def _with_siblings(tree: FileTree, boards: dict[Path, str]) -> dict[Path, str]:
     return {picture: sole[own] for picture in tree.pictures if (own := tree.subfolder(picture)) in sole} | boards
 
 
-def _yaml_places(tree: FileTree) -> list[tuple[Split, Path]]:
-    file = nearest_list([tree.root])
-    document = read_yaml(file) if file and file.suffix.lower() in (".yaml", ".yml") else None
-    if not isinstance(document, dict):
-        return []
-    places: dict[Path, Split] = {}
-    for split in SPLITS:
-        entries = document.get(split, [])
-        for entry in entries if isinstance(entries, list) else [entries]:
-            # The paths were written for another computer: the longest ending that exists here is meant.
-            parts = [part for part in PureWindowsPath(str(document.get("path", "")), str(entry)).parts if part != ".."]
-            endings = (tree.root.joinpath(*parts[first:]) for first in range(len(parts)))
-            place = next((each for each in endings if any(file.is_relative_to(each) for file in tree.files)), None)
-            # A set without splits names one folder for all of them.
-            if entry and place:
-                places.setdefault(place, split)
-    return [(split, place) for place, split in places.items()] if len(set(places.values())) > 1 else []
-
-
-def _pictures(tree: FileTree, place: Path) -> list[Path]:
-    if place.suffix.lower() != ".txt":
-        return [picture for picture in tree.pictures if picture.is_relative_to(place)]
-    matches = (tree.matches(line.strip(), place)[0] for line in read_text(place).splitlines())
-    return [pictures[0] for pictures in matches if len(pictures) == 1]
+def _splits(tree: FileTree, places: list[tuple[Split, Path]]) -> dict[Path, Split]:
+    """A picture that is listed twice goes to the later of train, val and test, so that it is not trained on."""
+    if not places:
+        return {}
+    root = Path(os.path.abspath(tree.root)).parts  # noqa: PTH100
+    by_parts = {root + picture.parts[len(tree.root.parts) :]: picture for picture in tree.pictures}
+    splits: dict[Path, Split] = {}
+    for split, place in sorted(places, key=lambda entry: SPLITS.index(entry[0])):
+        if place.suffix.lower() != ".txt":
+            start = place.parts
+            found = [picture for parts, picture in by_parts.items() if parts[: len(start)] == start]
+        else:
+            found, near = [], place if place.is_relative_to(tree.root) else None
+            for line, file in listed_files(place):
+                matches = [by_parts[file.parts]] if file and file.parts in by_parts else tree.matches(line, near)[0]
+                found += matches if len(matches) == 1 else []
+        splits |= dict.fromkeys(found, split)
+    return splits
