@@ -53,6 +53,20 @@ def test_found_named_false_alarms_and_sizes():
     assert kinds["crack"] == {"labels": 1, "found": 1, "named": 1, "false_alarms": 1, "size_error_mm": 10}
 
 
+def test_a_kind_that_nobody_labelled_raises_no_false_alarm():
+    defects = [
+        found("stain", (0, 0, 20, 20)),
+        found("paint", (0, 0, 20, 20), 0.6),
+        found("dead_knot", (50, 0, 70, 20)),
+        found("paint", (100, 0, 120, 20)),
+    ]
+    picture = ScoredPicture([Region.from_box("paint", 0, 0, 20, 20)], defects)
+    record = DetectionScores("x", [picture], 0.3).record
+    assert (record["false_alarms"], record["named"], list(record["kinds"])) == (1, 1, ["paint"])
+    assert record["unlabelled_finds"] == {"stain": 1, "dead_knot": 1}
+    assert DetectionScores("x", [picture.only(["paint"])], 0.3).record["kinds"] == record["kinds"]
+
+
 @pytest.mark.parametrize(("hit", "alarm", "expected"), [(0.9, 0.1, 0.3), (0.9, 0.555, 0.56), (0.205, 0.1, 0.2)])
 def test_the_threshold_moves_only_as_far_as_it_must(hit, alarm, expected):
     defects = [found("rot", (0, 0, 9, 9), hit), found("rot", (50, 0, 59, 9), alarm)]

@@ -79,6 +79,15 @@ def test_evaluate_scores_new_boards_and_warns_of_seen_ones(taught, cli, tmp_path
     )
 
 
+def test_evaluate_counts_the_false_alarms_that_training_did(taught, tmp_path):
+    path, training = taught
+    held_out = write_boards(tmp_path, [int(each.path.stem) for each in training.report.pictures], ("paint",))
+    for model, trained in zip((None, path), training.report.records(), strict=True):
+        (record,) = woodlens.evaluate(held_out, model, scale=PIXEL_MM).records()
+        assert record["false_alarms"] == trained["false_alarms"]
+        assert sum(record["unlabelled_finds"].values()) >= record["pictures"]
+
+
 def test_a_label_may_not_be_called_unknown(tmp_path):
     data = write_boards(tmp_path / "data", range(4))
     with pytest.raises(woodlens.UsageError, match="--rename"):

@@ -48,11 +48,14 @@ def overlaps(box: Sequence[float], others: Array) -> Array:
     return shared / np.maximum(areas - shared, 1e-9)
 
 
-def pair(picture: ScoredPicture, overlap: float = LOOSE_OVERLAP) -> Iterator[Pair]:
-    """Each detection, best first, with the free label of any kind that it overlaps most. Then the labels left over."""
+def pair(picture: ScoredPicture, overlap: float = LOOSE_OVERLAP, *, first: Collection[str] = ()) -> Iterator[Pair]:
+    """Each detection, best first, with the free label of any kind that it overlaps most. Then the labels left over.
+
+    Detections of the kinds in `first` choose before all others.
+    """
     regions = picture.regions
     boxes, free = np.array([region.box for region in regions]).reshape(-1, 4), np.ones(len(regions), bool)
-    for defect in sorted(picture.defects, key=lambda defect: -defect.score):
+    for defect in sorted(picture.defects, key=lambda defect: (defect.kind not in first, -defect.score)):
         fits = overlaps(defect.box_px or (0, 0, 0, 0), boxes) * free if free.any() else np.zeros(1)
         if fits.max() >= overlap:
             free[fits.argmax()] = False
@@ -120,9 +123,18 @@ class DetectionScores:
 
     @cached_property
     def pairs(self) -> list[tuple[int, Pair]]:
-        """What `inspect` would report against the labels, each with its picture's index."""
+        """What `inspect` would report against the labels, each with its picture's index.
+
+        A kind that has no label in any picture was not looked for, so its finds may be real and are no false alarms.
+        """
+        labelled = label_counts(self.pictures)
         reported = (picture.only(min_score=self.min_score) for picture in self.pictures)
-        return [(index, each) for index, picture in enumerate(reported) for each in pair(picture)]
+        return [
+            (index, each)
+            for index, picture in enumerate(reported)
+            for each in pair(picture, first=labelled)
+            if each.region or (each.defect and each.defect.kind in labelled)
+        ]
 
     @cached_property
     def record(self) -> dict[str, Any]:
@@ -131,8 +143,9 @@ class DetectionScores:
         by_kind = {kind: average_precision(self.pictures, [kind]) for kind in labelled}
         reported = [picture.only(min_score=self.min_score) for picture in self.pictures]
         at_threshold = {kind: average_precision(reported, [kind]) for kind in labelled}
-        kinds = labelled + sorted({defect.kind for _, (defect, _) in self.pairs if defect} - counts.keys())
-        knots = self._tally({kind for kind in kinds if is_knot(kind)})
+        unjudged = Counter(defect.kind for picture in reported for defect in picture.defects)
+        unjudged -= Counter(defect.kind for _, (defect, _) in self.pairs if defect)
+        knots = self._tally({kind for kind in labelled if is_knot(kind)})
         return {
             "method": self.method,
             "map50": round(mean_of_kinds(by_kind, counts), 4),
@@ -141,10 +154,11 @@ class DetectionScores:
             "pictures": len(self.pictures),
             "min_score": self.min_score,
             "map50_at_min_score": round(mean_of_kinds(at_threshold, counts), 4),
-            **self._tally(set(kinds)),
+            **self._tally(set(labelled)),
+            "unlabelled_finds": dict(unjudged.most_common()),
             "knots_found": knots["found"],
             "knot_size_error_mm": knots["size_error_mm"],
-            "kinds": {kind: self._tally({kind}) for kind in kinds},
+            "kinds": {kind: self._tally({kind}) for kind in labelled},
             **self.extras,
         }
 

@@ -17,7 +17,8 @@ from woodlens.reports import Curve, FigureTable, decimal, percent, picture_addre
 _LEGEND = (
     f"map50 is the mean AP over the kinds with at least {LEAST_LABELS} labels, or over all if none has. "
     "The other figures are at the model's score threshold: a label is found if a detection of any kind overlaps "
-    "it by 0.3, and named if that has its kind too."
+    "it by 0.3, and named if that has its kind too. A find on no label is a false alarm only if its kind is "
+    "labelled somewhere in these pictures."
 )
 
 
@@ -82,6 +83,7 @@ def _summary_cells(record: dict[str, Any]) -> dict[str, str]:
         "labels found": percent(record["found"]),
         "knots found": percent(record["knots_found"]),
         "false alarms": str(record["false_alarms"]),
+        "finds of kinds without labels": str(sum(record["unlabelled_finds"].values()) or "-"),
         "knots' size error, mm": decimal(record["knot_size_error_mm"], 1),
         "old kinds' defects still found": percent(record.get("still_found")),
     }
