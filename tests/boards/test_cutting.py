@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
+import openpyxl
 import pytest
 from hypothesis import given, settings, strategies as st
 
@@ -11,6 +12,7 @@ import woodlens
 from tests.boards.strategies import boards, end_for_end
 from woodlens import Board, Defect, Part, Saw, UsageError
 from woodlens.boards import grade_board
+from woodlens.boards.cutting.bill_numbers import parse_size
 from woodlens.boards.grading.rule_file import SHIPPED_FOLDER, parse_rules
 
 LENGTH = 130
@@ -268,3 +270,81 @@ def test_no_part_of_any_quality_is_cut_through_an_unknown(quality):
 def test_a_part_passes_a_void_only_if_its_width_fits_beside_it(voids_across, width_mm, passes):
     voids = [Defect("void", (200 + 400 * index, 300 + 400 * index), span) for index, span in enumerate(voids_across)]
     assert bool(spans_cut(voids, Part("rail", 900, 1, quality="reject", width_mm=width_mm))) == passes
+
+
+def bill_of(tmp_path, text):
+    (tmp_path / "bill.csv").write_text(text, encoding="utf-8")
+    return Saw(tmp_path / "bill.csv").parts
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "length_mm"),
+    [
+        (
+            "length_in",
+            ["23 7/8", "23-7/8", "23⅞", "23 ⅞", '23 7/8"', "23⁷\u2044₈″", "23.875", "23,875", "23.875 in."],
+            606.425,
+        ),
+        ("Length (inches)", ["1' 11 7/8\"", "1'-11 7/8\"", "1 ft 11 7/8 in", "1'11.875", "606.425 mm"], 606.425),
+        ("length_ft", ["7.5", "7 1/2", "7.500", "7' 6\"", "7½ ft", '90"', "7\u2032 6\u2033"], 2286),
+        ("Length", ["8'", "8 feet", "96 inches", "2438.4mm"], 2438.4),
+        ("length_mm", ["606.425", "606,425", '23 7/8"'], 606.425),
+        ("length_mm", ["1'200", "1 200"], 1200),
+    ],
+)
+def test_a_length_in_any_unit(tmp_path, heading, cells, length_mm):
+    for cell in cells:
+        assert bill_of(tmp_path, f"part;{heading};value\na;{cell};9")[0].length_mm == length_mm, cell
+
+
+def test_a_bill_in_inches_and_feet(tmp_path):
+    text = (
+        "Part,Length (in),Value,Width (in),Max length (ft),Length (mm)\na,24,$4.50,3 1/2,8,610\nb,,2,,,300\nTotal,,6.5"
+    )
+    assert bill_of(tmp_path, text) == (Part("a", 610, 4.5, width_mm=88.9, max_length_mm=2438.4), Part("b", 300, 2))
+
+
+def test_a_spreadsheet_s_numbers_take_the_column_s_unit(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["part", "length_in", "value", "width_mm"], ["a", 23.875, "4,5", 12.125]):
+        book.active.append(row)
+    book.save(tmp_path / "bill.xlsx")
+    assert Saw(tmp_path / "bill.xlsx").parts == (Part("a", 606.425, 4.5, width_mm=12.125),)
+
+
+@given(st.integers(0, 20), st.integers(1, 11), st.integers(1, 15))
+def test_feet_inches_and_sixteenths_add_up(feet, inches, sixteenths):
+    size = parse_size(f"{feet}' {inches} {sixteenths}/16\"", None)
+    assert size == pytest.approx(25.4 * (12 * feet + inches + sixteenths / 16))
+
+
+@pytest.mark.parametrize(
+    ("rows", "length_mm", "value"),
+    [
+        ("a;66.425;1.250\nb;300.5;1", 66.425, 1.25),
+        ("a;1,200;1,250\nb;300;$4.50", 1200, 1250),
+        ("a;1.200;1,250\nb;300;4,5 €", 1200, 1.25),
+    ],
+)
+def test_the_other_numbers_show_the_decimal_mark(tmp_path, rows, length_mm, value):
+    assert bill_of(tmp_path, f"part;length_mm;value\n{rows}")[0] == Part("a", length_mm, value)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("length_mm\n1.5;9;1.200", "could mean 1200 or"),
+        ("length_mm\na;4.5;1.200\nb;4,5;300", "could mean 1200 or"),
+        ("length_mm\na;9;23 7/8", "looks like inches"),
+        ("length_in\na;9;237/8", "not a proper fraction"),
+        ("length_in\na;9;23 7/0", "not a proper fraction"),
+        ("length\na;9;24", "has no unit"),
+        ("length_in;width\na;9;24;4", "has no unit"),
+        ("length_ft;length_in\na;9;7;6", "length_in and length_ft differ"),
+        ("length_in;width_cm\na;9;24;10", "width_cm would be ignored"),
+        ("length_cm\na;9;24", "a column named length_mm, length_in or length_ft"),
+    ],
+)
+def test_a_size_that_could_be_misread_is_refused(tmp_path, text, message):
+    with pytest.raises(UsageError, match=message):
+        bill_of(tmp_path, f"part;value;{text}")

@@ -31,6 +31,7 @@ def command(
         NoSpectrumError,
         check_plot_name,
         expand_paths,
+        one_quantity,
         read_spectra,
         refuse_overwriting,
         write_plot,
@@ -50,7 +51,8 @@ def command(
     for file in files:
         try:
             own = read_spectra(file, x_unit=x_unit, y_unit=y_unit)
-            own = [each for each in own if not (average and each.is_reference)]
+            if average:
+                own = one_quantity([each for each in own if not each.is_reference])
             spectra += [
                 preprocess_spectrum(each, to=to or (), span=limits, step=step, snv=snv, derivative=derivative)
                 for each in own

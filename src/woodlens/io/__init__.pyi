@@ -59,6 +59,7 @@ from .samples import (
 )
 from .spectra import (
     SPECTRUM_SUFFIXES as SPECTRUM_SUFFIXES,
+    one_quantity as one_quantity,
     read_readings as read_readings,
     read_spectra as read_spectra,
     read_wide_table as read_wide_table,
@@ -67,9 +68,12 @@ from .spectra.plot import check_plot_name as check_plot_name, save_plot as save_
 from .spectra.text import NoSpectrumError as NoSpectrumError, write_wide as write_wide
 from .tables import (
     TABLE_SUFFIXES as TABLE_SUFFIXES,
+    MissingColumnsError as MissingColumnsError,
     Row as Row,
     Table as Table,
     column_key as column_key,
     csv_writer as csv_writer,
+    decimal_mark as decimal_mark,
+    parse_number as parse_number,
     read_table as read_table,
 )

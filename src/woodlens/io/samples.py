@@ -21,6 +21,7 @@ _PLURALS = {"spectrum": "spectra"}
 _SPLITS = {"train", "training", "val", "valid", "validation", "test", "testing"}
 # These are the ways that R, pandas, spreadsheets and people write an empty cell.
 _MISSING = {"NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "-", "\u2013", "?"}
+_MISSING |= {"#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 
 _NUMBER_ENDINGS = ("", "_id", "id", "_no", "_nr", "_number", "_name", "_code")
 

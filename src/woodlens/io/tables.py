@@ -3,22 +3,24 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from woodlens.core import InputError
-from woodlens.io.files import PathLike, describe_os_error, read_text, replacing
+from woodlens.io.files import PathLike, read_text, replacing
+from woodlens.io.workbooks import Cell, read_sheets
 
 SPREADSHEET_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = SPREADSHEET_SUFFIXES | {".csv", ".tsv", ".txt"}
 _SEPARATORS = ",;\t|"
 MOST_TITLE_ROWS = 30
-
-# A spreadsheet's numbers stay numbers, so that their decimal mark is never in doubt.
-Cell = str | float
+# In this number, the mark may be a decimal mark or may group thousands.
+MAY_BE_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_PLAIN = re.compile(r"\d+(\.\d\d?)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?")
+_WITH_DECIMALS = re.compile(r"[+-]?[\d\s'\u2019.,]*([.,])\d+([eE][+-]?\d+)?")
 
 
 class MissingColumnsError(InputError):
@@ -36,7 +38,7 @@ class Row:
 
     def text(self, column: str) -> str:
         """The cell as text; empty if the table lacks the column."""
-        return _cell_text(self.cells.get(column, ""))
+        return cell_text(self.cells.get(column, ""))
 
 
 @dataclass(frozen=True)
@@ -49,13 +51,13 @@ class Table:
     def error(self, row: Row, cause: str) -> InputError:
         return InputError(f"{self.path}, row {row.number}", cause)
 
-    def number(self, row: Row, column: str) -> float | None:
-        """The cell as a number, with a decimal point or comma; None if it is empty."""
+    def number(self, row: Row, column: str, parse: Callable[[str], float] | None = None) -> float | None:
+        """The cell as a number; None if it is empty. `parse` reads a text, or raises ValueError with what is wrong."""
         cell = row.cells.get(column, "")
         if not isinstance(cell, str):
             return cell
         try:
-            return parse_number(_without_unit(cell, column)) if cell else None
+            return (parse or parse_number)(cell) if cell else None
         except ValueError as error:
             raise self.error(row, f'{column} is "{cell}", which {error}') from None
 
@@ -69,17 +71,33 @@ def column_key(heading: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", heading.casefold()))
 
 
-def parse_number(text: str) -> float:
-    """Read a number in any usual spelling, and refuse one that can be read two ways.
+def decimal_mark(cells: Iterable[Cell]) -> str:
+    """The decimal mark that a table's numbers show. It is empty if they show none, or both.
+
+    >>> decimal_mark(["606.425", "4.5", "n.a."]), decimal_mark(["1.200", "7"]), decimal_mark(["4.5", "4,5"])
+    ('.', '', '')
+    """
+    clear = (cell for cell in cells if isinstance(cell, str) and not MAY_BE_GROUPED.fullmatch(cell))
+    marks = {each[1] for each in map(_WITH_DECIMALS.fullmatch, clear) if each and each[0].count(each[1]) == 1}
+    return marks.pop() if len(marks) == 1 else ""
+
+
+def parse_number(text: str, mark: str = "") -> float:
+    """Read a number in any usual spelling. Without the decimal `mark`, refuse one that can be read two ways.
 
     >>> [parse_number(text) for text in ("1,5", "1.200,5", "1 200", "0.125")]
     [1.5, 1200.5, 1200.0, 0.125]
+    >>> parse_number("1.200", "."), parse_number("1.200", ",")
+    (1.2, 1200.0)
     """
+    if _PLAIN.fullmatch(text):
+        return float(text)
     compact = re.sub(r"(?<=\d)[\s'\u2019](?=\d{3}(\D|$))", "", text.strip())
-    if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", compact):
-        whole, fraction = re.split("[.,]", compact)
+    doubtful = MAY_BE_GROUPED.fullmatch(compact)
+    if doubtful and not mark:
+        whole, fraction = compact.split(doubtful[1])
         raise ValueError(f"could mean {whole}{fraction} or {whole}.{fraction}0: write it one of those ways")
-    if grouped := re.fullmatch(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?", compact):
+    if (grouped := _GROUPED.fullmatch(compact)) and not (doubtful and doubtful[1] == mark):
         compact = compact.replace(grouped[1], "")
     if not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,2})?", compact):
         raise ValueError("is not a number")
@@ -95,7 +113,7 @@ def read_table(path: PathLike, *, needs: Sequence[Collection[str]]) -> Table:
     fewest_missing = list(needs)
     for grid in read_grids(path):
         for index, cells in enumerate(grid[:MOST_TITLE_ROWS]):
-            columns = [column_key(_cell_text(cell)) for cell in cells]
+            columns = [column_key(cell_text(cell)) for cell in cells]
             missing = [names for names in needs if not set(names) & set(columns)]
             if not missing:
                 return _table(path, columns, grid, index)
@@ -109,7 +127,7 @@ def read_table(path: PathLike, *, needs: Sequence[Collection[str]]) -> Table:
 def read_grids(path: Path) -> Iterator[list[list[Cell]]]:
     """Each way to read the file as rows of cells: a spreadsheet's sheets, or the text split by each separator."""
     if path.suffix.lower() in SPREADSHEET_SUFFIXES:
-        yield from _sheets(path)
+        yield from read_sheets(path)
         return
     text = read_text(path)
     for separator in sorted(_SEPARATORS, key=text.count, reverse=True):
@@ -142,24 +160,6 @@ def csv_writer(path: PathLike, header: Sequence[str]) -> Iterator[Callable[[Iter
         yield write_row
 
 
-def _sheets(path: Path) -> list[list[list[Cell]]]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
-        shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        named = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
-        sheets = [sheet.to_python(skip_empty_area=False) for sheet in named]
-    except OSError as error:
-        raise InputError(path, describe_os_error(error)) from error
-    except CalamineError as error:
-        raise InputError(path, "not a spreadsheet, or a damaged one") from error
-    return [
-        [[float(cell) if type(cell) in (int, float) else str(cell).strip() for cell in row] for row in sheet]  # type: ignore[arg-type]
-        for sheet in sheets
-    ]
-
-
 def _table(path: Path, columns: list[str], grid: list[list[Cell]], header_index: int) -> Table:
     named = [column for column in columns if column]
     if repeated := sorted({column for column in named if named.count(column) > 1}):
@@ -174,11 +174,5 @@ def _table(path: Path, columns: list[str], grid: list[list[Cell]], header_index:
     return Table(path, tuple(named), tuple(rows))
 
 
-def _cell_text(cell: Cell) -> str:
+def cell_text(cell: Cell) -> str:
     return cell if isinstance(cell, str) else f"{cell:.15g}"
-
-
-def _without_unit(cell: str, column: str) -> str:
-    """A number without its currency sign, or without the unit that its column is named for."""
-    plain = unicodedata.normalize("NFKC", cell).removesuffix("mm" if column.endswith("_mm") else "")
-    return "".join(character for character in plain if unicodedata.category(character) != "Sc")

@@ -51,3 +51,26 @@ def test_points_with_decimal_commas(tmp_path):
     )
     (spectrum,) = read_spectra(tmp_path / "s.jdx")
     assert (spectrum.x.tolist(), spectrum.y.tolist()) == ([400.5, 401.5, 402.5], [1.25, -2, 3])
+
+
+@pytest.mark.parametrize(
+    ("lines", "values"),
+    [
+        (["1 1.5E2 1.6e2", "3 17E1 1.8E+2"], [150, 160, 170, 180]),
+        (["1E0,15E1,-2E-1"], [150, -0.2]),
+        (["1+1.5E2-1.6E2"], [150, -160]),
+        # These are squeezed values that all start with 5.
+        (["1E2E3", "3e4"], [52, 53, -54]),
+        (["1E2", "2E3"], [52, 53]),
+        (["1 E2 E3"], [52, 53]),
+    ],
+)
+def test_an_exponent_needs_no_sign_in_plain_data(lines, values):
+    assert decode_lines(lines)[0] == values
+
+
+def test_only_the_closing_line_may_have_zero_for_its_check_value():
+    assert decode_lines(["1C1JSJS", "3C3kS", "4@", ""])[0] == [31, 32, 33, 31]
+    assert decode_lines(["1C1C2", "3@"])[0] == [31, 32, 0]
+    with pytest.raises(ValueError, match="check value fails"):
+        decode_lines(["1C1JSJS", "3@", "3C3kS"])

@@ -146,3 +146,39 @@ def test_every_sheet_is_read(tmp_path):
             sheet.append([x, y])
     book.save(tmp_path / "s.xlsx")
     assert [spectrum.y[0] for spectrum in read_spectra(tmp_path / "s.xlsx")] == [1, 2]
+
+
+def both_layouts(headings, unit, value):
+    yield ";".join(["name", *(f"{x} {unit}".strip() for x in headings)]) + f"\na{f';{value}' * len(headings)}\n"
+    yield f"x {unit};y\n".replace("x ", "wavelength ") + "".join(f"{x};{value}\n" for x in headings)
+
+
+@pytest.mark.parametrize(
+    ("spelling", "first", "unit", "value", "scale"),
+    [
+        (",", 1000, "nm", "0.31", 1),
+        (",", 1000, "nm", "0,31", 1),
+        (".", 1000, "nm", "31", 1),
+        (",", 1000, "", "0.31", 1),
+        (".", 1000, "", "0,31", 1),
+        (",", 980, "", "31", 1),
+        (",", 9980, "cm-1", "31", 1),
+        (",", 1000.5, "nm", "31", 1),
+        ("'", 1000, "", "31", 1),
+        ("\u00a0", 1000, "nm", "31", 1),
+        (",", 1000, "µm", "0.31", 1000),
+        (",", 1000, "", "0,31", 1000),
+        (".", 1000, "", "0.31", 1000),
+    ],
+)
+def test_thousands_in_wavelengths(tmp_path, spelling, first, unit, value, scale):
+    x = [first + 10 * step for step in range(5)]
+    for text in both_layouts([f"{each:,}".replace(",", spelling) for each in x], unit, value):
+        (spectrum,) = read(tmp_path, text)
+        assert spectrum.x.tolist() == [each / scale for each in x]
+
+
+def test_wavelengths_that_nothing_decides_are_refused(tmp_path):
+    for text in both_layouts([f"{x:,}" for x in range(4000, 4050, 10)], "", "31"):
+        with pytest.raises(InputError, match='"4,000" could be thousands or decimals'):
+            read(tmp_path, text)

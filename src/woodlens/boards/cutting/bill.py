@@ -10,8 +10,9 @@ from difflib import get_close_matches
 from numbers import Real
 from typing import Any
 
+from woodlens.boards.cutting.bill_numbers import BillNumbers, size_columns
 from woodlens.core import InputError, UsageError
-from woodlens.io import PathLike, Row, Table, column_key, read_table
+from woodlens.io import MissingColumnsError, PathLike, Row, Table, column_key, read_table
 
 CLEAR = "clear"
 SHORTEST_PART_MM = 10
@@ -81,11 +82,12 @@ def parts_of(bill: PathLike | Sequence[Part], *, grades: Collection[str] | None)
 def read_bill(path: PathLike, *, grades: Collection[str] | None) -> tuple[Part, ...]:
     """Each part's quality must be clear wood or one of `grades`, unless that is None."""
     try:
-        table = read_table(path, needs=[[column] for column in _NEEDED])
+        table = _open_table(path)
         _refuse_misspelt_columns(table)
+        numbers = BillNumbers(table)
         parts: dict[str, Part] = {}
-        for row in _without_totals(table):
-            part = _part(table, row, grades)
+        for row in _without_totals(table, numbers):
+            part = _part(table, row, numbers, grades)
             if parts.setdefault(part.name, part) is not part:
                 raise table.error(row, f'an earlier part is also named "{part.name}": give each its own name')
     except InputError as error:
@@ -95,13 +97,26 @@ def read_bill(path: PathLike, *, grades: Collection[str] | None) -> tuple[Part, 
     return tuple(parts.values())
 
 
-def _without_totals(table: Table) -> list[Row]:
+def _open_table(path: PathLike) -> Table:
+    lengths = size_columns("length_mm")
+    try:
+        return read_table(path, needs=[["part"], lengths, ["value"]])
+    except MissingColumnsError as error:
+        # That error's message lists every spelling of every unit.
+        missing = (
+            "length_mm, length_in or length_ft" if names is lengths else next(iter(names)) for names in error.missing
+        )
+        wanted = " and ".join(f"a column named {name}" for name in missing)
+        raise InputError(path, f"the table needs a header row with {wanted}") from error
+
+
+def _without_totals(table: Table, numbers: BillNumbers) -> list[Row]:
     """A row of sums under the table would otherwise be cut as one long part of high value."""
     rows: list[Row] = []
     above = since_last_sum = 0.0
     for row in table.rows:
         name = column_key(row.text("part"))
-        length = None if _TOTAL.fullmatch(name) else table.number(row, "length_mm")
+        length = None if _TOTAL.fullmatch(name) else numbers.read(row, "length_mm")
         is_sum = length is not None and any(math.isclose(length, total) for total in (above, since_last_sum))
         if _TOTAL.search(name):
             if length is not None and not is_sum:
@@ -115,23 +130,23 @@ def _without_totals(table: Table) -> list[Row]:
 
 def _refuse_misspelt_columns(table: Table) -> None:
     """Other columns, such as a customer, are the mill's own. One that is nearly ours would silently lose its limit."""
+    own = set(table.columns).difference(*map(size_columns, (*_NEEDED, *_OPTIONAL)))
     for name, words in _OPTIONAL.items():
-        for column in set(table.columns) - {*_NEEDED, *_OPTIONAL} if name not in table.columns else ():
+        for column in own if set(table.columns).isdisjoint(size_columns(name)) else ():
             if words & set(column.split("_")) or get_close_matches(column, [name], cutoff=0.85):
                 raise InputError(table.path, f"the column {column} would be ignored: name it {name}, or remove it")
 
 
-def _part(table: Table, row: Row, grades: Collection[str] | None) -> Part:
-    if empty := [column for column in _NEEDED if not row.text(column)]:
+def _part(table: Table, row: Row, numbers: BillNumbers, grades: Collection[str] | None) -> Part:
+    fields: dict[str, Any] = {name: numbers.read(row, name) for name in numbers.columns}
+    if empty := [name for name in _NEEDED if fields.get(name, row.text(name) or None) is None]:
         raise table.error(row, f"{empty[0]} is empty")
     written = row.text("quality") or CLEAR
     spellings = {name.casefold(): name for name in (CLEAR, *([written] if grades is None else grades))}
     quality = spellings.get(written.casefold())
     if quality is None:
         raise table.error(row, f'quality is "{written}", which is not one of {", ".join(spellings.values())}')
-    columns = ("length_mm", "value", "quantity", "width_mm", "max_length_mm")
-    numbers: dict[str, Any] = {column: table.number(row, column) for column in columns}
     try:
-        return Part(" ".join(row.text("part").split()), quality=quality, **numbers)
+        return Part(" ".join(row.text("part").split()), quality=quality, **fields)
     except UsageError as error:
         raise table.error(row, str(error)) from error

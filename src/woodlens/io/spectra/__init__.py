@@ -1,6 +1,7 @@
 """Spectra as instruments save them. A file's first bytes decide its format, where they can."""
 
-from collections.abc import Callable
+import codecs
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,15 +9,15 @@ import numpy as np
 
 from woodlens.core import UNKNOWN_UNIT, InputError, Spectrum
 from woodlens.io.files import PathLike, describe_os_error
-from woodlens.io.spectra import binary, jcamp, text
-from woodlens.io.spectra.cells import likely_x_unit
+from woodlens.io.spectra import binary, columns, jcamp, text
+from woodlens.io.spectra.cells import RATIOS, likely_x_unit
 from woodlens.io.tables import TABLE_SUFFIXES, read_grids
 
 # The files that are taken from a folder. OPUS and ASD use a number as the suffix.
 # A file that the user names is read whatever its suffix is.
 SPECTRUM_SUFFIXES = (
     TABLE_SUFFIXES
-    | {".spc", ".asd", ".jdx", ".dx", ".jcm", ".dpt", ".dat", ".prn", ".xy", ".asc"}
+    | {".spc", ".asd", ".jdx", ".dx", ".jcm", ".dpt", ".dat", ".prn", ".xy", ".asc", ".sed", ".sig"}
     | {".jaz", ".jazirrad", ".transmission", ".absorbance", ".reflection", ".ttt", ".trt", ".tat"}
     | {f".{number:0{digits}}" for number in range(1000) for digits in (1, 3)}
 )
@@ -55,13 +56,23 @@ def read_spectra(path: PathLike, *, x_unit: str | None = None, y_unit: str | Non
     spectra = _reader(path, start)(path)
     if not spectra:
         raise InputError(path, "the file holds no spectrum")
+    # A column that names no quantity, beside one that does, may be anything.
+    if any(spectrum.y_unit != UNKNOWN_UNIT and not spectrum.details for spectrum in spectra):
+        y_unit = None
     return [_finished(spectrum, path, x_unit, y_unit) for spectrum in spectra]
 
 
 def read_readings(path: PathLike) -> list[Spectrum]:
-    """A file's spectra of the specimen, without the dark and white readings saved beside them."""
+    """A file's spectra of the specimen, which may be averaged: no dark or white readings, and one quantity."""
     spectra = read_spectra(path)
-    return [spectrum for spectrum in spectra if not spectrum.is_reference] or spectra
+    return one_quantity([spectrum for spectrum in spectra if not spectrum.is_reference] or spectra)
+
+
+def one_quantity(spectra: Sequence[Spectrum]) -> list[Spectrum]:
+    """Those of a file's spectra that are of its first quantity, and those that it describes as samples of their own."""
+    units = [spectrum.y_unit for spectrum in spectra]
+    first = min(units, key=lambda unit: (unit not in RATIOS, unit == UNKNOWN_UNIT), default="")
+    return [spectrum for spectrum in spectra if spectrum.y_unit == first or spectrum.details]
 
 
 def read_wide_table(path: Path) -> list[Spectrum]:
@@ -77,6 +88,8 @@ def _reader(path: Path, start: bytes) -> Callable[[Path], list[Spectrum]]:
         return binary.read_asd
     if path.suffix.lower() == ".spc":
         return binary.read_spc
+    if start.removeprefix(codecs.BOM_UTF8).startswith(columns.SIG_MARKS):
+        return columns.read_sig
     return jcamp.read if jcamp.MARK in start.replace(b"\0", b"").upper() else text.read
 
 

@@ -1,12 +1,11 @@
 """The binary formats of instruments: ASD (Malvern Panalytical), Bruker OPUS, and Galactic or Thermo SPC.
 
-OPUS and SPC are read by brukeropus and spc-io. ASD is decoded here, because importing pyASDReader writes a log file
-and takes over the program's logging.
+OPUS is read by brukeropus. ASD is decoded here, because importing pyASDReader writes a log file and takes over the
+program's logging. So is SPC, because spc-io 0.2.1 fails on sound files over their logs and can take the wrong exponent.
 """
 
-import io
-import logging
 import struct
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +20,9 @@ from woodlens.core import (
     UM,
     UNKNOWN_UNIT,
     WAVENUMBER,
+    Array,
     InputError,
     Spectrum,
-    ignoring_warning,
 )
 
 OPUS_MARK = b"\n\n\xfe\xfe"
@@ -50,22 +49,24 @@ _OPUS_BLOCKS = {
 _OPUS_X_UNITS = {"WN": WAVENUMBER, "MI": UM}
 
 _SPC_NEW_FORMAT = b"K"
-_SPC_LOG_HANDLER = logging.NullHandler()
-_SPC_X_UNITS = {
-    "XWAVEN": WAVENUMBER,
-    "XUMETR": UM,
-    "XNMETR": NM,
-    "XARB": UNKNOWN_UNIT,
-    "XMINUTS": "minutes",
-}
+# The header holds flags, the exponent, the number of points, the first and last x, the number of subfiles, and units.
+_SPC_HEADER = struct.Struct("<B 2x b I d d I B B 482x")
+# Each subfile's holds its own exponent and its own number of points.
+_SPC_SUBFILE = struct.Struct("<x b 14x I 12x")
+# An entry of the directory holds a subfile's place.
+_SPC_ENTRY = struct.Struct("<I 8x")
+# Galactic's SPC.H names these flags TSPREC, TMULTI, TXYXYS and TXVALS.
+_SPC_16_BITS, _SPC_MULTIFILE, _SPC_OWN_X, _SPC_LISTED_X = 0x01, 0x04, 0x40, 0x80
+_SPC_FLOATS = -128
+_SPC_X_UNITS = {0: UNKNOWN_UNIT, 1: WAVENUMBER, 2: UM, 3: NM, 4: "secs", 5: "minutes", 13: "ramans"}
 _SPC_Y_UNITS = {
-    "YABSRB": ABSORBANCE,
-    "YLOGDR": ABSORBANCE,
-    "YKMONK": KUBELKA_MUNK,
-    "YCOUNT": COUNTS,
-    "YTRANS": TRANSMITTANCE,
-    "YREFLEC": REFLECTANCE,
-    "YIGRAM": "interferogram",
+    1: "interferogram",
+    2: ABSORBANCE,
+    3: KUBELKA_MUNK,
+    4: COUNTS,
+    10: ABSORBANCE,
+    128: TRANSMITTANCE,
+    129: REFLECTANCE,
 }
 
 
@@ -115,22 +116,44 @@ def read_spc(path: Path) -> list[Spectrum]:
     content = path.read_bytes()
     if content[1:2] != _SPC_NEW_FORMAT:
         raise InputError(path, "not an SPC file of Galactic's format since 1996: export it as text or JCAMP-DX")
-    # spc-io 0.2.1 makes ctypes structures in a way that Python 3.14 deprecates, on import and for every file.
-    with ignoring_warning("Due to '_pack_'"):
-        from spc_io import SPC
-
-        # Without a handler, its message about every file that has no date would go to standard error.
-        logging.getLogger("spc_io").addHandler(_SPC_LOG_HANDLER)
-        try:
-            file = SPC.from_bytes_io(io.BytesIO(content))
-        except Exception as error:  # The library has no error types of its own.
-            raise _damaged(path, "SPC") from error
-    x_unit = _SPC_X_UNITS.get(file.xtype, file.xtype[1:].lower())
-    y_unit = _SPC_Y_UNITS.get(file.ytype, UNKNOWN_UNIT)
+    try:
+        *_, x_code, y_code = _SPC_HEADER.unpack_from(content)
+        points = list(_spc_points(content))
+    except (struct.error, ValueError) as error:
+        raise _damaged(path, "SPC") from error
+    units = _SPC_X_UNITS.get(x_code, f"SPC unit {x_code}"), _SPC_Y_UNITS.get(y_code, UNKNOWN_UNIT)
     return [
-        Spectrum(f"{path}, spectrum {number}" if len(file) > 1 else str(path), part.xarray, part.yarray, x_unit, y_unit)
-        for number, part in enumerate(file, 1)
+        Spectrum(f"{path}, spectrum {number}" if len(points) > 1 else str(path), x, y, *units)
+        for number, (x, y) in enumerate(points, 1)
     ]
+
+
+def _spc_points(content: bytes) -> Iterator[tuple[Array, Array]]:
+    """The x and y of each subfile. The log that follows them is not needed, and writers often misstate its length."""
+    flags, exponent, count, first_x, last_x, subfiles, _, _ = _SPC_HEADER.unpack_from(content)
+    place, x = _SPC_HEADER.size, None
+    # Where each subfile has its own x, the header's count is the place of their directory, if there is one.
+    directory = count if flags & _SPC_OWN_X else 0
+    if flags & _SPC_LISTED_X and not flags & _SPC_OWN_X:
+        x = np.frombuffer(content, "<f4", count, place)
+        place += x.nbytes
+    for index in range(max(subfiles, 1)):
+        if directory:
+            (place,) = _SPC_ENTRY.unpack_from(content, directory + index * _SPC_ENTRY.size)
+        own_exponent, own_count = _SPC_SUBFILE.unpack_from(content, place)
+        place += _SPC_SUBFILE.size
+        if flags & _SPC_OWN_X:
+            x, count = np.frombuffer(content, "<f4", own_count, place), own_count
+            place += x.nbytes
+        are_floats = _SPC_FLOATS in (exponent, own_exponent)
+        y = np.frombuffer(content, "<f4" if are_floats else "<i2" if flags & _SPC_16_BITS else "<i4", count, place)
+        place += y.nbytes
+        if x is None:
+            with np.errstate(all="ignore"):
+                x = np.linspace(first_x, last_x, count)
+        # Whole numbers are fractions of a power of two. Only a multifile's subfiles have powers of their own.
+        power = own_exponent if flags & _SPC_MULTIFILE or subfiles > 1 else exponent
+        yield x, y if are_floats else y * 2.0 ** (power - 8 * y.itemsize)
 
 
 def _damaged(path: Path, format_name: str) -> InputError:

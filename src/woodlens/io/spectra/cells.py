@@ -6,7 +6,7 @@ A table's numbers share one decimal mark, so "133,333" is seldom in doubt.
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -24,11 +24,10 @@ from woodlens.core import (
     Array,
     InputError,
 )
-from woodlens.io.tables import Cell, parse_number
+from woodlens.io.tables import MAY_BE_GROUPED, Cell, decimal_mark, parse_number
 
 _NUMBER = re.compile(r"[+-]?(\d[\d.,'\u2019]*|[.,]\d+)([eE][+-]?\d+)?( ?%)?")
 _NOT_MEASURED = re.compile(r"|[+-]?(nan|inf|infinity|∞)|n/?a|#n/a|null|none|-+|\?", re.IGNORECASE)
-_MAY_BE_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 _X_SPELLINGS = {
     "raman shift": r"raman",
@@ -37,28 +36,41 @@ _X_SPELLINGS = {
     NM: r"nanomet|(?<![a-z])nm(?![a-z])",
 }
 _Y_SPELLINGS = {
-    KUBELKA_MUNK: r"kubelka",
+    KUBELKA_MUNK: r"kubelka|(?<![a-z])f\(r\)",
     ABSORBANCE: r"absorb|log ?(10)? ?\(? ?1 ?/ ?[rt]|(?<![a-z])abs(?![a-z])",
-    REFLECTANCE: r"refle[ckx]t|reflexion|% ?r(?![a-z])",
-    TRANSMITTANCE: r"transmi|% ?t(?![a-z])",
-    COUNTS: r"counts",
+    REFLECTANCE: r"refle[ckx]t|reflexion|% ?r(?![a-z])|(?<![a-z])r ?[(\[]?%|tgt\.? ?/ ?ref",
+    TRANSMITTANCE: r"transmi|% ?t(?![a-z])|(?<![a-z])t ?[(\[]?%",
+    COUNTS: r"counts|\bdn ?\(",
 }
+# These are worked out from the readings of a specimen and of a reference.
+RATIOS = (REFLECTANCE, TRANSMITTANCE, ABSORBANCE, KUBELKA_MUNK)
 # How the heading of a column of wavelengths begins.
-AXIS_HEADING = re.compile(r"^\W*(wave|welle|lambda|λ|x$|wl\b|nm\b|cm-1)", re.IGNORECASE)
+AXIS_HEADING = re.compile(r"^\W*(wave|welle|lambda|λ|x$|wv?l\b|nm\b|cm-1)", re.IGNORECASE)
 # The ranges of ultraviolet to near-infrared instruments, and of Fourier-transform ones.
 _USUAL_RANGES = {UM: (0.15, 2.7), NM: (150, 2700), WAVENUMBER: (150, 30_000)}
 _MOST_MICROMETRES = 100
+# This many cells of a table are enough to show its decimal mark.
+VOTING_CELLS = 50
 
 
 def is_number(cell: Cell) -> bool:
     return not isinstance(cell, str) or _NUMBER.fullmatch(_plain(cell)) is not None
 
 
-def decimal_mark(cells: Iterable[Cell]) -> str:
-    """The decimal mark of most cells. It is empty if every mark could also be a thousands separator."""
-    clear = [cell for cell in cells if isinstance(cell, str) and not _MAY_BE_GROUPED.fullmatch(cell)]
-    lead = sum((text.rfind(",") > text.rfind(".")) - (text.rfind(".") > text.rfind(",")) for text in clear)
-    return "," if lead > 0 else "." if lead else ""
+def to_axis(cells: Sequence[Cell], unit: str, table_mark: str, refusal: Callable[[int, str], InputError]) -> Array:
+    """The wavelengths. Whether "1,000" is one or a thousand is told by the others, the unit, or the table's values."""
+    voting = [cell for cell in (*cells[:: len(cells) // VOTING_CELLS + 1], cells[-1]) if isinstance(cell, str)]
+    doubtful = next(filter(None, map(MAY_BE_GROUPED.fullmatch, voting)), None)
+    if (mark := decimal_mark(voting)) or not doubtful:
+        return to_numbers(cells, mark or table_mark, refusal)
+    if unit == UM or any(re.match(r"\d{3}[.,]", cell) for cell in voting):
+        mark = doubtful[1]
+    elif unit in (NM, WAVENUMBER) or any(re.fullmatch(r"\d{3}", cell) for cell in voting):
+        mark = "." if doubtful[1] == "," else ","
+    elif not table_mark and doubtful[1] == ",":
+        cause = "could be thousands or decimals: name the unit, or write it without the comma"
+        raise refusal(cells.index(doubtful[0]), cause)
+    return to_numbers(cells, mark or table_mark, refusal)
 
 
 def to_numbers(cells: Sequence[Cell], mark: str, refusal: Callable[[int, str], InputError]) -> Array:
@@ -66,6 +78,8 @@ def to_numbers(cells: Sequence[Cell], mark: str, refusal: Callable[[int, str], I
 
     `refusal` makes the error from a cell's index and what is wrong with it.
     """
+    if str not in map(type, cells):
+        return np.array(cells, float)
     # A mark that every value has is the decimal mark. In "1,250" beside "980", it may group thousands.
     mark = mark or next((each for each in ".," if all(each in str(cell) for cell in cells if is_number(cell))), "")
     with suppress(TypeError, ValueError):
@@ -114,7 +128,7 @@ def _to_number(cell: str, mark: str) -> float:
     if _has_only(mark, text):
         with suppress(ValueError):
             return float(text.replace(",", "."))
-    return math.nan if _NOT_MEASURED.fullmatch(text) else parse_number(text)
+    return math.nan if _NOT_MEASURED.fullmatch(text) else parse_number(text, mark)
 
 
 def _has_only(mark: str, text: str) -> bool:

@@ -19,8 +19,10 @@ _MOST_POINTS = 10_000_000
 _VALUES = dict(zip("ihgfedcba@ABCDEFGHI", range(-9, 10), strict=True))
 _DIFFERENCES = dict(zip("rqponmlkj%JKLMNOPQR", range(-9, 10), strict=True))
 _REPEATS = dict(zip("STUVWXYZs", range(1, 10), strict=True))
-# An exponent needs its sign, or "1E5" would hide the squeezed value "E5".
+# In compressed data an exponent needs its sign, or "1E5" would hide the squeezed value "E5".
 _TOKEN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[Ee][+-]\d+)?|[@%A-Za-s]\d*\.?\d*|[^\s,;]")
+_PLAIN_TOKEN = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[Ee][+-]?\d+)?|[^\s,;]")
+_COMPRESSED = re.compile(r"[@%A-DF-Za-df-s]")
 
 
 def read(path: Path) -> list[Spectrum]:
@@ -102,10 +104,16 @@ def decode_lines(lines: list[str]) -> tuple[list[float], dict[int, float]]:
     line_starts = {}
     # Set while the last value was given as a difference. The next line then starts by repeating that value.
     difference: float | None = None
-    for line in lines:
-        tokens = _TOKEN.findall(line)
+    rows, is_plain = _tokens(lines)
+    for tokens in rows:
+        # SpectraFile closes its data with a check value of zero, whatever the last value was.
+        if tokens is rows[-1] and difference is not None and tokens[1:] == ["@"]:
+            break
         if len(tokens) > 1:
             line_starts[len(values) - (difference is not None)] = float(tokens[0])
+        if is_plain:
+            values += [math.nan if token == "?" else float(token) for token in tokens[1:]]
+            continue
         for index, token in enumerate(tokens[1:]):
             letter, digits = token[0], token[1:]
             if letter in _REPEATS and index:
@@ -121,6 +129,18 @@ def decode_lines(lines: list[str]) -> tuple[list[float], dict[int, float]]:
                 if index or difference is None:
                     values.append(value)
                 elif not math.isclose(value, values[-1], abs_tol=1e-6):
-                    raise ValueError(f'the check value fails on the line "{line[:12].strip()}..."')
+                    raise ValueError(f'the check value fails on the line "{"".join(tokens)[:12]}..."')
                 difference = None
     return values, line_starts
+
+
+def _tokens(lines: list[str]) -> tuple[list[list[str]], bool]:
+    """Each line's tokens, and whether they are all plain numbers.
+
+    E and e are squeezed digits too. They start exponents if every line is then an x and its values.
+    """
+    if not _COMPRESSED.search("".join(lines)):
+        plain = list(filter(None, map(_PLAIN_TOKEN.findall, lines)))
+        if all(len(tokens) > 1 and "E" not in tokens and "e" not in tokens for tokens in plain):
+            return plain, True
+    return list(filter(None, map(_TOKEN.findall, lines))), False

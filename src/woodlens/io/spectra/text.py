@@ -1,47 +1,50 @@
 """Spectra in text files and spreadsheets, in two layouts.
 
-Two-column files, and the text exports of Ocean Optics and Avantes, have one spectrum in each column. A wide table has
-one spectrum in each row, and wavelengths as headings. woodlens writes wide tables too.
+Two-column files, and the text exports of instruments, have one spectrum in each column. A wide table has one spectrum
+in each row, and wavelengths as headings. woodlens writes wide tables too.
 """
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
-from itertools import compress, islice, zip_longest
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from woodlens.core import NM, Array, InputError, Spectrum
+from woodlens.core import Array, InputError, Spectrum
 from woodlens.io.files import PathLike, read_text
 from woodlens.io.spectra.cells import (
     AXIS_HEADING,
-    decimal_mark,
+    VOTING_CELLS,
     is_number,
     known_or,
+    to_axis,
     to_numbers,
     x_unit_in,
     x_unit_in_title,
     y_unit_in,
 )
-from woodlens.io.tables import MOST_TITLE_ROWS, SPREADSHEET_SUFFIXES, TABLE_SUFFIXES, Cell, Row, csv_writer, read_grids
-
-_LEAST_ROWS, _MOST_HEADER_ROWS, _VOTING_ROWS = 3, 50, 50
-# Beside a result, instruments save the readings that it was worked out from. Labs add its standard deviation.
-_REFERENCE = re.compile(r"(dark|white|ref|reference)\b", re.IGNORECASE)
-_RAW_SAMPLE = re.compile(r"(sample|scope)\b(?![ _-]*\d)", re.IGNORECASE)
-_SPREAD = re.compile(r"(sd|std|stdev|sem?|error|variance)\b", re.IGNORECASE)
-_JAZ_HEADINGS = ["d", "r", "s", "p"]
-_OCEAN_OPTICS_MARK = ">>>>>"
+from woodlens.io.spectra.columns import names_samples, read_columns
+from woodlens.io.tables import (
+    MOST_TITLE_ROWS,
+    SPREADSHEET_SUFFIXES,
+    TABLE_SUFFIXES,
+    Cell,
+    Row,
+    csv_writer,
+    decimal_mark,
+    read_grids,
+)
 
 _LEAST_BANDS = 5
-# This matches headings such as 350, 350.5, X350, nm_350, "350 nm", "4000 (cm-1)".
+# This matches headings such as 350, 350.5, X350, nm_350, "1,350 nm", "4 000 (cm-1)".
 _BAND = re.compile(
-    r"([^\W\d]{1,12}[ ._]?)?(\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)[ _]?[(\[]?(nm|[uµμ]m|cm-1|1/cm)?[)\]]?", re.I
+    r"([^\W\d]{1,12}[ ._]?)?((?:\d\d?[.,\s'\u2019](?=\d{3}(?!\d)))?\d+(?:[.,]\d+)?(?:e[+-]?\d+)?)"
+    r"[\s_]?[(\[]?(nm|[uµμ]m|cm-1|cm⁻¹|1/cm)?[)\]]?",
+    re.I,
 )
 _SIGNED = re.compile(r"-?\d+([.,]\d+)?(e[+-]?\d+)?", re.I)
-_GROUPING = re.compile(r"(?<=^\d)[.,\s'](?=\d{3}(\D|$))")
 _X_UNIT, _Y_UNIT = "x_unit", "y_unit"
 
 
@@ -55,7 +58,7 @@ class NoSpectrumError(InputError):
 
 
 def read(path: Path) -> list[Spectrum]:
-    readings = filter(None, (read_wide(path, grid) or _read_columns(path, grid) for grid in _grids(path)))
+    readings = filter(None, (read_wide(path, grid) or read_columns(path, grid) for grid in _grids(path)))
     # A text file's grids are different ways to split one table, so only one counts. A workbook's are its sheets.
     sheets = list(readings if path.suffix.lower() in SPREADSHEET_SUFFIXES else islice(readings, 1))
     if len(sheets) == 1:
@@ -76,8 +79,9 @@ def read(path: Path) -> list[Spectrum]:
 def read_wide(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
     """The grid's spectra, or none if no row of it is such a header."""
     for index, header in enumerate(grid[:MOST_TITLE_ROWS]):
-        # "1,000" is a thousand only where the headings make no axis otherwise.
-        if bands := _bands(header) or _bands([_GROUPING.sub("", str(cell)) for cell in header]):
+        if names_samples(grid, index):
+            break
+        if bands := _bands(path, grid, index):
             return _read_rows(path, grid, index, bands)
         if len(header) > 1 and all(map(is_number, header)):
             break
@@ -107,143 +111,36 @@ def _grids(path: Path) -> Iterator[list[list[Cell]]]:
         yield [list(line.split()) for line in read_text(path).splitlines()]
 
 
-def _read_columns(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
-    """The grid's spectra, or none if it has no block of numbers."""
-    rows = _data_rows(grid)
-    if not rows:
-        return []
-    first, usual = rows.start, next(filter(_is_data, grid[(rows.start + rows.stop) // 2 - 1 :]))
-    used = [column for column, cell in enumerate(usual) if cell != ""]
-    used = [column for column in used if any(is_number(_cell(grid[index], column)) for index in rows[:20])]
-    values = _values(path, grid, rows, used)
-    above = [row for row in grid[:first] if any(cell != "" for cell in row)]
-    header = [row for row in above[-2:] if all(column < len(row) for column in used) and row[used[-1]] != ""]
-    headings = [" ".join(str(row[column]) for row in header).strip() for column in used]
-
-    named = [index for index, heading in enumerate(headings) if AXIS_HEADING.search(heading)]
-    counts_rows = len(used) > 2 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all()
-    axis = named[0] if named else int(counts_rows)
-    x = values[:, axis]
-    _check_order(path, x)
-    wanted = [index for index in range(int(counts_rows), len(used)) if index != axis and index not in named[1:]]
-    if any((values[:, index] != x)[np.isfinite(x)].any() for index in named[1:]):
-        raise InputError(path, "it has several columns of wavelengths that differ: save each spectrum in its own file")
-    wanted = _results(wanted, headings)
-
-    preamble = [" ".join(map(str, row)) for row in above]
-    x_unit, y_unit = _units_in_preamble(path, preamble, x)
-    x_unit = known_or(x_unit_in(headings[axis]), x_unit)
-    return [
-        Spectrum(
-            f"{path}, column {headings[index] or used[index] + 1}" if len(wanted) > 1 else str(path),
-            x,
-            values[:, index],
-            x_unit,
-            known_or(y_unit_in(headings[index]), y_unit),
-            y_in_percent="%" in headings[index],
-        )
-        for index in wanted
-    ]
-
-
-def _results(columns: list[int], headings: list[str]) -> list[int]:
-    """The columns that are spectra of a specimen."""
-    if [headings[index].casefold().rpartition(" ")[2] for index in columns] == _JAZ_HEADINGS:
-        return columns[-1:]
-    kept = [index for index in columns if not (_REFERENCE.match(headings[index]) or _SPREAD.match(headings[index]))]
-    if any(_REFERENCE.match(headings[index]) for index in columns):
-        kept = [index for index in kept if not _RAW_SAMPLE.match(headings[index])] or kept
-    return kept or columns
-
-
-def _is_data(row: list[Cell]) -> bool:
-    cells = [cell for cell in row if cell != ""]
-    return len(cells) >= 2 and all(map(is_number, cells[:2]))
-
-
-def _data_rows(grid: list[list[Cell]]) -> range:
-    """From the first row of numbers to the last. A damaged row at either end is kept, so that it gets reported."""
-    numeric = (index for index, row in enumerate(grid) if _is_data(row))
-    start = list(islice(numeric, _MOST_HEADER_ROWS))
-    if len(start) < _LEAST_ROWS:
-        return range(0)
-    # A header may have a line of numbers too, but not three together.
-    first = next((a for a, b in zip(start, start[2:], strict=False) if b - a <= 4), start[0])
-    last = next(index for index in reversed(range(len(grid))) if _is_data(grid[index]))
-    if first and _is_damaged(grid[first - 1], grid[first]):
-        first -= 1
-    if last + 1 < len(grid) and _is_damaged(grid[last + 1], grid[last]):
-        last += 1
-    return range(first, last + 1)
-
-
-def _is_damaged(row: list[Cell], sound: list[Cell]) -> bool:
-    used = [column for column, cell in enumerate(sound) if cell != ""]
-    if len(row) != len(sound):
-        return False
-    x, y = row[used[0]], row[used[-1]]
-    return bool((is_number(y) and re.search(r"\d\d", str(x))) or (is_number(x) and re.match(r"-?\d|#", str(y))))
-
-
-def _values(path: Path, grid: list[list[Cell]], rows: range, used: list[int]) -> Array:
-    header = [row for row in grid[: rows.start] if row]
-    kept = [index for index in rows if (row := grid[index]) and row not in header and str(row[0])[:1] != "#"]
-    columns = list(zip_longest(*(grid[index] for index in kept), fillvalue=""))
-    for column in columns[used[-1] + 1 :]:
-        for index in compress(kept, map(is_number, column)):
-            cause = "it has more numbers than the other rows: check its separators"
-            raise InputError(f"{path}, row {index + 1}", cause)
-    mark = decimal_mark(cell for index in kept[:: len(kept) // _VOTING_ROWS + 1] for cell in grid[index])
-
-    def refusal(cells: Sequence[Cell], at: int, cause: str) -> InputError:
-        return InputError(f"{path}, row {kept[at] + 1}", f'"{cells[at]}" {cause}')
-
-    values = np.column_stack([to_numbers(columns[at], mark, partial(refusal, columns[at])) for at in used])
-    return values[~np.isnan(values).all(axis=1)]
-
-
-def _cell(row: list[Cell], column: int) -> Cell:
-    return row[column] if column < len(row) else ""
-
-
-def _check_order(path: Path, x: Array) -> None:
-    """Refuse an x that keeps turning back. A little is allowed, as an instrument's detectors overlap."""
-    x = x[np.isfinite(x)]
-    steps = np.diff(x)
-    if len(x) > 1 and (abs(steps).sum() > 1.5 * np.ptp(x) or (steps == 0).mean() > 0.5):
-        cause = "its first column does not run one way, as wavelengths do: give each spectrum its own column or file"
-        raise InputError(path, cause)
-
-
-def _units_in_preamble(path: Path, lines: list[str], x: Array) -> tuple[str, str]:
-    x_lines = [line for line in lines if re.search(r"x[ _-]?(axis|unit)", line, re.IGNORECASE)]
-    y_lines = [line for line in lines if re.search(r"y[ _-]?(axis|unit)", line, re.IGNORECASE)]
-    # The last line may be a header whose words were split at spaces, or that has other separators than the data.
-    x_unit = x_unit_in(" ".join(x_lines)) if x_lines else x_unit_in_title(" ".join(lines[-1:]), x)
-    y_unit = y_unit_in(" ".join(y_lines or lines[-1:]))
-    if any(line.startswith(_OCEAN_OPTICS_MARK) for line in lines):
-        # OOIBase32 names the quantity only in the file's suffix.
-        return known_or(x_unit, NM), known_or(y_unit, y_unit_in(path.suffix))
-    return x_unit, y_unit
-
-
-def _bands(header: list[Cell]) -> dict[int, float]:
+def _bands(path: Path, grid: list[list[Cell]], header_index: int) -> dict[int, float]:
     """The wavelength of each column that has one, if together they make an axis."""
-    kinds: dict[str, dict[int, float]] = {}
-    for column, cell in enumerate(header):
-        if _X_UNIT in header[:3] and _SIGNED.fullmatch(str(cell)):
-            kinds.setdefault("", {})[column] = float(str(cell).replace(",", "."))
-        elif match := _BAND.fullmatch(str(cell)):
-            kinds.setdefault(match[1] or "", {})[column] = float(match[2].replace(",", "."))
-    bands = max(kinds.values(), key=len, default={})
+    header = grid[header_index]
     if _X_UNIT in header[:3]:
-        return bands
-    x = np.array(list(bands.values()))
+        return {
+            at: float(str(cell).replace(",", ".")) for at, cell in enumerate(header) if _SIGNED.fullmatch(str(cell))
+        }
+    kinds: dict[str, dict[int, Cell]] = {}
+    for column, cell in enumerate(header):
+        if match := _BAND.fullmatch(str(cell)):
+            kinds.setdefault(match[1] or "", {})[column] = match[2] if isinstance(cell, str) else cell
+    headings = max(kinds.values(), key=len, default={})
+    if len(headings) < _LEAST_BANDS:
+        return {}
+    cells, first = list(headings.values()), min(headings)
+    title = " ".join(str(cell) for row in grid[:header_index] for cell in row)
+    unit = known_or(x_unit_in(str(header[first])), x_unit_in_title(title, np.ones(1)))
+    below = grid[header_index + 1 : header_index + 6]
+    mark = decimal_mark(cell for row in below for cell in row[first : first + VOTING_CELLS])
+
+    def refusal(at: int, cause: str) -> InputError:
+        return InputError(f"{path}, row {header_index + 1}", f'the heading "{cells[at]}" {cause}')
+
+    x = to_axis(cells, unit, mark, refusal)
     # Headings that count up from 1 are not wavelengths. They number the specimens, one in each column.
-    if len(x) < _LEAST_BANDS or x.min() < x.max() / 100 or (x[0] <= 1 and (np.diff(x) == 1).all()):
+    if x.min() < x.max() / 100 or (x[0] <= 1 and (np.diff(x) == 1).all()):
         return {}
     steps = np.diff(x)
-    return bands if abs(steps).sum() <= 1.1 * np.ptp(x) and abs(steps).max() < 0.8 * np.ptp(x) else {}
+    is_axis = abs(steps).sum() <= 1.1 * np.ptp(x) and abs(steps).max() < 0.8 * np.ptp(x)
+    return dict(zip(headings, x.tolist(), strict=True)) if is_axis else {}
 
 
 def _runs_down(header: list[Cell], first_column: list[Cell], bands: dict[int, float]) -> bool:
@@ -264,7 +161,7 @@ def _read_rows(path: Path, grid: list[list[Cell]], header_index: int, bands: dic
     rows = [(number, row) for number, row in rows if str(row[0]).casefold() not in ("total", "sum")]
     if _runs_down(header, [row[0] for _, row in rows], bands):
         return []
-    mark = decimal_mark(cell for _, row in rows[:5] for cell in row[measured])
+    mark = decimal_mark(cell for _, row in rows[:5] for cell in row[measured][:: len(bands) // VOTING_CELLS + 1])
     # R leaves the heading of its row names out.
     if rows and all(len(row) == len(header) + 1 and row[-1] != "" for _, row in rows):
         header, bands = ["", *header], {column + 1: x for column, x in bands.items()}
