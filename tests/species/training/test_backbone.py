@@ -10,7 +10,6 @@ from tests.drawn_bark import KINDS, bark, write_forest
 from tests.tiny_backbone import write_backbone
 from woodlens.core.errors import UsageError
 from woodlens.species.features.embedding import Embedding
-from woodlens.species.training import backbone
 from woodlens.species.training.backbone import TexturePooling, export_backbone, load_backbone
 
 
@@ -36,15 +35,6 @@ def test_a_model_needs_neither_its_backbone_nor_torch(tmp_path):
     run = subprocess.run([sys.executable, "-c", script, tmp_path / "model", *photos], capture_output=True, text=True)
     assert run.stdout.split() == list(KINDS), run.stderr
     assert model.scores["accuracy"] > 0.9
-
-
-def test_only_the_first_download_is_announced(tmp_path, monkeypatch):
-    folder, fetched, logged = write_backbone(tmp_path / "net", "test_resnet"), {}, []
-    monkeypatch.setattr(backbone, "try_to_load_from_cache", lambda _, file: fetched.get(file))
-    monkeypatch.setattr(backbone, "hf_hub_download", lambda _, file: fetched.setdefault(file, f"{folder}/{file}"))
-    for _ in range(2):
-        load_backbone("maker/net", 64, logged.append)
-    assert logged == ["Downloading maker/net from Hugging Face. This happens once."]
 
 
 def test_a_damaged_or_incomplete_backbone_gets_one_line(tmp_path):

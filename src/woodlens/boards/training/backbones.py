@@ -11,6 +11,7 @@ from torch.nn import functional
 
 from woodlens.boards.detector.faster_rcnn import WINDOW
 from woodlens.core import UsageError
+from woodlens.ml.training import timm_weights
 
 # timm lacks Inception V2, so V3 stands in for it.
 TIMM_NAMES = {
@@ -105,8 +106,10 @@ logging.getLogger("timm").setLevel(logging.ERROR)
 
 def timm_network(name: str, *, pretrained: bool, **options: Any) -> nn.Module:
     try:
-        return timm.create_model(name, pretrained=pretrained, **options)
-    except Exception as error:  # timm, torch and the download's HTTP client share no error class.
+        weights = timm_weights(name) if pretrained else None
+        return timm.create_model(name, pretrained=pretrained, pretrained_cfg_overlay=weights, **options)
+    except UsageError:
+        raise
+    except Exception as error:  # timm, torch and safetensors share no error class.
         cause = f"{type(error).__name__}: {(str(error).splitlines() or [''])[0]}"
-        way_out = "check the name, and the connection to Hugging Face" if pretrained else "choose another backbone"
-        raise UsageError(f"the network {name} could not be had from timm ({cause}): {way_out}") from error
+        raise UsageError(f"the network {name} could not be had from timm ({cause}): choose another backbone") from error

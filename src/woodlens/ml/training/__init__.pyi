@@ -7,3 +7,4 @@ from .export import (
     quiet as quiet,
 )
 from .loop import Batch as Batch, TrainingPlan as TrainingPlan, fit as fit
+from .pretrained import download as download, timm_weights as timm_weights

@@ -19,7 +19,7 @@ from torch.nn import functional
 
 from woodlens.core import Array, Picture
 from woodlens.io import MaskedPhoto, load_model
-from woodlens.ml.training import Batch, Budget, TrainingPlan, export, loop
+from woodlens.ml.training import Batch, Budget, TrainingPlan, export, loop, timm_weights
 from woodlens.pores.model import (
     CORE,
     PORE,
@@ -116,7 +116,8 @@ class SegNet(nn.Module):
 
     def start_from_imagenet(self) -> None:
         """Copy VGG-16's filters into a network of full width."""
-        filters = (part for part in timm.create_model(VGG16, pretrained=True).modules() if isinstance(part, nn.Conv2d))
+        vgg = timm.create_model(VGG16, pretrained=True, pretrained_cfg_overlay=timm_weights(VGG16))
+        filters = (part for part in vgg.modules() if isinstance(part, nn.Conv2d))
         for own in (part for part in self.encoder.modules() if isinstance(part, nn.Conv2d)):
             own.weight = next(filters).weight
 

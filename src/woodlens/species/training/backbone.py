@@ -9,7 +9,6 @@ import onnx
 import timm
 import timm.layers
 import torch
-from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from onnxruntime.quantization import quantize_dynamic
 from safetensors.torch import load_file
 from timm.layers import resample_abs_pos_embed
@@ -17,7 +16,7 @@ from timm.models.vision_transformer import VisionTransformer
 from torch import Tensor, nn
 
 from woodlens.core import Log, UsageError
-from woodlens.ml.training import export_graph, quiet
+from woodlens.ml.training import download, export_graph, quiet
 
 _ACTIVATIONS = (nn.ReLU, nn.ReLU6, nn.GELU, nn.SiLU, nn.Hardswish, timm.layers.GELU, timm.layers.GELUTanh)
 # The first layers' maps cost the most to pool, and say the least.
@@ -83,7 +82,7 @@ def export_backbone(name: str, size: int, log: Log) -> bytes:
 
 def load_backbone(name: str, size: int, log: Log) -> torch.nn.Module:
     """A timm network or a DINOv2, for square pictures of `size` pixels. Its `pretrained_cfg` has `mean` and `std`."""
-    config_file, weights_file = (_fetch(name, file, log) for file in _FILES)
+    config_file, weights_file = _fetch(name, log)
     try:
         config = json.loads(config_file.read_text(encoding="utf-8"))
         build = _dinov2 if config.get("model_type") == "dinov2" else _timm_network
@@ -117,22 +116,13 @@ def _with_8_bit_matrices(graph: bytes) -> bytes:
         return result.read_bytes()
 
 
-def _fetch(name: str, file: str, log: Log) -> Path:
-    if Path(name).is_dir():
-        if not Path(name, file).is_file():
-            raise UsageError(f"{name}: a backbone's folder must hold {' and '.join(_FILES)}")
-        return Path(name, file)
-    try:
-        if isinstance(cached := try_to_load_from_cache(name, file), str):
-            return Path(cached)
-        if file == _FILES[-1]:
-            log(f"Downloading {name} from Hugging Face. This happens once.")
-        return Path(hf_hub_download(name, file))
-    except Exception as error:  # Which errors it raises depends on its HTTP client.
-        raise UsageError(
-            f"{name}: no such folder, and it could not be had from Hugging Face ({type(error).__name__}): "
-            f"check the name and the connection, or give --backbone a folder with {' and '.join(_FILES)}"
-        ) from error
+def _fetch(name: str, log: Log) -> list[Path]:
+    files = " and ".join(_FILES)
+    if not Path(name).is_dir():
+        return download(name, _FILES, log, way_out=f"give --backbone a folder with {files}")
+    if not all(Path(name, file).is_file() for file in _FILES):
+        raise UsageError(f"{name}: a backbone's folder must hold {files}")
+    return [Path(name, file) for file in _FILES]
 
 
 def _timm_network(config: dict[str, Any], weights_file: Path, size: int) -> torch.nn.Module:
