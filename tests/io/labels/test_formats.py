@@ -248,6 +248,7 @@ def test_names_take_the_models_spelling_and_can_be_merged(tmp_path):
         ({"x.json": coco({"bbox": BOX}, name="../elsewhere/b.jpg")}, "no picture was found"),
         ({"x.json": coco({"bbox": BOX}), "y.json": coco({"bbox": BOX})}, "labelled twice"),
         ({"x.json": coco({"bbox": BOX, "iscrowd": 1})}, "only a box round their crowd"),
+        ({"masks/a.png": mask(), "labelmap.txt": "background:0;0;0::\nwane:9;80;0::"}, "has no colour"),
         ({"masks/a.png": mask(3), "classes.txt": "wane\nrot"}, "the value 3"),
     ],
 )

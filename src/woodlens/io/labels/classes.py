@@ -75,7 +75,7 @@ def class_names(file: Path) -> dict[int, str]:
 def class_colours(file: Path) -> dict[int, Colour]:
     """The colours by class number, if the list is a labelmap.txt of CVAT's. One that is left out is empty."""
     lines = _lines(file) if file.suffix.lower() == ".txt" else []
-    if all(colour is None for _, colour in lines):
+    if all(colour is None and "::" not in name for name, colour in lines):
         return {}
     for name, colour in lines:
         if colour is None or max(colour, default=0) > 255:
