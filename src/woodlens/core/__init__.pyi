@@ -16,9 +16,13 @@ from .board import (
     board_name as board_name,
 )
 from .errors import (
+    OUT_OF_MEMORY as OUT_OF_MEMORY,
     InputError as InputError,
+    ModelError as ModelError,
     UsageError as UsageError,
     WoodlensError as WoodlensError,
+    attempt as attempt,
+    is_out_of_memory as is_out_of_memory,
     needs_extra as needs_extra,
 )
 from .kinds import (

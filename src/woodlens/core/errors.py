@@ -1,7 +1,12 @@
 """Errors that a user can act on. Each message is one line: the file, the cause and the way out."""
 
-from collections.abc import Iterator
+import traceback
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+OUT_OF_MEMORY = "there is not enough memory for it: close other programs, or make it smaller"
+# How OpenCV and ONNX Runtime report that, in errors of their own.
+_NO_MEMORY = ("Insufficient memory", "Failed to allocate", "bad_alloc", "bad allocation")
 
 
 class WoodlensError(Exception):
@@ -16,6 +21,10 @@ class UsageError(WoodlensError, ValueError):
     Traceback (most recent call last):
     woodlens.core.errors.UsageError: length_mm is -1, and must be above 0 and at most 100,000
     """
+
+
+class ModelError(UsageError):
+    """A model cannot run at all. That may show only when the first input reaches it."""
 
 
 class InputError(WoodlensError):
@@ -33,6 +42,43 @@ class InputError(WoodlensError):
 
     def __str__(self) -> str:
         return f"{self.source}: {self.cause}"
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    return isinstance(error, MemoryError) or any(words in str(error) for words in _NO_MEMORY)
+
+
+def attempt[Result](source: object, work: Callable[[], Result]) -> Result | InputError:
+    """The result of the work on one input of a batch or, whatever goes wrong, an error that names that input.
+
+    A `ModelError` is still raised, because every other input would meet it too.
+
+    >>> print(attempt("17.jpg", lambda: 1 / 0))
+    17.jpg: a fault in woodlens (ZeroDivisionError: division by zero): please report it
+    """
+    try:
+        return work()
+    except ModelError:
+        raise
+    except Exception as error:
+        # The frames' variables would keep whole pictures in memory.
+        traceback.clear_frames(error.__traceback__)
+        if isinstance(error, InputError):
+            return error
+        failure = InputError(source, _cause(error))
+        failure.__cause__ = error
+        return failure
+
+
+def _cause(error: Exception) -> str:
+    if is_out_of_memory(error):
+        return OUT_OF_MEMORY
+    if isinstance(error, WoodlensError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        file = error.filename2 or error.filename
+        return f"{file}: " * bool(file) + error.strerror.lower()
+    return f"a fault in woodlens ({type(error).__name__}: {' '.join(str(error).split())}): please report it"
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import onnxruntime
 from onnxruntime import InferenceSession
 
-from woodlens.core import Array, UsageError, core_count, in_worker
+from woodlens.core import Array, ModelError, core_count, in_worker
 
 # On Windows, ONNX Runtime reports usage to Microsoft unless told not to.
 onnxruntime.disable_telemetry_events()
@@ -52,7 +52,7 @@ def open_session(graph: bytes, *, threads: int) -> onnxruntime.InferenceSession:
     try:
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # Its errors share no base class.
-        raise UsageError(f"the model's network cannot be loaded: {str(error).splitlines()[0]}") from error
+        raise ModelError(f"the model's network cannot be loaded: {str(error).splitlines()[0]}") from error
 
 
 def tiles(length: int, *, size: int, context: int, step: int = 1) -> list[Tile]:
