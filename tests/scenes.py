@@ -102,3 +102,11 @@ def big_knots(board, least_mm=10):
     """The middle (along, across) and the size of each knot."""
     knots = [defect for defect in board.defects if defect.kind.endswith("knot") and defect.size_mm >= least_mm]
     return np.array([(np.mean(knot.along_mm), np.mean(knot.across_mm), knot.size_mm) for knot in knots]).reshape(-1, 3)
+
+
+def as_bayer(picture, pattern="RGGB"):
+    """What a colour sensor records: one channel at each pixel."""
+    raw = np.empty(picture.shape[:2], picture.dtype)
+    for place, colour in enumerate(pattern):
+        raw[place // 2 :: 2, place % 2 :: 2] = picture[place // 2 :: 2, place % 2 :: 2, "RGB".index(colour)]
+    return raw

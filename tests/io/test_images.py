@@ -2,6 +2,7 @@ import struct
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -150,3 +151,34 @@ def test_the_capture_time_of_a_photo(tmp_path, picture):
     Image.fromarray(picture).save(tmp_path / "dated.jpg", exif=exif)
     assert capture_seconds(tmp_path / "dated.jpg") == 86_405
     assert np.isnan(capture_seconds(Path(__file__).parent / "red-left.heic"))
+
+
+@pytest.mark.parametrize("size", [(1, 2_000_000), (2_000_000, 1), (3, 30_001)])
+def test_a_sliver_is_refused_from_the_header(tmp_path, size):
+    Image.new("1", size).save(tmp_path / "thin.png")
+    with pytest.raises(InputError, match="more than 10,000 times as long as it is wide"):
+        read_layout(tmp_path / "thin.png")
+    with pytest.raises(InputError, match="times as long"):
+        read_picture(np.zeros(size, np.uint8))
+
+
+@pytest.mark.parametrize("mode", ["P", "RGB", "RGBA", "1", "I;16"])
+@pytest.mark.parametrize("shrink", [(1, 1), (2, 3), (5, 7)])
+def test_a_picture_read_in_bands_equals_the_one_read_whole(tmp_path, picture, monkeypatch, mode, shrink):
+    source = (
+        Image.fromarray(picture[..., 0] * np.uint16(16)) if mode == "I;16" else Image.fromarray(picture).convert(mode)
+    )
+    source.save(tmp_path / "a.png")
+    whole = read_photo(tmp_path / "a.png", shrink=shrink).pixels
+    monkeypatch.setattr("woodlens.io.pixels._BAND_PIXELS", 96 * 10)
+    assert error(read_photo(tmp_path / "a.png", shrink=shrink).pixels, whole) == 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "cause"), [(MemoryError(), "not enough memory"), (struct.error("unpack"), "truncated or damaged")]
+)
+def test_a_lack_of_memory_is_not_called_damage(tmp_path, picture, monkeypatch, fault, cause):
+    write_picture(tmp_path / "a.png", picture)
+    monkeypatch.setattr("PIL.ImageFile.ImageFile.load", Mock(side_effect=fault))
+    with pytest.raises(InputError, match=cause):
+        read_picture(tmp_path / "a.png")

@@ -1,4 +1,4 @@
-"""The one image reader: any common format, or an array, to upright 8-bit RGB."""
+"""The one image reader: any common format, or an array, to upright 8-bit sRGB."""
 
 import io
 import math
@@ -11,14 +11,20 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, TiffImagePlugin, UnidentifiedImageError
 
-from woodlens.core import Array, InputError, Picture
+from woodlens.core import OUT_OF_MEMORY, Array, InputError, Picture, WoodlensError, is_out_of_memory
+from woodlens.io.bayer import RAW_BAYER, is_bayer, is_bayer_image
+from woodlens.io.colour_profiles import declared_profile, needs_converting
 from woodlens.io.files import PathLike, describe_os_error, replacing
+from woodlens.io.pixels import Samples, as_rgb, in_bands
+from woodlens.io.tiff import TiffHeader, read_deep_tiff
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif"})
 # A 6 m board at 0.06 x 0.15 mm a pixel has 112 million.
 MAX_PIXELS = 250_000_000
+# The longer side over the shorter. The 25 mm edge of that board has 600.
+MAX_ASPECT = 10_000
 
 PictureSource = PathLike | Array
 
@@ -88,16 +94,26 @@ def read_picture(source: PictureSource) -> Picture:
     return read_photo(source).pixels
 
 
-def read_photo(source: PictureSource, *, shrink: tuple[float, float] = (1, 1), least_side: int | None = None) -> Photo:
+def read_photo(
+    source: PictureSource,
+    *,
+    shrink: tuple[float, float] = (1, 1),
+    least_side: int | None = None,
+    as_stored: bool = False,
+) -> Photo:
     """Read a picture, at a lower resolution where that is quicker.
 
     The result is at most `shrink` times coarser in x and y or, given `least_side`, at least that many pixels a side.
+    With `as_stored`, a colour profile is not applied and a raw Bayer frame is not refused.
     """
     if isinstance(source, np.ndarray):
-        pixels = _as_rgb(source, "array")
+        _check_array(source)
+        if not as_stored and is_bayer(source):
+            raise InputError("array", RAW_BAYER)
+        pixels = as_rgb(Samples.of(source), "array")
         return Photo(pixels, (pixels.shape[1], pixels.shape[0]), is_deep=source.dtype != np.uint8)
     with open_image(Path(source)) as image:
-        return _decode(image, str(source), shrink, least_side)
+        return _decode(image, str(source), shrink, least_side, as_stored=as_stored)
 
 
 def read_layout(path: PathLike) -> PictureLayout:
@@ -138,16 +154,20 @@ def open_image(path: Path) -> Iterator[ImageFile.ImageFile]:
             if not file.peek(1):
                 raise InputError(path, "the file is empty")
             image = _open(file)
-            pixels = image.width * image.height
-            if pixels > MAX_PIXELS:
-                raise InputError(path, _TOO_LARGE)
-            with _without_pillow_limit if _without_pillow_limit.is_needed(pixels) else nullcontext():
+            _check_size(*image.size, path)
+            with (
+                _without_pillow_limit if _without_pillow_limit.is_needed(image.width * image.height) else nullcontext()
+            ):
                 yield image
     except UnidentifiedImageError as error:
         raise InputError(path, "not a JPEG, PNG, TIFF, BMP, WebP or HEIC picture, or a damaged one") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise InputError(path, _TOO_LARGE) from error
-    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, cv2.error) as error:
+    except WoodlensError:
+        raise
+    except Exception as error:  # A decoder may raise anything on a damaged file.
+        if is_out_of_memory(error):
+            raise InputError(path, OUT_OF_MEMORY) from error
         if isinstance(error, OSError) and error.errno:
             raise InputError(path, describe_os_error(error)) from error
         raise InputError(path, f"the picture is truncated or damaged ({' '.join(str(error).split())})") from error
@@ -159,8 +179,12 @@ def _turn(image: Image.Image) -> tuple[int, int, int]:
 
 def _open(file: io.BufferedReader) -> ImageFile.ImageFile:
     if file.peek(8)[4:8] != b"ftyp":
-        with _without_pillow_limit:
+        is_tiff = file.peek(4)[:4] in TiffImagePlugin.PREFIXES
+        with _without_pillow_limit, suppress(UnidentifiedImageError):
             return Image.open(file, formats=["JPEG", "PNG", "BMP", "TIFF", "WEBP"])
+        if not is_tiff:
+            raise UnidentifiedImageError
+        return TiffHeader(file)
     # This library is slow to import. Its class is used directly, as registering it would change Pillow for everyone.
     from pi_heif import HeifImageFile, is_supported
 
@@ -170,94 +194,91 @@ def _open(file: io.BufferedReader) -> ImageFile.ImageFile:
     raise UnidentifiedImageError
 
 
-def _decode(image: ImageFile.ImageFile, name: str, shrink: tuple[float, float], least_side: int | None) -> Photo:
-    width, height = image.size
-    if image.format == "TIFF" and _has_more_pages(image):
-        raise InputError(name, "the TIFF has several pages: save each as its own file")
-    deep = _has_16_bit_colour(image)
-    # Pillow turns a TIFF upright by itself.
-    swap, flip_rows, flip_columns = (0, 0, 0) if image.format == "TIFF" else _turn(image)
-    focal_length = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
-    if least_side:
-        shrink = (min(width, height) / least_side,) * 2
-    shrink_x, shrink_y = shrink[::-1] if swap else shrink
+def _check_size(width: int, height: int, source: object) -> None:
+    if width * height > MAX_PIXELS:
+        raise InputError(source, _TOO_LARGE)
+    if max(width, height) > MAX_ASPECT * min(width, height):
+        shape = f"{width:,} x {height:,} pixels, more than {MAX_ASPECT:,} times as long as it is wide"
+        raise InputError(source, f"the picture is {shape}: check how it was saved")
 
-    if deep:
-        stored = _read_16_bit_colour(name)
+
+def _check_array(pixels: Array) -> None:
+    channels = 1 if pixels.ndim == 2 else pixels.shape[-1] if pixels.ndim == 3 else 0
+    if channels not in (1, 3, 4) or pixels.size == 0 or pixels.dtype.kind not in "uif":
+        raise InputError("array", f"{pixels.dtype} values of shape {pixels.shape} are not a grey, RGB or RGBA picture")
+    _check_size(pixels.shape[1], pixels.shape[0], "array")
+
+
+def _decode(
+    image: ImageFile.ImageFile, name: str, shrink: tuple[float, float], least_side: int | None, *, as_stored: bool
+) -> Photo:
+    width, height = image.size
+    # This comes first, as looking for a PNG's EXIF data decodes it and forgets its depth.
+    samples = _read_deep(image, name)
+    swap, flip_rows, flip_columns = _turn(image)
+    focal_length = image.getexif().get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.FocalLengthIn35mmFilm)
+    profile = None if as_stored else declared_profile(image)
+
+    if samples:
+        if not as_stored and is_bayer(samples.colours):
+            raise InputError(name, RAW_BAYER)
+        pixels = as_rgb(samples, name, profile)
+        height, width = pixels.shape[:2]
     else:
-        stored = _read_reduced(image, (int(width / shrink_x) or 1, int(height / shrink_y) or 1))
-    pixels = _as_rgb(stored, name)
+        if image.format == "TIFF":
+            # Pillow turns a TIFF upright by itself.
+            swap = flip_rows = flip_columns = 0
+        if least_side:
+            shrink = (min(width, height) / least_side,) * 2
+        shrink_x, shrink_y = shrink[::-1] if swap else shrink
+        least_size = (int(width / shrink_x) or 1, int(height / shrink_y) or 1)
+        pixels = _read_reduced(image, name, least_size, profile, may_be_bayer=as_stored)
     if swap:
         pixels, width, height = cv2.transpose(pixels), height, width
     if flip_rows or flip_columns:
         pixels = cv2.flip(pixels, -1 if flip_rows and flip_columns else flip_columns)
     focal_length_mm = float(focal_length) if isinstance(focal_length, int) else None
-    return Photo(pixels, (width, height), focal_length_mm, stored.dtype != np.uint8)
+    return Photo(pixels, (width, height), focal_length_mm, samples is not None and samples.colours.dtype != np.uint8)
 
 
-def _read_reduced(opened: ImageFile.ImageFile, least_size: tuple[int, int]) -> Array:
-    if opened.format in ("JPEG", "MPO"):
-        opened.draft(None, least_size)
-    image: Image.Image = opened
+def _read_reduced(
+    image: ImageFile.ImageFile, name: str, least_size: tuple[int, int], profile: bytes | None, *, may_be_bayer: bool
+) -> Picture:
+    if image.format in ("JPEG", "MPO"):
+        image.draft(None, least_size)
+    image.load()
+    width, height = image.size
+    factors = (max(width // least_size[0], 1), max(height // least_size[1], 1))
+    mode = ("L" if image.mode in ("1", "L", "LA") else "RGB") + "A" * image.has_transparency_data
+    if image.mode == "CMYK" and profile and needs_converting(profile, 4):
+        mode = "CMYK"
+    # Reducing would blur the pattern. Otherwise it is quicker to look for it in the array.
+    if not may_be_bayer and factors != (1, 1) and is_bayer_image(image):
+        raise InputError(name, RAW_BAYER)
+
+    def convert(top: int, bottom: int) -> Picture:
+        band = image if bottom - top == height else image.crop((0, top, width, bottom))
+        band = band if band.mode == mode else band.convert(mode)
+        values = np.asarray(band if factors == (1, 1) else band.reduce(factors))
+        if not may_be_bayer and factors == (1, 1) and is_bayer(values):
+            raise InputError(name, RAW_BAYER)
+        return as_rgb(Samples(values) if mode == "CMYK" else Samples.of(values), name, profile)
+
+    return in_bands(convert, height, width, factors[1])
+
+
+def _read_deep(image: ImageFile.ImageFile, name: str) -> Samples | None:
+    """All the bits of a picture that has more than 8, or None for one that Pillow decodes properly.
+
+    Of 16-bit colour, Pillow keeps only the high byte. That is 4 bits of a 12-bit camera's data.
+    """
+    if image.format == "TIFF":
+        return read_deep_tiff(image, name)
     if image.mode.startswith(("I", "F")):
-        return np.asarray(image)
-    if image.mode not in ("L", "RGB") or image.has_transparency_data:
-        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
-    factors = (max(image.width // least_size[0], 1), max(image.height // least_size[1], 1))
-    return np.asarray(image if factors == (1, 1) else image.reduce(factors))
-
-
-def _has_more_pages(image: ImageFile.ImageFile) -> bool:
-    """Whether a TIFF has a second page that is more than a thumbnail."""
-    if not getattr(image, "is_animated", False):
-        return False
-    width = image.width
-    image.seek(1)
-    is_page = image.width > width / 1.5
-    image.seek(0)
-    return is_page
-
-
-def _has_16_bit_colour(image: ImageFile.ImageFile) -> bool:
-    return (
-        image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile) and image.format != "BMP"
-    )
-
-
-def _read_16_bit_colour(path: str) -> Array:
-    """Decode with OpenCV, because Pillow keeps only the high byte. That is 4 bits of a 12-bit camera's data."""
-    pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
+        return Samples.of(np.asarray(image))
+    if image.format != "PNG" or not any(";16" in str(tile.args) for tile in image.tile):
+        return None
+    pixels = cv2.imdecode(np.fromfile(name, np.uint8), cv2.IMREAD_UNCHANGED)
     if pixels is None:
         raise ValueError("its 16-bit data cannot be decoded")
-    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA, pixels)
-
-
-def _as_rgb(pixels: Array, name: str) -> Picture:
-    channels = 1 if pixels.ndim == 2 else pixels.shape[-1] if pixels.ndim == 3 else 0
-    if channels not in (1, 3, 4) or pixels.size == 0 or pixels.dtype.kind not in "uif":
-        raise InputError(name, f"{pixels.dtype} values of shape {pixels.shape} are not a grey, RGB or RGBA picture")
-    if pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
-        raise InputError(name, _TOO_LARGE)
-    if channels == 4:
-        # What is transparent is not wood, so it becomes black like a belt.
-        opacity = cv2.cvtColor(_as_8_bits(pixels[..., 3], name), cv2.COLOR_GRAY2RGB)
-        return cv2.multiply(_as_8_bits(pixels[..., :3], name), opacity, scale=1 / 255)
-    pixels = _as_8_bits(pixels, name)
-    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if channels == 1 else pixels
-
-
-def _as_8_bits(values: Array, name: str) -> Array:
-    if values.dtype == np.uint8:
-        return np.ascontiguousarray(values)
-    lowest, highest = float(values.min()), float(values.max())
-    if not 0 <= lowest <= highest <= 65535:
-        raise InputError(name, f"pixel values run from {lowest:g} to {highest:g}, outside 0 to 65535")
-    # Cameras store 10, 12 or 14 bits in 16, and no header says so reliably. So the white level is inferred from the
-    # brightest pixels, leaving out the few that may be faulty.
-    samples = values[:: len(values) // 200 + 1, :: values.shape[1] // 200 + 1]
-    highest = float(np.quantile(samples, 0.999, method="higher"))
-    whites = [1] if values.dtype.kind == "f" else []
-    whites += [] if values.dtype.itemsize == 2 and values.dtype.kind == "u" else [255]
-    white = next(white for white in [*whites, 1023, 4095, 16383, 65535] if highest <= white)
-    native = values if values.dtype == np.uint16 else values.astype(np.float32)
-    return cv2.convertScaleAbs(np.ascontiguousarray(native), alpha=255 / white)
+    return Samples.of(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA, pixels))
