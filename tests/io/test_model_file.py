@@ -42,3 +42,25 @@ def test_pickled_arrays_are_refused(saved):
         np.save(member, np.array([{}]), allow_pickle=True)
     with pytest.raises(UsageError, match="damaged"):
         load_model(saved)
+
+
+def test_a_model_that_unpacks_past_the_limit_is_refused_unread(saved):
+    with zipfile.ZipFile(saved, "a") as archive:
+        archive.writestr("arrays/huge.npy", b"")
+        archive.getinfo("arrays/huge.npy").file_size = 3 * 10**9
+    with pytest.raises(UsageError, match=r"unpacks to 3\.0 GB, and a model may have at most 2 GB"):
+        load_model(saved)
+
+
+def test_a_changed_weight_is_noticed(saved):
+    weights = np.arange(3, dtype=np.float16).tobytes()
+    saved.write_bytes(saved.read_bytes().replace(b"\n" + weights, b"\n" + weights[::-1]))
+    with pytest.raises(UsageError, match="damaged"):
+        load_model(saved)
+
+
+def test_an_array_that_no_memory_could_hold(saved):
+    with zipfile.ZipFile(saved, "a") as archive, archive.open("arrays/huge.npy", "w") as member:
+        np.lib.format.write_array_header_1_0(member, {"descr": "<f8", "fortran_order": False, "shape": (2**55,)})
+    with pytest.raises(UsageError, match="not enough memory"):
+        load_model(saved)

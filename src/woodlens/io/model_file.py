@@ -1,19 +1,20 @@
 """The model file: a zip archive of a JSON manifest, ONNX graphs and plain arrays. It holds no pickle."""
 
-import io
 import json
 import zipfile
-import zlib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
-from woodlens.core import Array, UsageError
+from woodlens.core import OUT_OF_MEMORY, Array, UsageError
 from woodlens.io.files import PathLike, describe_os_error, replacing
 
 FORMAT_VERSION = 1
+# Of all members together, unpacked. It is also the most that ONNX allows for one graph.
+MAX_MODEL_BYTES = 2_000_000_000
 Task = Literal["detector", "classifier", "pores"]
 # The locator ships with woodlens, and users neither train it nor choose it.
 _FileTask = Task | Literal["locator"]
@@ -59,17 +60,22 @@ def load_model(
     """Open a model file, which must be for `task` if that is given."""
     try:
         with zipfile.ZipFile(path) as archive:
-            manifest = _read_manifest(path, archive.read("manifest.json"))
+            if (size := sum(member.file_size for member in archive.infolist())) > MAX_MODEL_BYTES:
+                sizes = f"{size / 1e9:,.1f} GB, and a model may have at most {MAX_MODEL_BYTES / 1e9:g} GB"
+                raise UsageError(f"{path}: it unpacks to {sizes}: use a smaller model")
+            manifest = _read_manifest(path, _read(archive, "manifest.json"))
             if task is not None and manifest.task != task:
                 raise UsageError(f"{path}: this is a {manifest.task} model, and a {task} model is needed here")
-            graphs = _members(archive, "graphs/", ".onnx") if with_graphs else {}
-            arrays = _members(archive, "arrays/", ".npy") if with_arrays else {}
-        return ModelFile(manifest, graphs, {name: np.load(io.BytesIO(data)) for name, data in arrays.items()})
+            graphs = _members(archive, "graphs/", ".onnx", _read) if with_graphs else {}
+            arrays = _members(archive, "arrays/", ".npy", _read_array) if with_arrays else {}
+        return ModelFile(manifest, graphs, arrays)
     except UsageError:
         raise
     except OSError as error:
         raise UsageError(f"{path}: {describe_os_error(error)}") from error
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, EOFError, ValueError, ValidationError) as error:
+    except MemoryError as error:
+        raise UsageError(f"{path}: {OUT_OF_MEMORY}") from error
+    except Exception as error:  # Each way of packing, and each kind of member, has errors of its own.
         raise UsageError(f"{path}: not a woodlens model file, or a damaged one") from error
 
 
@@ -80,6 +86,24 @@ def _read_manifest(path: PathLike, text: bytes) -> Manifest:
     return Manifest.model_validate(fields)
 
 
-def _members(archive: zipfile.ZipFile, folder: str, suffix: str) -> dict[str, bytes]:
+def _members[Content](
+    archive: zipfile.ZipFile, folder: str, suffix: str, read: Callable[[zipfile.ZipFile, str], Content]
+) -> dict[str, Content]:
     names = [name for name in archive.namelist() if name.startswith(folder) and name.endswith(suffix)]
-    return {name[len(folder) : -len(suffix)]: archive.read(name) for name in names}
+    return {name[len(folder) : -len(suffix)]: read(archive, name) for name in names}
+
+
+def _read(archive: zipfile.ZipFile, name: str) -> bytes:
+    # Without a size, a member that understates its own would be unpacked in full before it is cut to that.
+    with archive.open(name) as member:
+        return member.read(archive.getinfo(name).file_size)
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
+    """Read straight into the array, so that the member is not in memory twice."""
+    with archive.open(name) as member:
+        array = np.lib.format.read_array(member, allow_pickle=False)
+        # The checksum is only compared at the member's end.
+        if member.read(1):
+            raise ValueError(f"{name} is longer than its array")
+    return array
