@@ -137,3 +137,8 @@ def test_each_board_of_a_picture_gets_its_line_its_rows_and_its_picture(cli, tmp
 def test_the_width_is_checked_against_the_nominal_size(cli, picture, size, is_in_doubt):
     (record,) = cli("inspect", picture, *SCALE, "--size", size, "--json").records
     assert any("nominal" in doubt for doubt in record["grade"]["not_assessed"]) == is_in_doubt
+
+
+def test_a_scale_that_makes_a_sliver_of_the_picture_is_refused(cli, picture):
+    run = cli("inspect", picture, "--scale", "0.000001,1")
+    assert (run.status, "times as long as it is wide: check the scale" in run.err) == (1, True)

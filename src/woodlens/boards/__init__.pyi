@@ -21,10 +21,11 @@ from .grade_and_cut import (
 )
 from .grading.grade import grade_board as grade_board
 from .grading.rule_file import SHIPPED as SHIPPED, Rules as Rules, load_rules as load_rules, parse_rules as parse_rules
-from .inspection import Inspector as Inspector, inspect as inspect
+from .inspection import Inspector as Inspector, each_board as each_board, inspect as inspect
 from .locate.colours import is_grey as is_grey
 from .refusals import DARKEST_WOOD as DARKEST_WOOD
 from .sources import (
+    ANNOTATED as ANNOTATED,
     SCAN_SUFFIXES as SCAN_SUFFIXES,
     annotated_path as annotated_path,
     annotated_paths as annotated_paths,

@@ -1,7 +1,8 @@
 """From a picture to a judged board. The command line, the station and the Python API all come through here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,7 @@ from woodlens.boards.refusals import RefusedError
 from woodlens.boards.sources import frames_in
 from woodlens.boards.surface import appearance, hidden_stretches, untouched
 from woodlens.boards.view import View, view_boards
-from woodlens.core import UNKNOWN, Axis, Board, InputError, ScaleLike, UsageError, in_turn, ordered_map
+from woodlens.core import UNKNOWN, Axis, Board, InputError, ScaleLike, UsageError, attempt, in_turn, ordered_map
 from woodlens.io import PathLike, PictureSource, source_name
 
 # One picture, or with `frames` a folder or a sequence of them.
@@ -86,7 +87,7 @@ class Inspector:
 
     def inspect_many(self, sources: Iterable[BoardSource]) -> Iterator[Board | InputError]:
         """Inspect every board of every source, on every core and in order. What fails gives its error."""
-        return (self.judge(result) if isinstance(result, Board) else result for result in self.scan_many(sources))
+        return each_board(self.judge, self.scan_many(sources))
 
     def judge(self, board: Board) -> Board:
         """Add the grade and, with a cut bill, the plan."""
@@ -94,8 +95,13 @@ class Inspector:
 
     def scan_many(self, sources: Iterable[BoardSource]) -> Iterator[Board | InputError]:
         """Like `inspect_many`, but the boards are not yet graded or cut."""
+
+        def scan(source: BoardSource) -> list[Board | InputError]:
+            results = attempt(self._name(source), lambda: self.scan_all(source))
+            return [results] if isinstance(results, InputError) else results
+
         # A board's frames keep the cores busy by themselves.
-        return chain.from_iterable(map(self.scan_all, sources) if self.frames else ordered_map(self.scan_all, sources))
+        return chain.from_iterable(map(scan, sources) if self.frames else ordered_map(scan, sources))
 
     def scan(self, source: BoardSource) -> Board:
         """The one board of a source and its defects, not yet graded or cut. Several threads may call this at once."""
@@ -156,11 +162,13 @@ class Inspector:
             doubtful=measure(doubtful, face, view.size_px, in_mm=in_mm),
         )
 
-    def _views(self, source: Any) -> tuple[str, list[View | RefusedError]]:
-        is_list = isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim == 4)
-        if is_list and not self.frames:
+    def _name(self, source: Any) -> str:
+        if _is_list(source) and not self.frames:
             raise UsageError("several pictures need frames=True if they are one board, or else inspect_many")
-        name = "frames" if is_list else source_name(source)
+        return "frames" if _is_list(source) else source_name(source)
+
+    def _views(self, source: Any) -> tuple[str, list[View | RefusedError]]:
+        is_list, name = _is_list(source), self._name(source)
         if is_list or (self.frames and not isinstance(source, np.ndarray) and Path(source).is_dir()):
             frames = list(source) if is_list else frames_in(Path(source))
             if not frames:
@@ -170,6 +178,15 @@ class Inspector:
             return name, view_boards(source, self.camera, self.detector.scale)
         except RefusedError as refusal:
             raise InputError(name, str(refusal)) from None
+
+
+def each_board(step: Callable[[Board], Board], results: Iterable[Board | InputError]) -> Iterator[Board | InputError]:
+    """Apply a step, such as grading, to the boards of a batch. A board that it fails on gives its error."""
+    return (attempt(each.name, partial(step, each)) if isinstance(each, Board) else each for each in results)
+
+
+def _is_list(source: BoardSource) -> bool:
+    return isinstance(source, list | tuple) or (isinstance(source, np.ndarray) and source.ndim == 4)
 
 
 def inspect(

@@ -10,7 +10,7 @@ from woodlens.boards.locate.straighten import Face, straighten
 from woodlens.boards.refusals import SEVERAL_BOARDS, RefusedError
 from woodlens.boards.surface import Surface, measure_surface
 from woodlens.core import LONGEST_MM, NO_SCALE, SCALE_FROM_WIDTH, Axis, Scale, in_turn
-from woodlens.io import Photo, PictureSource, read_photo
+from woodlens.io import MAX_ASPECT, Photo, PictureSource, read_photo
 
 COARSEST_MM = 4.0
 _SMALL_PICTURE_BYTES = 12_000_000
@@ -38,6 +38,9 @@ def view_boards(source: PictureSource, camera: Camera, working_scale: Scale) -> 
     Raises `InputError` for a file that cannot be read, and `RefusedError` for a picture without a board.
     """
     photo = _read(source, camera.scale, camera.along or _likely_axis(camera.scale), working_scale)
+    sides = [side * pixel for side, pixel in zip(photo.size, camera.scale or (1, 1), strict=True)]
+    if max(sides) > MAX_ASPECT * min(sides):
+        raise RefusedError(f"the picture would be over {MAX_ASPECT:,} times as long as it is wide: check the scale")
     views: list[View | RefusedError] = []
     with in_turn(brief=photo.pixels.size < _SMALL_PICTURE_BYTES):
         for outline in find_outlines(photo, camera.scale, camera.along):

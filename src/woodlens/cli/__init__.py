@@ -28,6 +28,7 @@ from woodlens.cli import (
     watch,
 )  # fmt: skip
 from woodlens.cli._console import log
+from woodlens.cli._process import exiting_on_signals, tolerant_output
 from woodlens.core import InputError, UsageError
 
 # Every run imports all these modules, so each imports its heavy libraries inside its command.
@@ -62,6 +63,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # A Windows pipe cannot encode every file name.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    with exiting_on_signals(), tolerant_output():
+        _run_command(arguments)
+
+
+def _run_command(arguments: Sequence[str]) -> None:
     try:
         _application(arguments[0] if arguments else "")(list(arguments), prog_name="woodlens")
     except (UsageError, InputError) as error:

@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from woodlens.cli._console import log, print_json, print_table, progress
-from woodlens.core import NO_SCALE, SCALE_FROM_WIDTH, Axis, Board, InputError, Mirror, UsageError
+from woodlens.cli._process import stop_if_output_is_lost
+from woodlens.core import NO_SCALE, SCALE_FROM_WIDTH, Axis, Board, InputError, Mirror, UsageError, attempt
 
 if TYPE_CHECKING:
     from woodlens.boards import Rules
@@ -74,12 +76,18 @@ def report_run(
     as_json: bool,
     with_defects: bool,
     writers: Sequence[Writer] = (),
+    is_stored: bool = False,
 ) -> None:
     """Print and write each board as it comes, name each failure, and exit with 1 if there was any."""
     grades: Counter[str] = Counter()
     done = failures = to_review = 0
     value = length = waste = 0.0
     logged: set[str] = set()
+    is_all_written = True
+
+    def show(board: Board) -> None:
+        print_json(board.to_dict()) if as_json else print_board(board, with_defects=with_defects)
+
     with ExitStack() as stack:
         writes = [stack.enter_context(writer) for writer in writers]
         advance = stack.enter_context(progress("Boards")) if count > 1 else lambda _: None
@@ -92,12 +100,12 @@ def report_run(
                 if note not in logged or note not in (NO_SCALE, SCALE_FROM_WIDTH):
                     logged.add(note)
                     log(f"{result.name}: {note}")
-            if as_json:
-                print_json(result.to_dict())
-            else:
-                print_board(result, with_defects=with_defects)
-            for write in writes:
-                write(result)
+            for write in (show, *writes):
+                if failure := attempt(result.name, partial(write, result)):
+                    log(str(failure))
+                    is_all_written = False
+            if not (writers or is_stored):
+                stop_if_output_is_lost()
             grades[str(result.grade or "ungraded")] += 1
             to_review += bool(result.grade and result.grade.review)
             if result.cuts:
@@ -112,7 +120,7 @@ def report_run(
             print(f"{to_review} to review")
         if length:
             print(f"cut value {value:,.2f}, yield {1 - waste / length:.1%}, waste {waste:,.0f} mm")
-    if failures:
+    if failures or not is_all_written:
         raise typer.Exit(1)
 
 

@@ -4,12 +4,18 @@ import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 _PROGRESS_LINES = 10
 
 
 def log(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def note_new_name(source: str, wanted: Path, written: Path) -> None:
+    if written != wanted:
+        log(f"{source}: drawn in {written}, since {wanted.name} is not known to be of the same picture")
 
 
 def print_json(record: object) -> None:

@@ -1,5 +1,4 @@
 from woodlens.cli import _boards as shared
-from woodlens.core import Board
 
 
 def command(
@@ -11,8 +10,8 @@ def command(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Grade saved results again, with no new scan."""
-    from woodlens.boards import judge
+    from woodlens.boards import each_board, judge
 
     saved, loaded = shared.open_saved(results, rules, faces, mirror)
-    judged = (judge(each, loaded, None) if isinstance(each, Board) else each for each in saved)
+    judged = each_board(lambda board: judge(board, loaded, None), saved)
     shared.report_run(judged, len(saved), as_json=as_json, with_defects=False)

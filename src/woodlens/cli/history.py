@@ -10,6 +10,7 @@ import typer
 from woodlens import station
 from woodlens.cli import _boards as shared
 from woodlens.cli._console import log, print_json, print_table
+from woodlens.cli._process import stop_if_output_is_lost
 from woodlens.cli._station import Db
 from woodlens.core import UsageError, needs_extra
 
@@ -76,6 +77,8 @@ def command(
         elif as_json:
             for record in islice(station.find_records(store, search), limit):
                 print_json(record.to_dict())
+                if not csv:
+                    stop_if_output_is_lost()
         elif not csv:
             _print_boards(list(islice(summaries, limit or _TABLE_ROWS + 1)), limit or _TABLE_ROWS)
         if csv:

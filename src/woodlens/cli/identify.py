@@ -5,6 +5,7 @@ import typer
 
 from woodlens.cli import _learning as shared
 from woodlens.cli._console import log, print_json, print_table, progress
+from woodlens.cli._process import stop_if_output_is_lost
 from woodlens.core import InputError
 
 if TYPE_CHECKING:
@@ -57,6 +58,8 @@ def command(
             advance(len(answers) / len(queries))
             if as_json:
                 print_json(result[0].to_dict())
+            if not (csv or report):
+                stop_if_output_is_lost()
     if answers and not as_json:
         rows = [_table_cells(answer) for answer, _ in answers]
         headings = list(dict.fromkeys(heading for row in rows for heading in row))

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +7,8 @@ import typer
 
 from woodlens.boards import KERF_MM, MARGIN_MM, TRIM_MM
 from woodlens.cli import _boards as shared, _station as station
-from woodlens.core import InputError, UsageError, needs_extra
+from woodlens.cli._console import note_new_name
+from woodlens.core import Board, InputError, UsageError, needs_extra
 
 
 def command(
@@ -42,14 +44,16 @@ def command(
 ) -> None:
     """Find and measure the defects of boards, grade them, and plan their cuts."""
     from woodlens.boards import (
+        ANNOTATED,
         annotated_path,
         annotated_paths,
         board_sources,
+        each_board,
         pair_faces,
         parse_face_names,
         with_nominal_size,
     )
-    from woodlens.io import board_exports, refuse_overwriting, write_picture
+    from woodlens.io import board_exports, refuse_overwriting, write_annotated
     from woodlens.station import Setup
 
     if saw_csv and not cut_bill:
@@ -68,10 +72,12 @@ def command(
         from woodlens.boards import draw
 
         targets = annotated_paths(sources, out)
-        refuse_overwriting(targets.values(), files)
-        writers.append(
-            nullcontext(lambda result: write_picture(annotated_path(targets[result.source], result), draw(result)))
-        )
+
+        def annotate(board: Board) -> None:
+            wanted = annotated_path(targets[board.source], board)
+            note_new_name(board.name, wanted, write_annotated(wanted, ANNOTATED, draw(board), board.source))
+
+        writers.append(nullcontext(annotate))
 
     if cluster:
         from woodlens.station import scan_on_cluster
@@ -89,11 +95,12 @@ def command(
             store = stack.enter_context(Store(db))
             files += [Path(store.name)] if store.is_sqlite else []
             stored = store_scans(store, results, setup, Labels(**labels))
-            judged = (each if isinstance(each, InputError) else each.board for each in stored)
-        else:
-            judged = (
-                each if isinstance(each, InputError) else inspector.judge(with_nominal_size(each, size or ""))
-                for each in results
+            judged: Iterator[Board | InputError | None] = (
+                each if isinstance(each, InputError) else each.board for each in stored
             )
+        else:
+            judged = each_board(lambda board: inspector.judge(with_nominal_size(board, size or "")), results)
         refuse_overwriting([csv, coco, saw_csv], [*files, model, rules, cut_bill])
-        shared.report_run(filter(None, judged), len(sources), as_json=as_json, with_defects=True, writers=writers)
+        shared.report_run(
+            filter(None, judged), len(sources), as_json=as_json, with_defects=True, writers=writers, is_stored=bool(db)
+        )

@@ -1,13 +1,11 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from woodlens.cli._console import log, print_json, print_table, progress
-from woodlens.core import InputError
-
-if TYPE_CHECKING:
-    from woodlens.core import PoreMeasurement
+from woodlens.cli._console import log, note_new_name, print_json, print_table, progress
+from woodlens.cli._process import stop_if_output_is_lost
+from woodlens.core import InputError, UsageError, attempt
 
 
 def command(
@@ -33,29 +31,36 @@ def command(
         file for file in expand_paths(paths, IMAGE_SUFFIXES) if file in named or not file.name.endswith(OVERLAY_ENDING)
     ]
     overlays = output_paths(files, out, OVERLAY_ENDING) if out else []
-    tables = [overlay.with_suffix(".csv") for overlay in overlays]
-    refuse_overwriting([csv, *tables], [*files, model])
+    if out and out.is_file():
+        raise UsageError(f"{out} is a file: name a folder for the pictures")
+    if csv and csv.resolve() in {overlay.with_suffix(".csv").resolve() for overlay in overlays}:
+        raise UsageError(f"{csv} is named for two outputs: give each its own file")
+    refuse_overwriting([csv], [*files, model])
 
-    def measure(index: int) -> PoreMeasurement | InputError:
-        try:
-            picture = read_picture(files[index])
-            measurement = measure_pores(picture, scale=pixel, model=network, name=str(files[index]), force=force)
-        except InputError as error:
-            return error
-        if overlays:
-            write_outputs(overlays[index], picture, measurement)
-        return measurement
+    def measure(index: int) -> tuple[dict[str, Any], Path | InputError | None]:
+        """A photo's summary, and its overlay's path or why that could not be written."""
+        file = files[index]
+        picture = read_picture(file)
+        found = measure_pores(picture, scale=pixel, model=network, name=str(file), force=force)
+        return found.to_dict(), attempt(file, lambda: write_outputs(overlays[index], picture, found)) if out else None
 
-    records = []
+    records, has_failed = [], not files
     with progress("Measuring") as advance:
-        for done, result in enumerate(ordered_map(measure, range(len(files))), 1):
-            if isinstance(result, InputError):
-                log(str(result))
-            else:
-                records.append(result.to_dict())
+        results = ordered_map(lambda index: attempt(files[index], lambda: measure(index)), range(len(files)))
+        for index, result in enumerate(results):
+            record, outcome = (None, result) if isinstance(result, InputError) else result
+            if isinstance(outcome, InputError):
+                log(str(outcome))
+                has_failed = True
+            elif outcome:
+                note_new_name(str(files[index]), overlays[index], outcome)
+            if record:
+                records.append(record)
                 if as_json:
-                    print_json(records[-1])
-            advance(done / len(files))
+                    print_json(record)
+            if not (out or csv):
+                stop_if_output_is_lost()
+            advance((index + 1) / len(files))
     if records and not as_json:
         _print_summary(records, has_scale=pixel is not None)
     if records and pixel is None:
@@ -64,7 +69,7 @@ def command(
         with csv_writer(csv, list(records[0])) as write_row:
             for record in records:
                 write_row(record.values())
-    raise typer.Exit(int(len(records) < len(files) or not files))
+    raise typer.Exit(int(has_failed))
 
 
 def _print_summary(records: list[dict[str, Any]], *, has_scale: bool) -> None:

@@ -1,4 +1,3 @@
-from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -55,15 +54,13 @@ def command(
         nonlocal failures
         summary = record.summary
         failures += bool(summary.problem)
-        # The board is stored. A full disk under the log must not stop the next one.
-        with suppress(OSError):
-            if as_json:
-                print_json(record.to_dict())
-            if summary.problem:
-                log(f"{summary.source}: {summary.problem} (board {summary.number}, not inspected)")
-            elif not as_json:
-                review = f"  review: {summary.review}" if summary.review else ""
-                print(f"board {summary.number}  {summary.source}  {summary.grade_text}{review}", flush=True)
+        if as_json:
+            print_json(record.to_dict())
+        if summary.problem:
+            log(f"{summary.source}: {summary.problem} (board {summary.number}, not inspected)")
+        elif not as_json:
+            review = f"  review: {summary.review}" if summary.review else ""
+            print(f"board {summary.number}  {summary.source}  {summary.grade_text}{review}", flush=True)
 
     with Store(db) as store:
         running = Line(source, store, setup, options)

@@ -1,4 +1,6 @@
 from . import board_exports as board_exports
+from .annotated import write_annotated as write_annotated
+from .bayer import RAW_BAYER as RAW_BAYER, is_bayer as is_bayer
 from .files import (
     PathLike as PathLike,
     describe_os_error as describe_os_error,
@@ -14,6 +16,7 @@ from .files import (
 )
 from .images import (
     IMAGE_SUFFIXES as IMAGE_SUFFIXES,
+    MAX_ASPECT as MAX_ASPECT,
     MAX_PIXELS as MAX_PIXELS,
     Photo as Photo,
     PictureSource as PictureSource,

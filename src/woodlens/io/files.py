@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 import uuid
+import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ PathLike = str | os.PathLike[str]
 
 # These are in order of preference. Windows-1252 is last because almost any bytes are valid in it.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# In bytes. File systems take names of 255, and this leaves room for ".board-12-34.woodlens.jpg".
+_LONGEST_STEM = 225
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir"}
 
 
@@ -85,12 +88,20 @@ def describe_os_error(error: OSError) -> str:
 
 
 def refuse_overwriting(outputs: Iterable[PathLike | None], inputs: Iterable[PathLike | None]) -> None:
-    """Stop before any work if an output is also an input, another output, or a folder."""
+    """Stop before any work if an output is also an input, another output, or a folder, or cannot be replaced."""
     wanted = [Path(output) for output in outputs if output is not None]
     places = Counter(output.resolve() for output in wanted)
     for output in wanted:
         if output.is_dir():
             raise UsageError(f"{output} is a folder: name a file to write")
+        try:
+            # Windows refuses this, as it would the finished file, while a spreadsheet has the old one open.
+            output.open("r+b", buffering=0).close()
+        except FileNotFoundError:
+            pass
+        except OSError as error:
+            way_out = "close it if it is open in another program, or choose another name"
+            raise UsageError(f"{output} cannot be written ({describe_os_error(error)}): {way_out}") from error
         if places[output.resolve()] > 1:
             raise UsageError(f"{output} is named for two outputs: give each its own file")
     if existing := {_identity(output): output for output in wanted if output.exists()}:
@@ -128,7 +139,7 @@ def output_paths(sources: Sequence[Path], folder: Path, ending: str) -> list[Pat
     places = [Path(os.path.abspath(source)) for source in sources]  # noqa: PTH100 - a link keeps its own name
     root = Path(os.path.abspath(folder))  # noqa: PTH100
     shorts = zip(places, short_names(places), strict=True)
-    stems = [root / short.parent / (place.name if place.is_dir() else place.stem) for place, short in shorts]
+    stems = [root / short.parent / _fitting(place.name if place.is_dir() else place.stem) for place, short in shorts]
     return [folder / path.relative_to(root) for path in distinct(stems, ending, avoiding=places)]
 
 
@@ -142,6 +153,14 @@ def distinct(stems: Iterable[Path], ending: str = "", *, avoiding: Iterable[Path
             path = Path(f"{stem}-{taken[key]}{ending}")
         taken[key] = 1
         yield path
+
+
+def _fitting(stem: str) -> str:
+    """A long stem's start and a checksum of the whole, which keeps it apart from others that start alike."""
+    encoded = os.fsencode(stem)
+    if len(encoded) <= _LONGEST_STEM:
+        return stem
+    return f"{encoded[: _LONGEST_STEM - 9].decode(errors='ignore')}~{zlib.crc32(encoded):08x}"
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import find_objects
 
 from woodlens.core import PORE_COLUMNS, Array, Picture, PoreMeasurement
-from woodlens.io import csv_writer, write_picture
+from woodlens.io import csv_writer, write_annotated
 
 OVERLAY_ENDING = ".pores.jpg"
 # Blue and yellow stand out on wood, and differ for colour-blind readers too.
@@ -31,12 +31,13 @@ def draw_pores(picture: Picture, measurement: PoreMeasurement) -> Picture:
     return drawn
 
 
-def write_outputs(overlay: Path, picture: Picture, measurement: PoreMeasurement) -> None:
-    """Write the overlay, and beside it a table of the pores with the same name."""
-    write_picture(overlay, draw_pores(picture, measurement))
+def write_outputs(overlay: Path, picture: Picture, measurement: PoreMeasurement) -> Path:
+    """Write the overlay, and beside it a table of the pores with the same name. Returns the overlay's path."""
+    overlay = write_annotated(overlay, OVERLAY_ENDING, draw_pores(picture, measurement), measurement.source)
     with csv_writer(overlay.with_suffix(".csv"), PORE_COLUMNS) as write_row:
         for record in measurement.pore_records():
             write_row(record.values())
+    return overlay
 
 
 def _outline(own: Array) -> Array:

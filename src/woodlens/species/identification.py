@@ -3,9 +3,20 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from functools import partial
 from itertools import chain, islice
 
-from woodlens.core import Declaration, Identification, InputError, Sample, ScaleLike, Verdict, ordered_map, parse_scale
+from woodlens.core import (
+    Declaration,
+    Identification,
+    InputError,
+    Sample,
+    ScaleLike,
+    Verdict,
+    attempt,
+    ordered_map,
+    parse_scale,
+)
 from woodlens.io import USUAL_COLUMNS, Columns, PathLike, name_key, source_name
 from woodlens.species.fusion import Fusion
 from woodlens.species.identifier import Identifier
@@ -82,6 +93,17 @@ def answer_queries(
 ) -> Iterator[tuple[Identification, list[Sample]] | InputError]:
     """Each query's answer with the samples that it rests on, after an error for each input that can't be used."""
     scale_mm = None if scale is None else parse_scale(scale).x_mm
+
+    def conclude(
+        source: str, usable: list[tuple[Sample, Evidence]], warnings: list[str]
+    ) -> tuple[Identification, list[Sample]]:
+        samples = [sample for sample, _ in usable]
+        answer = identifier.answer(source, usable, warnings, top=top if declared is None else len(identifier.classes))
+        if declared is not None:
+            check = _check_declared(declared, answer, samples, identifier, scale_mm)
+            answer = answer.model_copy(update={"declared": check, "candidates": answer.candidates[:top]})
+        return answer, samples
+
     every = (sample for query in queries for sample in query.samples)
     examined = ordered_map(lambda sample: _examine(sample, identifier), every)
     for query in queries:
@@ -92,34 +114,29 @@ def answer_queries(
             if result is not None:
                 sample, evidence, faults = result
                 usable.append((sample, evidence))
-                name = sample.name if sample.photo is None else source_name(sample.photo)
+                name = _name(sample)
                 warnings += [fault if name == query.source else f"{name} is {fault}" for fault in faults]
         if usable:
             warnings += [f"{name} could not be used" for name in refused]
-            samples = [sample for sample, _ in usable]
-            answer = identifier.answer(
-                query.source, usable, warnings, top=top if declared is None else len(identifier.classes)
-            )
-            if declared is not None:
-                check = _check_declared(declared, answer, samples, identifier, scale_mm)
-                answer = answer.model_copy(update={"declared": check, "candidates": answer.candidates[:top]})
-            yield answer, samples
+            yield attempt(query.source, partial(conclude, query.source, usable, warnings))
 
 
 def _examine(
     sample: Sample, identifier: Identifier
 ) -> tuple[list[InputError], tuple[Sample, Evidence, list[str]] | None]:
     """Where one of a sample's photo and spectrum can't be used, the other still answers."""
-    try:
-        return [], (sample, *identifier.examine(sample))
-    except InputError as error:
-        if len(sample.inputs) == 1:
-            return [error], None
-        of_spectrum = any(error.source == spectrum.source for spectrum in sample.spectra)
-        errors, result = _examine(
-            replace(sample, spectra=()) if of_spectrum else replace(sample, photo=None), identifier
-        )
-        return [error, *errors], result
+    outcome = attempt(_name(sample), lambda: identifier.examine(sample))
+    if not isinstance(outcome, InputError):
+        return [], (sample, *outcome)
+    if len(sample.inputs) == 1:
+        return [outcome], None
+    of_spectrum = any(outcome.source == spectrum.source for spectrum in sample.spectra)
+    errors, result = _examine(replace(sample, spectra=()) if of_spectrum else replace(sample, photo=None), identifier)
+    return [outcome, *errors], result
+
+
+def _name(sample: Sample) -> str:
+    return sample.name if sample.photo is None else source_name(sample.photo)
 
 
 def _check_declared(

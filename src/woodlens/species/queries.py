@@ -4,12 +4,13 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
 import numpy as np
 
-from woodlens.core import InputError, Log, Sample, Spectrum, UsageError
+from woodlens.core import InputError, Log, Sample, Spectrum, UsageError, attempt
 from woodlens.io import (
     IMAGE_SUFFIXES,
     SPECTRUM_SUFFIXES,
@@ -88,9 +89,7 @@ class _QueryPlanner:
         )
         # Photos come first, so that a pair goes by its photo's name.
         for file in sorted(expand_paths([path], suffixes), key=lambda file: file.suffix.lower() not in IMAGE_SUFFIXES):
-            try:
-                self._add_file(file)
-            except InputError as error:
+            if error := attempt(file, partial(self._add_file, file)):
                 if file != path and isinstance(error, NoSpectrumError) and error.may_be_other_file:
                     self.log(f"{file}: passed over, as it holds no spectrum")
                 else:

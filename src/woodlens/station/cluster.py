@@ -82,7 +82,7 @@ def _worker_setup(job: _Job) -> Setup:
 
 
 def _scan(source: str, job: _Job, with_pictures: bool) -> list[Board | InputError]:
-    scans = _worker_setup(job).inspector.scan_all(source)
+    scans = list(_worker_setup(job).inspector.scan_many([source]))
     if isinstance(scans[0], InputError) and not Path(source).exists():
         return [InputError(source, "the worker finds no such file at this path")]
     return [scan if with_pictures or isinstance(scan, InputError) else replace(scan, picture=None) for scan in scans]

@@ -7,6 +7,7 @@ import math
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import cv2
 import numpy as np
 from pydantic import NonNegativeFloat
 
-from woodlens.core import Array, InputError, Log, ScaleLike, UsageError, needs_extra, parse_scale
+from woodlens.core import Array, InputError, Log, ScaleLike, UsageError, attempt, needs_extra, parse_scale
 from woodlens.io import (
     IMAGE_SUFFIXES,
     Manifest,
@@ -262,11 +263,12 @@ def _fit(method: Method, photos: Sequence[MaskedPhoto], options: PoreOptions, dr
 def _read_photos(data: Path, log: Log) -> tuple[list[MaskedPhoto], list[InputError]]:
     photos, failures = [], []
     for picture, mask in pair_masks(data):
-        try:
-            photos.append(read_masked_photo(picture, mask))
-        except InputError as error:
-            failures.append(error)
-            log(f"{error} (skipped)")
+        photo = attempt(picture, partial(read_masked_photo, picture, mask))
+        if isinstance(photo, InputError):
+            failures.append(photo)
+            log(f"{photo} (skipped)")
+        else:
+            photos.append(photo)
     return photos, failures
 
 

@@ -6,13 +6,14 @@ import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import batched, chain, count
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Table, delete, func, insert, select, update
 
 from woodlens.boards import Saw, judge, with_nominal_size
-from woodlens.core import Board, InputError, WoodlensError
+from woodlens.core import Board, InputError, WoodlensError, attempt
 from woodlens.station.records import (
     BY_HAND,
     BoardRecord,
@@ -26,7 +27,7 @@ from woodlens.station.records import (
     storable,
 )
 from woodlens.station.setup import Setup
-from woodlens.station.store import Store
+from woodlens.station.store import Store, StoreUnavailableError
 from woodlens.station.store.lines import labels_at, queue_messages
 from woodlens.station.store.search import summary_of
 from woodlens.station.store.tables import (
@@ -122,11 +123,18 @@ def store_scans(
     store: Store, scans: Iterable[Board | InputError], setup: Setup, labels: Labels
 ) -> Iterator[Stored | InputError]:
     """Grade, cut and store each board as it comes. A failure is yielded to the caller, and is not stored."""
+
+    def add(board: Board) -> list[Stored]:
+        return add_entries(store, [Entry.of(judge(board, setup.inspector.rules, None))], setup, labels=labels)
+
     for scan in scans:
-        if isinstance(scan, InputError):
-            yield scan
+        added = scan if isinstance(scan, InputError) else attempt(scan.name, partial(add, scan))
+        if not isinstance(added, InputError):
+            yield from added
+        elif isinstance(added.__cause__, StoreUnavailableError):
+            raise added.__cause__
         else:
-            yield from add_entries(store, [Entry.of(judge(scan, setup.inspector.rules, None))], setup, labels=labels)
+            yield added
 
 
 def add_revision(
