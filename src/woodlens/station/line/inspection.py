@@ -123,6 +123,6 @@ def _preview(arrival: Arrival) -> bytes | None:
         if (folder := arrival.copy or arrival.original) and folder.is_dir():
             frames = frames_in(folder)
             source = frames[len(frames) // 2]
-        return as_jpeg(read_photo(source, least_side=_PREVIEW_SIDE).pixels)
+        return as_jpeg(read_photo(source, least_side=_PREVIEW_SIDE, as_stored=True).pixels)
     except Exception:  # A preview is optional, whatever the decoder raises.
         return None

@@ -1,4 +1,6 @@
 import itertools
+import re
+import struct
 import threading
 from functools import cache
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -9,7 +11,9 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from benchmarks.station_rig import PIXEL_MM, drawn_board, wait_for
+from tests.scenes import as_bayer
 from woodlens.boards.demo_board import BELT
+from woodlens.io import RAW_BAYER
 from woodlens.io.images import encode_picture
 from woodlens.station.line.loop import Line
 from woodlens.station.line.sources.stitching import LOST, UNMOVED, LineScanJoiner, OverlapJoiner, wood_mask
@@ -156,3 +160,65 @@ def test_a_camera_that_drops_out_is_opened_again(running, stored, caplog):
         finally:
             server.shutdown()
     assert [record.summary.length_mm for record in stored()] == pytest.approx(LENGTHS_MM * 2, abs=3)
+
+
+def element(identifier, content):
+    """A Matroska element, with a size of 8 bytes."""
+    content = content.to_bytes(4) if isinstance(content, int) else content
+    return bytes.fromhex(identifier) + (1 << 56 | len(content)).to_bytes(8) + content
+
+
+def write_matroska(path, times_ms, duration_ms, frames):
+    """OpenCV writes only constant rates. This has JPEG frames at any times, and a nominal 25 a second."""
+    size = element("b0", belt().shape[1]) + element("ba", ROWS)
+    track = element("d7", 1) + element("83", 1) + element("86", b"V_MJPEG") + element("23e383", 40_000_000)
+    parts = [
+        element("1549a966", element("2ad7b1", 1_000_000) + element("4489", struct.pack(">d", duration_ms))),
+        element("1654ae6b", element("ae", track + element("e0", size))),
+    ]
+    for time, frame in zip(times_ms, frames, strict=True):
+        parts.append(element("1f43b675", element("e7", time) + element("a3", b"\x81\0\0\x80" + frame)))
+    path.write_bytes(element("1a45dfa3", element("4282", b"matroska")) + element("18538067", b"".join(parts)))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("pause_ms", "last_frame_ms", "damage"),
+    [(3000, 40, None), (0, 3000, None), (3000, 40, "cut"), (0, 40, "unfilled"), (0, 40, "bad frame")],
+)
+def test_a_video_of_variable_rate_breaks_off_only_if_it_is_damaged(
+    tmp_path, store, setup, stored, pause_ms, last_frame_ms, damage
+):
+    frames = [encode_picture(frame, ".jpg") for frame in filmed([50])]
+    if damage == "bad frame":
+        frames[len(frames) // 2] = b"not a picture"
+    times = [40 * number + pause_ms * (number > len(frames) * 0.6) for number in range(len(frames))]
+    video = write_matroska(tmp_path / "belt.mkv", times, times[-1] + last_frame_ms, frames)
+    whole = video.read_bytes()
+    if damage in ("cut", "unfilled"):
+        video.write_bytes(whole[: len(whole) // 2].ljust(len(whole) * (damage == "unfilled"), b"\0"))
+    Line(str(video), store, setup, LineOptions()).run()
+    if damage:
+        assert "the video breaks off" in stored()[-1].summary.problem
+    else:
+        assert [record.summary.length_mm for record in stored()] == pytest.approx(LENGTHS_MM, abs=3)
+
+
+def test_a_transport_stream_with_a_pause_is_whole(tmp_path, store, setup, stored):
+    video = write_video(tmp_path / "belt.ts", "mp4v", [50])
+    data = bytearray(video.read_bytes())
+    starts = [match.start() for match in re.finditer(rb"\0\0\x01\xe0", data)]
+    for start in starts[len(starts) // 2 :]:
+        # This adds about 3 seconds to each of the frame's time stamps.
+        for stamp in range(start + 9, start + 9 + data[start + 8], 5):
+            data[stamp + 2] += 16
+    video.write_bytes(data)
+    Line(str(video), store, setup, LineOptions()).run()
+    assert [record.summary.length_mm for record in stored()] == pytest.approx(LENGTHS_MM, abs=3)
+
+
+def test_a_video_of_raw_bayer_frames_is_not_judged(tmp_path, store, setup, stored):
+    frames = [encode_picture(np.dstack([as_bayer(frame)] * 3), ".jpg") for frame in filmed([50])]
+    video = write_matroska(tmp_path / "raw.mkv", range(0, 40 * len(frames), 40), 40 * len(frames), frames)
+    Line(str(video), store, setup, LineOptions()).run()
+    assert {record.summary.problem for record in stored()} == {RAW_BAYER}

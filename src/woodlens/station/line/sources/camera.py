@@ -5,20 +5,28 @@ import os
 import time
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from threading import Event
 from urllib.parse import urlsplit
 
 import cv2
 
-from woodlens.core import Axis, UsageError
+from woodlens.core import Array, Axis, UsageError
+from woodlens.io import RAW_BAYER, is_bayer
 from woodlens.station.line.alarms import RETRY_S
 from woodlens.station.line.inbox import Arrival, Intake, make_key
+from woodlens.station.line.sources.containers import is_known_to_be_whole
 from woodlens.station.line.sources.stitching import Joined, LineScanJoiner, OverlapJoiner
 
 _VIDEO_BACKLOG = 4
 _TIMEOUT_MS = 5000
+# After a frame that cannot be read, this many more are tried, to tell damage from the end of the file.
+_FURTHER_TRIES = 100
+
+
+def _refused(boards: Iterable[Joined]) -> list[Joined]:
+    return [board._replace(problem=RAW_BAYER) for board in boards]
 
 
 class _Stream:
@@ -26,27 +34,29 @@ class _Stream:
         # OpenCV's and FFmpeg's messages would come at every retry, and may hold a camera's password.
         os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        self.name, self._frames_read = name, 0
-        self._has_ended = False
+        self.name = name
         self._joiner = LineScanJoiner(along) if frames else OverlapJoiner(along)
 
     def _boards(self, capture: cv2.VideoCapture, stop: Event) -> Iterator[Joined]:
         """Yield boards until the frames end. A board that is passing when the line stops stays in the joiner."""
+        is_raw = False
         try:
             while not stop.is_set():
-                has_frame, frame = capture.read()
-                if not has_frame:
-                    self._has_ended = True
-                    yield from self._joiner.finish()
+                frame = self._next_frame(capture)
+                if frame is None:
+                    yield from _refused(self._joiner.finish()) if is_raw else self._joiner.finish()
                     return
-                self._frames_read += 1
-                self._on_frame(frame)
-                yield from self._joiner.add(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB))
+                # Joining would blur the pattern, so it is looked for in the frames.
+                is_raw = is_raw or is_bayer(frame)
+                boards = list(self._joiner.add(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)))
+                yield from _refused(boards) if is_raw else boards
+                is_raw = is_raw and not boards
         finally:
             capture.release()
 
-    def _on_frame(self, frame: cv2.typing.MatLike) -> None:
-        """Called with each frame before it is joined."""
+    def _next_frame(self, capture: cv2.VideoCapture) -> Array | None:
+        has_frame, frame = capture.read()
+        return frame if has_frame else None
 
     def _resume(self, intake: Intake) -> None:
         for arrival in intake.unstored(intake.recovered):
@@ -60,8 +70,12 @@ class VideoSource(_Stream):
         super().__init__(path.name, along=along, frames=frames)
         self._path = path.resolve()
         self._checksum, self._last_key = 0, ""
+        self._reached_s, self._breaks_off = 0.0, False
         capture = cv2.VideoCapture(str(self._path))
-        is_video, self._frames_declared = capture.grab(), capture.get(cv2.CAP_PROP_FRAME_COUNT)
+        is_video, rate = capture.grab(), capture.get(cv2.CAP_PROP_FPS)
+        # Where a file has no count of frames, OpenCV gives its duration times its nominal rate. So time is compared.
+        self._frame_s = 1 / rate if rate > 0 else 0
+        self._declared_s = capture.get(cv2.CAP_PROP_FRAME_COUNT) * self._frame_s
         capture.release()
         if not is_video:
             raise UsageError(f"{path}: not a video that OpenCV can read: give a video, a folder or a camera's number")
@@ -79,23 +93,29 @@ class VideoSource(_Stream):
             self._offer(intake, arrival)
             self._last_key = key
         if self._breaks_off:
-            counts = f"{self._frames_read:,} of its {self._frames_declared:,.0f} frames"
-            problem = f"the video breaks off after {counts}: copy it again"
+            times = f"{self._reached_s:,.1f} of its {self._declared_s:,.1f} seconds"
+            problem = f"the video breaks off after {times}: copy it again"
             self._offer(intake, Arrival(self.name, self._break_key, time.time(), pixels=last_seen, problem=problem))
-
-    @property
-    def _breaks_off(self) -> bool:
-        # The count is an estimate in some formats.
-        return self._has_ended and self._frames_read < 0.9 * self._frames_declared - 1
 
     @property
     def _break_key(self) -> str:
         """The key of a break after the last board. The next board of a fuller copy takes that record's place."""
         return make_key(self._last_key, "rest")
 
-    def _on_frame(self, frame: cv2.typing.MatLike) -> None:
+    def _next_frame(self, capture: cv2.VideoCapture) -> Array | None:
+        frame = super()._next_frame(capture)
+        if frame is None:
+            # The duration is an estimate in some formats.
+            if self._reached_s < 0.9 * self._declared_s - self._frame_s:
+                is_damaged = any(capture.grab() for _ in range(_FURTHER_TRIES))
+                self._breaks_off = is_damaged or not is_known_to_be_whole(self._path)
+            return None
+        # A frame without a time stamp follows the one before it.
+        stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        self._reached_s = (stamp_s if stamp_s > 0 else self._reached_s) + self._frame_s
         self._checksum = zlib.crc32(frame[::8].tobytes(), self._checksum)
         self._last_key = self._last_key or make_key(str(self._path), self._checksum)
+        return frame
 
     def _offer(self, intake: Intake, arrival: Arrival) -> None:
         if intake.unstored([arrival]):

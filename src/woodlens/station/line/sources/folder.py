@@ -296,7 +296,7 @@ def _is_whole(face: Arrival) -> bool:
 
 def _decode(path: Path) -> Picture | None:
     try:
-        return read_photo(path, least_side=128).pixels
+        return read_photo(path, least_side=128, as_stored=True).pixels
     except Exception:  # A decoder may raise anything on a damaged file. Inspecting the file reports the cause.
         return None
 
