@@ -78,7 +78,8 @@ def test_useless_masks_stop_the_training(cli, masked, mask, message):
 
 
 @pytest.mark.parametrize(
-    ("out", "status", "message"), [("masks/0.png", 2, "is an input"), ("masks/0.png/m.woodlens", 1, "0.png: ")]
+    ("out", "status", "message"),
+    [("masks/0.png", 2, "is an input"), ("masks/0.png/m.woodlens", 2, "m.woodlens cannot be written")],
 )
 def test_a_wrong_output_stops_the_training_before_it_starts(cli, masked, out, status, message):
     before = (masked / "masks/0.png").read_bytes()

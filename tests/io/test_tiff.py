@@ -30,6 +30,8 @@ def test_every_layout_gives_the_same_picture(
     dtype, white = depth
     assume(photometric != "separated" or (white in (255, 65535) and not (extra or planar)))
     assume(extra != "assocalpha" or photometric in ("rgb", "minisblack"))
+    # Pillow 12 cannot read the header of a big-endian BigTIFF.
+    is_big = is_big and byteorder == "<"
     expected = PICTURE[..., :1] if photometric.startswith("minis") else PICTURE
     stored = {"miniswhite": 255 - expected, "separated": np.dstack([255 - expected, 0 * RAMP])}.get(
         photometric, expected

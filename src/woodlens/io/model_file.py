@@ -94,9 +94,10 @@ def _members[Content](
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> bytes:
-    # Without a size, a member that understates its own would be unpacked in full before it is cut to that.
-    with archive.open(name) as member:
-        return member.read(archive.getinfo(name).file_size)
+    # Without a size, a compressed member that understates its own would be unpacked in full.
+    info = archive.getinfo(name)
+    with archive.open(info) as member:
+        return member.read(-1 if info.compress_type == zipfile.ZIP_STORED else info.file_size)
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
