@@ -339,6 +339,7 @@ def test_the_other_numbers_show_the_decimal_mark(tmp_path, rows, length_mm, valu
         ("length_in\na;9;237/8", "not a proper fraction"),
         ("length_in\na;9;23 7/0", "not a proper fraction"),
         ("length\na;9;24", "has no unit"),
+        ("length_in\na;9;", "row 2: length_in is empty"),
         ("length_in;width\na;9;24;4", "has no unit"),
         ("length_ft;length_in\na;9;7;6", "length_in and length_ft differ"),
         ("length_in;width_cm\na;9;24;10", "width_cm would be ignored"),

@@ -77,6 +77,11 @@ def test_different_quantities_are_not_averaged(tmp_path, cli, headings, listed, 
     assert mean["y"][0] == pytest.approx(sum(averaged) / len(averaged) / (1000 if "%" in headings else 10))
 
 
+def test_a_repeated_axis_is_no_spectrum_even_without_a_heading(tmp_path):
+    (tmp_path / "s.csv").write_text("".join(f"{x},0.1,{x},0.2\n" for x in X))
+    assert [each.y[0] for each in read_spectra(tmp_path / "s.csv")] == [0.1, 0.2]
+
+
 def cary(tmp_path, scans, marks=",."):
     """Each scan has a name, a heading and its points. A log of the settings follows them."""
     rows = ["".join(f"{name},," for name, _, _ in scans), "".join(f"Wavelength (nm),{y}," for _, y, _ in scans)]

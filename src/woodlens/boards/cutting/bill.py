@@ -140,7 +140,7 @@ def _refuse_misspelt_columns(table: Table) -> None:
 def _part(table: Table, row: Row, numbers: BillNumbers, grades: Collection[str] | None) -> Part:
     fields: dict[str, Any] = {name: numbers.read(row, name) for name in numbers.columns}
     if empty := [name for name in _NEEDED if fields.get(name, row.text(name) or None) is None]:
-        raise table.error(row, f"{empty[0]} is empty")
+        raise table.error(row, f"{' or '.join(numbers.columns.get(empty[0], empty[:1]))} is empty")
     written = row.text("quality") or CLEAR
     spellings = {name.casefold(): name for name in (CLEAR, *([written] if grades is None else grades))}
     quality = spellings.get(written.casefold())

@@ -57,7 +57,9 @@ def read_columns(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
     counts_rows = len(used) > 2 and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
     axes = axes or [used[counts_rows]]
     names = _sample_names(above, axes)
-    wanted = [column for column in used[counts_rows:] if column not in axes]
+    # A copy of the axis is no spectrum, whatever its heading.
+    others = [column for column in used[counts_rows:] if column not in axes]
+    wanted = [column for column in others if not np.array_equal(values[column], values[axes[0]])] or others
     # Of several axes, a column's is the nearest on the side that the table has them on.
     side = 1 if wanted and wanted[0] < axes[0] else -1
     axis_of = {
