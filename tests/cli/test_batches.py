@@ -139,3 +139,23 @@ def test_a_request_to_stop_leaves_no_partial_file_and_keeps_the_old_table(batch,
         process.stdout.read()
     assert process.returncode == 128 + signal.SIGTERM
     assert (list(tmp_path.rglob(".*")), (tmp_path / "all.csv").read_text()) == ([], "old")
+
+
+def test_an_unexpected_error_costs_only_its_spectrum_or_its_plan(cli, tmp_path, monkeypatch):
+    def failing_on_odd(real):
+        return lambda first, *more, **keywords: 1 / 0 if "odd" in first.source else real(first, *more, **keywords)
+
+    for name in ("odd", "sound"):
+        (tmp_path / f"{name}.txt").write_text("".join(f"{400 + x},0.{x}\n" for x in range(1, 9)))
+        with (tmp_path / "saved.jsonl").open("a") as file:
+            print(f'{{"source": "{name}", "length_mm": 900, "width_mm": 90, "defects": []}}', file=file)
+    (tmp_path / "bill.csv").write_text("part,length_mm,value\nrail,400,1\n")
+    monkeypatch.chdir(tmp_path)
+    for step, arguments in (
+        ("woodlens.species.preprocess_spectrum", ["spectra", "odd.txt", "sound.txt"]),
+        ("woodlens.boards.judge", ["cut", "saved.jsonl", "--cut-bill", "bill.csv"]),
+    ):
+        monkeypatch.setattr(step, failing_on_odd(pkgutil.resolve_name(step)))
+        run = cli(*arguments, "--json")
+        assert (run.status, [Path(record["source"]).stem for record in run.records]) == (1, ["sound"])
+        assert "ZeroDivisionError" in run.err

@@ -5,7 +5,6 @@ import typer
 
 from woodlens.boards import KERF_MM, MARGIN_MM, TRIM_MM, Allowances
 from woodlens.cli import _boards as shared
-from woodlens.core import Board
 
 
 def command(
@@ -24,7 +23,7 @@ def command(
     as_json: shared.JsonOption = False,
 ) -> None:
     """Plan the most valuable cross-cuts of saved results."""
-    from woodlens.boards import judge, saw_for
+    from woodlens.boards import each_board, judge, saw_for
     from woodlens.io import board_exports, refuse_overwriting
 
     refuse_overwriting([saw_csv], [results, cut_bill, rules])
@@ -32,5 +31,5 @@ def command(
     saw = saw_for(shared.boards_among(saved), cut_bill, loaded, Allowances(kerf_mm, trim_mm, margin_mm))
 
     writers = [board_exports.saw_csv(saw_csv)] if saw_csv else []
-    judged = (judge(each, loaded, saw) if isinstance(each, Board) else each for each in saved)
+    judged = each_board(lambda board: judge(board, loaded, saw), saved)
     shared.report_run(judged, len(saved), as_json=as_json, with_defects=False, writers=writers)

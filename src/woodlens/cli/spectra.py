@@ -1,12 +1,13 @@
 """`woodlens spectra`: list, convert and plot spectra."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from woodlens.cli._console import log, print_json, print_table
-from woodlens.core import InputError
+from woodlens.core import InputError, Spectrum, UsageError, attempt
 
 
 def command(
@@ -41,26 +42,33 @@ def command(
 
     for units, known in (([x_unit], X_UNITS), ([y_unit], Y_UNITS), (to or [], X_UNITS + Y_UNITS)):
         check_units(units, known)
+    if step is not None and not step > 0:
+        raise UsageError(f"the step is {step:g}: give one above zero")
     limits = None if span is None else parse_range(span)
     if plot:
         check_plot_name(plot)
     files = expand_paths(paths, SPECTRUM_SUFFIXES)
     refuse_overwriting([csv, plot], files)
 
-    spectra, failed, named = [], False, set(paths)
+    def read(file: Path) -> list[Spectrum]:
+        own = read_spectra(file, x_unit=x_unit, y_unit=y_unit)
+        if average:
+            own = one_quantity([each for each in own if not each.is_reference])
+        return [
+            preprocess_spectrum(each, to=to or (), span=limits, step=step, snv=snv, derivative=derivative)
+            for each in own
+        ]
+
+    spectra: list[Spectrum] = []
+    failed, named = False, set(paths)
     for file in files:
-        try:
-            own = read_spectra(file, x_unit=x_unit, y_unit=y_unit)
-            if average:
-                own = one_quantity([each for each in own if not each.is_reference])
-            spectra += [
-                preprocess_spectrum(each, to=to or (), span=limits, step=step, snv=snv, derivative=derivative)
-                for each in own
-            ]
-        except InputError as error:
-            is_other = file not in named and isinstance(error, NoSpectrumError) and error.may_be_other_file
-            log(f"{file}: passed over, as it holds no spectrum" if is_other else str(error))
+        result = attempt(file, partial(read, file))
+        if isinstance(result, InputError):
+            is_other = file not in named and isinstance(result, NoSpectrumError) and result.may_be_other_file
+            log(f"{file}: passed over, as it holds no spectrum" if is_other else str(result))
             failed |= not is_other
+        else:
+            spectra += result
     if not spectra:
         raise typer.Exit(1)
     if average:
