@@ -2,12 +2,14 @@
 
 import cmath
 import math
+from collections.abc import Collection
+from statistics import median_high
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from woodlens.boards.locate.colours import is_grey, is_same_wood, is_warm, tones
+from woodlens.boards.locate.colours import DARK, LOG_LEVELS, is_grey, is_same_wood, is_warm, tones
 from woodlens.boards.locate.network import window_within
 from woodlens.boards.locate.sides import PARALLEL, Side, join_corners, unseen_side
 from woodlens.boards.locate.wood import wood_odds
@@ -22,10 +24,16 @@ _BLACK = 4
 _LEAST_SUPPORT = 0.4
 # A camera frame shows a piece of board that is at most this many times longer than wide.
 _LONGEST_FRAME = 3
-# A side is looked for at this many points, this far to each side of it, and in steps of this size.
-_POINTS, _REACH, _SAMPLE_STEP = 16, 4.0, 0.25
-# Against a dark belt, whatever is lit belongs to the board, so brightness counts for more than the other two tones.
-_TONE_WEIGHTS = np.array([1, 0.1, 0.1], np.float32)
+# A side is looked for at this many points, and this many of the thumbnail's pixels to each side of it.
+_POINTS, _REACH, _SAMPLES_A_UNIT = 16, 4, 4
+# The edge lies where the log of the brightness has gone this share of the way from the belt's to the wood's.
+_STEP_SHARE = 0.55
+# Dark bark is looked for from this many of the thumbnail's pixels beside an edge, up to this share of the board's width.
+_NARROWEST_BARK, _WIDEST_BARK = 2, 0.3
+# It is this many times as bright as the belt and these levels more, and its quartiles are this share apart.
+_BARK_OVER_BELT, _NOISE, _ROUGH = 1.25, 5, 0.1
+# OpenCV 4 warps no picture with more rows or columns than this.
+_LONGEST_WARP = 32_000
 # Of red over blue, as a tone. Stone and concrete can be faintly warm, so less than this is left to the U-Net.
 _LEAST_WARMTH = 0.15
 # Softwood's slopes of brightness mostly have one direction (a coherence over 0.5). Cardboard's have none, unless it is
@@ -49,10 +57,20 @@ class _Trace(NamedTuple):
     # The shares of the side where the colour changes sharply, and where it does so on the straight line.
     support: float
     straightness: float
+    # The usual brightness of a wide band outside the side. A joint in a floor is as dark as a belt, but narrow.
+    surround: int
+    has_dark_bark: bool
 
 
-def sides_on_belt(pixels: Picture, thumbnail: Picture) -> tuple[list[Side], Array] | None:
-    """The board's sides and the belt's colour, or None if the picture is anything but a plain camera frame.
+class BeltBoard(NamedTuple):
+    sides: list[Side]
+    belt: Array
+    # Whether a side was moved out over a dark strip, which is probably bark.
+    is_doubtful: bool
+
+
+def sides_on_belt(pixels: Picture, thumbnail: Picture) -> BeltBoard | None:
+    """The board's sides, or None if the picture is anything but a plain camera frame.
 
     Raises `RefusedError` if a lamp has failed, which the network would take for the end of the wood.
     """
@@ -64,8 +82,12 @@ def sides_on_belt(pixels: Picture, thumbnail: Picture) -> tuple[list[Side], Arra
     area, hull = cv2.contourArea(patches[0]), cv2.convexHull(patches[0])
     if area < max(0.002 * grey.size, 0.78 * cv2.contourArea(hull)) or not (sides := _fit_sides(hull, width, height)):
         return None
-    pixels_per_unit = (pixels.shape[1] / width, pixels.shape[0] / height)
-    traces = {side: trace for side in sides if side.seen and (trace := _trace(side, pixels, pixels_per_unit))}
+    warpable = pixels[:: len(pixels) // _LONGEST_WARP + 1, :: pixels.shape[1] // _LONGEST_WARP + 1]
+    traces = {
+        side: trace
+        for side, board_width in zip(sides, [side.length for side in sides[1:] + sides[:1]], strict=True)
+        if side.seen and (trace := _trace(side, board_width, warpable, (width, height)))
+    }
     _check_lamps(thumbnail, sides, traces)
     for side, trace in list(traces.items()):
         middle = (side.start + side.end) / 2
@@ -93,7 +115,7 @@ def sides_on_belt(pixels: Picture, thumbnail: Picture) -> tuple[list[Side], Arra
         window = window_within(np.array([side.start for side in sides]))
         if wood_odds(pixels, (width, height), window).mean() < _SURELY_WOOD:
             return None
-    return sides, traces[longest].outside
+    return BeltBoard(sides, traces[longest].outside, any(trace.has_dark_bark for trace in traces.values()))
 
 
 def _lit_patches(grey: Picture) -> list[Array]:
@@ -108,8 +130,8 @@ def _lit_patches(grey: Picture) -> list[Array]:
 
 
 def _is_against_belt(trace: _Trace) -> bool:
-    is_dark = trace.outside.max() < min(0.5 * trace.inside.max(), 2 * DARKEST_WOOD)
-    return bool(is_dark and trace.support >= 0.55 and trace.straightness >= 0.75)
+    is_dark = max(*trace.outside.tolist(), trace.surround) < min(0.5 * max(trace.inside.tolist()), 2 * DARKEST_WOOD)
+    return is_dark and trace.support >= 0.55 and trace.straightness >= 0.75
 
 
 def _inner_part(sides: list[Side]) -> tuple[slice, slice]:
@@ -124,18 +146,22 @@ def _has_wood_colour(part: Picture) -> bool:
 
 
 def _has_plain_grain(grey: Picture) -> bool:
-    dx, dy = (slope.astype(np.float32) for slope in cv2.spatialGradient(grey))
+    # Whole blocks are much quicker to average.
+    blocks = grey[: len(grey) // 8 * 8, : grey.shape[1] // 8 * 8]
+    dx, dy = (slope.astype(np.float32) for slope in cv2.spatialGradient(blocks))
     xx, yy, xy = (cv2.resize(part, (8, 8), interpolation=cv2.INTER_AREA) for part in (dx * dx, dy * dy, dx * dy))
     if median((np.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-3)).ravel()) < _LEAST_COHERENCE:
         return False
-    power = np.abs(np.fft.rfft(dx.mean(axis=0) if xx.sum() > yy.sum() else dy.mean(axis=1))) ** 2
-    return bool(np.convolve(power, np.ones(3)).max() < _MOST_PERIODIC * power.sum())
+    profile = dx.sum(axis=0) if xx.sum() > yy.sum() else dy.sum(axis=1)
+    spectrum = cv2.dft(profile[None], flags=cv2.DFT_COMPLEX_OUTPUT)[0, : len(profile) // 2 + 1].tolist()
+    power = [real * real + imaginary * imaginary for real, imaginary in spectrum]
+    return bool(max(map(sum, zip(power, power[1:], power[2:], strict=False))) < _MOST_PERIODIC * sum(power))
 
 
 def _check_lamps(thumbnail: Picture, sides: list[Side], traces: dict[Side, _Trace]) -> None:
     # A belt is the same on every side. Dark with the wood's tint on only some sides is a lamp that has failed.
     unlit = [_is_unlit_wood(thumbnail, side, trace) for side, trace in traces.items()]
-    if any(unlit) and (len(unlit) == 1 or not all(unlit)):
+    if any(unlit) and (len(unlit) == 1 or not all(unlit)) and not _is_on_dark_bench(traces.values()):
         raise RefusedError(UNEVEN_LIGHT)
     longest = max(traces, key=lambda side: side.length, default=None)
     if longest and (opposite := sides[sides.index(longest) - 2]) in traces:
@@ -144,13 +170,18 @@ def _check_lamps(thumbnail: Picture, sides: list[Side], traces: dict[Side, _Trac
             raise RefusedError(UNEVEN_LIGHT)
 
 
+def _is_on_dark_bench(traces: Collection[_Trace]) -> bool:
+    is_bench = [trace.outside.max() >= DARKEST_WOOD and is_same_wood(trace.outside, trace.inside) for trace in traces]
+    return len(traces) == 4 and sum(is_bench) >= 3
+
+
 def _is_unlit_wood(thumbnail: Picture, side: Side, trace: _Trace) -> bool:
     if trace.outside.max() > 2 * DARKEST_WOOD or not is_same_wood(trace.outside, trace.inside):
         return False
     # Colour bleeds over an edge, and a belt may be brownish, so look for the wood's very tint further out.
     outward = -0.1j * min(thumbnail.shape[:2]) * side.direction
     points = side.start + np.linspace(0.05, 0.95, 30) * (side.end - side.start) + outward
-    points = points[_in_picture(points, *thumbnail.shape[1::-1])]
+    points = points[[_in_picture(point, *thumbnail.shape[1::-1]) for point in points.tolist()]]
     if len(points) < 15:
         return False
     colour = thumbnail[points.imag.astype(int), points.real.astype(int)].mean(axis=0)
@@ -186,42 +217,81 @@ def _fit_sides(hull: Array, width: int, height: int) -> list[Side] | None:
     return sides if cv2.contourArea(hull) > 0.8 * cv2.intersectConvexConvex(corners, picture)[0] else None
 
 
-def _trace(side: Side, pixels: Picture, pixels_per_unit: tuple[float, float]) -> _Trace | None:
-    """Move a side onto the step in colour beside it. None if too little of the side is in the picture."""
-    inward = side.direction * 1j
-    height, width = pixels.shape[:2]
-    places = (np.arange(_POINTS) + 0.5) / _POINTS
-    on_line = side.start + places * (side.end - side.start)
-    usable = _in_picture(on_line, width / pixels_per_unit[0], height / pixels_per_unit[1])
-    if np.count_nonzero(usable) < 4:
+def _trace(side: Side, board_width: float, pixels: Picture, size: tuple[int, int]) -> _Trace | None:
+    """Move a side onto the step in brightness beside it. None if too little of the side is in the picture."""
+    inward, spacing = side.direction * 1j, (side.end - side.start) / _POINTS
+    per_x, per_y = pixels.shape[1] / size[0], len(pixels) / size[1]
+    shown = [row for row in range(_POINTS) if _in_picture(side.start + (row + 0.5) * spacing, *size)]
+    if len(shown) < 4:
         return None
-    middle = round(_REACH / _SAMPLE_STEP)
-    points = on_line[usable, None] + np.arange(-middle, middle + 1) * (_SAMPLE_STEP * inward)
-    rows = np.minimum(np.maximum(points.imag * pixels_per_unit[1], 0), height - 1).astype(np.intp)
-    columns = np.minimum(np.maximum(points.real * pixels_per_unit[0], 0), width - 1).astype(np.intp)
-    colours = pixels.reshape(-1, 3).take(rows * width + columns, axis=0)
-    both = median(colours[:, (2, -3)])
-    outside, inside = tones(both)
-    towards = (inside - outside) * _TONE_WEIGHTS
-    woodiness = (tones(colours) - outside) @ (towards / (towards @ (inside - outside) + 1e-6))
-    woodiness = np.minimum(np.maximum(woodiness, 0), 1)
-    steps = (woodiness - 0.55).cumsum(axis=1).argmin(axis=1)
-    each = np.arange(len(steps))
-    rise = woodiness[each, np.minimum(steps + 5, 2 * middle)] - woodiness[each, np.maximum(steps - 4, 0)]
+    # A row for each point, from far outside the side to just inside it. OpenCV counts from pixel centres.
+    middle = round(max(_WIDEST_BARK * board_width, 2 * _REACH)) * _SAMPLES_A_UNIT
+    reach, step = _REACH * _SAMPLES_A_UNIT, inward / _SAMPLES_A_UNIT
+    first = side.start + (shown[0] + 0.5) * spacing - middle * step
+    to_pixels = np.array([
+        (step.real * per_x, spacing.real * per_x, first.real * per_x - 0.5),
+        (step.imag * per_y, spacing.imag * per_y, first.imag * per_y - 0.5),
+    ])  # fmt: skip
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    colours = cv2.warpAffine(pixels, to_pixels, (middle + reach + 1, len(shown)), None, flags, cv2.BORDER_REPLICATE)
+    grey = cv2.cvtColor(colours, cv2.COLOR_RGB2GRAY)
+    profile = median(grey).tolist()
+    outside, inside = median(colours[:, middle - reach + 2 :: 2 * reach - 4]).astype(np.float32)
 
-    # Tukey's line, through the medians of the two halves, ignores knots and splinters on the edge.
-    offsets, used = (steps + 0.5 - middle) * _SAMPLE_STEP, places[usable]
-    half = len(steps) // 2
-    slope = float((median(offsets[half:]) - median(offsets[:half])) / (median(used[half:]) - median(used[:half])))
-    first = float(median(offsets - slope * used))
-    side.start, side.end = side.start + first * inward, side.end + (first + slope) * inward
-    on_the_line = np.abs(offsets - first - slope * used) < _REACH / 2
-    support, straightness = (np.count_nonzero(each) / len(steps) for each in (rise > 0.5, on_the_line))
-    return _Trace(both[1].astype(np.float32), both[0].astype(np.float32), support, straightness)
+    places = [(row + 0.5) / _POINTS for row in shown]
+    steps, support = _steps(grey[:, middle - reach :], profile[middle - reach + 2], profile[-3])
+    start, end, straightness = _tukey_line(places, [own - reach for own in steps], reach / 2)
+    # Bark may be too dark for the threshold, and is still paler than the belt beyond it.
+    edge = middle + round((start + end) / 2)
+    bark = _bark_edge(grey[:, :edge], profile[:edge], places)
+    if bark:
+        start, end, support, straightness = bark[0] - middle, bark[1] - middle, 1.0, 1.0
+    side.start, side.end = side.start + start * step, side.end + end * step
+    return _Trace(inside, outside, support, straightness, median_high(profile[:edge]), bool(bark))
 
 
-def _in_picture(points: Array, width: float, height: float) -> Array:
-    return (points.real > 0) & (points.real < width) & (points.imag > 0) & (points.imag < height)
+def _steps(grey: Picture, dark: float, lit: float) -> tuple[list[float], float]:
+    """The column where each row goes from dark to lit, and the share of the rows that do so sharply."""
+    low, high = math.log(dark + DARK), math.log(max(lit, dark + 1) + DARK)
+    shares = np.minimum(np.maximum(LOG_LEVELS.take(grey), low), high) - (low + _STEP_SHARE * (high - low))
+    steps, sharp, last = [], 0, grey.shape[1] - 1
+    for row, column in zip(shares.tolist(), shares.cumsum(axis=1).argmin(axis=1).tolist(), strict=True):
+        before, after = row[column], row[min(column + 1, last)]
+        steps.append(column + (before / (before - after) if before < 0 <= after else 0.5))
+        sharp += row[min(column + 5, last)] - row[max(column - 4, 0)] > 0.5 * (high - low)
+    return steps, sharp / len(steps)
+
+
+def _tukey_line(places: list[float], offsets: list[float], tolerance: float) -> tuple[float, float, float]:
+    """A line's offsets at places 0 and 1, and the share of the points on it.
+
+    It goes through the medians of the two halves, and so ignores knots and splinters on the edge.
+    """
+    half = len(places) // 2
+    slope = (median_high(offsets[-half:]) - median_high(offsets[:half])) / (places[-half] - places[0])
+    levelled = [offset - slope * place for offset, place in zip(offsets, places, strict=True)]
+    start = median_high(levelled)
+    return start, start + slope, sum(abs(own - start) < tolerance for own in levelled) / len(places)
+
+
+def _bark_edge(beside: Picture, profile: list[int], places: list[float]) -> tuple[float, float] | None:
+    """The columns at which a strip of bark begins, if one lies between the belt and the last column."""
+    belt, narrowest = min(profile), _NARROWEST_BARK * _SAMPLES_A_UNIT
+    paler = _BARK_OVER_BELT * belt + _NOISE
+    if profile[-narrowest] < paler:
+        return None
+    width = next(count for count, level in enumerate(reversed(profile)) if level < (belt + paler) / 2)
+    strip = beside[:, -max(width, narrowest) : -_SAMPLES_A_UNIT]
+    darker, usual, lighter = np.quantile(strip, (0.25, 0.5, 0.75), axis=0).mean(axis=1).tolist()
+    steps, support = _steps(beside, belt, usual)
+    start, end, straightness = _tukey_line(places, steps, narrowest)
+    # A glow beside the board fades slowly, and a belt that ends within the picture is smooth.
+    is_bark = support >= 0.55 and straightness >= 0.6 and lighter - darker > _ROUGH * usual
+    return (start, end) if is_bark and (start + end) / 2 < len(profile) - narrowest else None
+
+
+def _in_picture(point: complex, width: float, height: float) -> bool:
+    return 0 < point.real < width and 0 < point.imag < height
 
 
 def _vertices(hull: Array, width: int, height: int) -> Array:

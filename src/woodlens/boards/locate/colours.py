@@ -5,14 +5,14 @@ import numpy as np
 from woodlens.core import Array
 
 # Added before ratios are taken, so that noise in the dark does not read as colour.
-_DARK = 20.0
+DARK = 20.0
 _TO_TONES = np.array([[1 / 3, 1, 0.5], [1 / 3, 0, -1], [1 / 3, -1, 0.5]], np.float32)
-_LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + _DARK)
+LOG_LEVELS = np.log(np.arange(256, dtype=np.float32) + DARK)
 
 
 def tones(colours: Array) -> Array:
     """RGB as log brightness, red against blue, and purple against green. A shadow changes only the first."""
-    logs = _LOG_LEVELS[colours] if colours.dtype == np.uint8 else np.log(colours + _DARK)
+    logs = LOG_LEVELS[colours] if colours.dtype == np.uint8 else np.log(colours + DARK)
     return logs @ _TO_TONES
 
 

@@ -14,6 +14,8 @@ from woodlens.io import Photo
 # Background kept beside a seen edge or end, since defects there are known by it.
 MARGIN_MM = 2.0
 _SECTION_ROWS = 224
+# For a board that runs down the picture and one that runs across it, which corner of the source each corner comes from.
+_TURNED_CORNERS = ((None, (0, 1, 2, 3)), (cv2.ROTATE_90_CLOCKWISE, (2, 0, 3, 1)))
 
 
 @dataclass(frozen=True)
@@ -113,9 +115,12 @@ def _resample(pixels: Picture, to_pixels: Array, section: Picture) -> None:
         return
     part = pixels[y0:y1, x0:x1]
     whole_part = max(abs(left - x0), abs(top - y0), abs(right - x1), abs(bottom - y1)) <= 0.5
-    if whole_part and np.abs(corners - [(left, top), (right, top), (left, bottom), (right, bottom)]).max() < 0.1:
-        section[:] = resize(part, columns, rows)
-        return
+    # A board that lies square to the picture keeps its pixels, and so its sharpness, whichever way it runs.
+    for turns, order in _TURNED_CORNERS if whole_part else ():
+        square = [(left, top), (right, top), (left, bottom), (right, bottom)]
+        if all(math.dist(corner, square[index]) < 0.1 for corner, index in zip(corners.tolist(), order, strict=True)):
+            section[:] = resize(part if turns is None else cv2.rotate(part, turns), columns, rows)
+            return
 
     # Warping does not average, so the part is first brought down to about the section's resolution.
     across, along = (corners[1] - corners[0]) / columns, (corners[2] - corners[0]) / rows
