@@ -27,6 +27,7 @@ def test_a_board_on_any_background_at_any_angle(ground, degrees):
     assert board.complete
     assert board.along == ("x" if degrees == 90 else "y")
     assert_is_the_board(board)
+    assert not board.doubts
 
 
 @pytest.mark.parametrize("rotation", [(30, 0, 0), (0, 30, 0), (25, 15, 30)])
@@ -136,6 +137,55 @@ def test_bark_along_a_whole_edge_is_part_of_the_board(ground):
     board = woodlens.inspect(lay(face, background(ground, 600, 1600), turned(face, (600, 1600), 0)), scale=PIXEL_MM)
     assert (board.width_mm, voids(board)) == (pytest.approx(WIDTH_MM, abs=3), [])
     assert board.grade.name != "A"
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("bark_px", [16, 50])
+def test_bark_that_is_nearly_as_dark_as_the_belt_is_part_of_the_board(bark_px, turns):
+    frame = belt_picture(flaws=())[400:700].copy()
+    frame[:, :30] = frame[:, 310:] = 12
+    frame[:, 30 : 30 + bark_px] = scenes.bark(70, len(frame))[:, :bark_px] * 0.4
+    board = woodlens.inspect(np.rot90(frame, turns), scale=PIXEL_MM)
+    assert board.width_mm == pytest.approx(WIDTH_MM, abs=1.5)
+    assert any("outline" in doubt for doubt in board.doubts)
+
+
+def test_a_belt_that_ends_within_the_frame_is_not_bark():
+    frame = belt_picture(flaws=())[400:700].copy()
+    frame[:, :30] = frame[:, 310:] = 28
+    frame[:, :10] = frame[:, 330:] = 10
+    board = woodlens.inspect(frame, scale=PIXEL_MM)
+    assert (board.width_mm, board.doubts) == (pytest.approx(WIDTH_MM, abs=1), ())
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_mirrored_or_turned_frame_gives_the_same_board(seed):
+    rng = np.random.default_rng(seed)
+    lean = np.array([[1, rng.uniform(-0.03, 0.03) * (seed % 2), rng.uniform(-5, 5)], [0, 1, -rng.integers(900)]])
+    frame = cv2.warpAffine(belt_picture()[100:], lean, (340, 320), borderMode=cv2.BORDER_REPLICATE)
+    board = woodlens.inspect(frame, scale=PIXEL_MM)
+    for change, undo in ((np.fliplr, np.fliplr), (np.flipud, np.flipud), (np.rot90, np.asarray)):
+        other = woodlens.inspect(change(frame), scale=PIXEL_MM)
+        assert other.picture.shape == board.picture.shape
+        assert np.abs(undo(other.picture) - board.picture.astype(float)).mean() < 0.3
+
+
+@pytest.mark.parametrize("ground", ["brown bench", "cardboard", "concrete"])
+@pytest.mark.parametrize("gap_px", [10, 24, 40])
+def test_a_joint_in_the_floor_is_not_the_edge_beside_it(ground, gap_px):
+    floor = background(ground, 600, 1600)
+    floor[:, 440 + gap_px : 448 + gap_px] //= 3
+    assert_is_the_board(woodlens.inspect(lay(wood(), floor, turned(wood(), (600, 1600), 0)), scale=PIXEL_MM))
+
+
+@pytest.mark.parametrize("ground", ["white bench", "cardboard", "concrete"])
+def test_a_shadow_is_not_part_of_the_board(ground):
+    shadow = np.ones((1600, 600), np.float32)
+    shadow[120:1520, 190:470] = 0.5
+    floor = background(ground, 600, 1600) * cv2.blur(shadow, (15, 15))[..., None]
+    board = woodlens.inspect(lay(wood(), floor, turned(wood(), (600, 1600), 0)), scale=PIXEL_MM)
+    assert_is_the_board(board)
+    assert not board.doubts
 
 
 def test_a_board_that_is_split_from_end_to_end_is_one_board():

@@ -4,11 +4,13 @@ import math
 import re
 from dataclasses import replace
 
+import numpy as np
+
 from woodlens.boards import refusals
 from woodlens.boards.locate.straighten import Face
 from woodlens.boards.refusals import DARKEST_WOOD, RefusedError
 from woodlens.boards.surface import WHITE, Surface, shown_blocks
-from woodlens.core import Array, Board, Scale, median
+from woodlens.core import Board, Scale, median
 
 _BAND_BLOCKS = 14
 # Change in brightness from one pixel to the next, in percent. At 0.7 mm a pixel, sharp softwood has over 1.5 across
@@ -33,19 +35,22 @@ def check_judgeable(surface: Surface, face: Face, *, edges_seen: bool) -> None:
     if not shown.any() or median(brightest[shown]) < DARKEST_WOOD:
         raise RefusedError(refusals.TOO_DARK)
 
+    parts = (surface.xx, surface.yy, surface.coarse_xx, surface.coarse_yy, surface.noise)
+    measures = np.dstack([brightest, surface.colours.min(axis=2), surface.colours, *parts])
     count = max(round(len(shown) / _BAND_BLOCKS), 1)
     for band in (slice(len(shown) * index // count, len(shown) * (index + 1) // count) for index in range(count)):
-        own = shown[band]
-        if not own.any():
+        blocks = measures[band][shown[band]]
+        if not len(blocks):
             continue
-        if (brightest[band][own] < DARKEST_WOOD).mean() > 0.35:
+        if np.count_nonzero(blocks[:, 0] < DARKEST_WOOD) > 0.35 * len(blocks):
             raise RefusedError(refusals.UNEVEN_LIGHT)
-        if (surface.colours[band][own].min(axis=1) > WHITE).mean() > 0.4:
+        if np.count_nonzero(blocks[:, 1] > WHITE) > 0.4 * len(blocks):
             raise RefusedError(refusals.TOO_BRIGHT)
-        energies = (surface.xx, surface.yy, surface.coarse_xx, surface.coarse_yy, surface.noise)
-        to_percent = _to_percent(median(surface.colours[band][own]))
-        if _is_blurred(*(float(median(energy[band][own])) * to_percent**2 for energy in energies)):
-            if median(brightest[band][own]) > WHITE:
+        usual_brightest, _, red, green, blue, *energies = median(blocks).tolist()
+        # From Sobel's slopes, which are 8 times the true ones, to percent of the wood's brightness.
+        to_percent = 100 / 8 / ((red + green + blue) / 3)
+        if _is_blurred(*(energy * to_percent**2 for energy in energies)):
+            if usual_brightest > WHITE:
                 raise RefusedError(refusals.TOO_BRIGHT)
             raise RefusedError(refusals.BLURRED if edges_seen else f"no board found, or {refusals.BLURRED}")
 
@@ -77,11 +82,6 @@ def with_nominal_size(board: Board, size: str) -> Board:
         fits += [-5 <= 25.4 * number - board.width_mm <= 24 for number in numbers]
     doubt = f"the scale (the board measures {board.width_mm:,.0f} mm wide, but its nominal size is {size})"
     return board if any(fits) else replace(board, doubts=(*board.doubts, doubt))
-
-
-def _to_percent(colour: Array) -> float:
-    """From Sobel's slopes, which are 8 times the true ones, to percent of this colour's brightness."""
-    return 100 / 8 / float(colour.mean())
 
 
 def _is_blurred(xx: float, yy: float, coarse_xx: float, coarse_yy: float, noise: float) -> bool:

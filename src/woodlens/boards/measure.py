@@ -17,28 +17,39 @@ _SHORTEST_VOID_MM = 6.0
 
 def measure(found: Iterable[Detection], face: Face, size_px: tuple[int, int], *, in_mm: bool) -> tuple[Defect, ...]:
     """The defects that lie on the board, and its voids, in order along it."""
-    first, last = np.reshape(face.board_box, (2, 2))
-    lowest, highest = first - face.slack, last + face.slack
+    box_left, box_top, box_right, box_bottom = face.board_box
+    slack_x, slack_y = face.slack
+    first, last, lowest, highest = np.array([
+        (box_left, box_top),
+        (box_right, box_bottom),
+        (box_left - slack_x, box_top - slack_y),
+        (box_right + slack_x, box_bottom + slack_y),
+    ])  # fmt: skip
     if face.has_voids:
         found = [*(each for each in found if _is_on_wood(each, face)), *_voids(face)]
     defects = []
     for kind, score, box, outline, probability in sorted(found, key=lambda each: each.box[1] + each.box[3]):
         x0, y0, x1, y1 = box
-        points = np.minimum(np.maximum(np.vstack([(x0, y0), (x1, y1), (x1, y0), (x0, y1), outline]), lowest), highest)
-        (left, top), (right, bottom) = points[:2].tolist()
+        left, right = (min(max(x, box_left - slack_x), box_right + slack_x) for x in (x0, x1))
+        top, bottom = (min(max(y, box_top - slack_y), box_bottom + slack_y) for y in (y0, y1))
         # What lies mostly beside the board is background.
         if (right - left) * (bottom - top) < 0.4 * (x1 - x0) * (y1 - y0):
             continue
         # So is a thin strip of another colour along an edge, where the outline took in a little of the ground.
-        if kind in STAINS and min(right - first[0], last[0] - left) * face.scale.x_mm < edge_tolerance(face.width_mm):
+        if kind in STAINS and min(right - box_left, box_right - left) * face.scale.x_mm < edge_tolerance(face.width_mm):
             continue
-        in_source = np.minimum(np.maximum(face.in_source(points), 0), size_px)
-        box_px = _source_box(in_source)
+        # On a turned board, a box round this one's corners would be too large, so its sides' middles are used.
+        middle_x, middle_y = (left + right) / 2, (top + bottom) / 2
+        middles = np.array([(middle_x, top), (right, middle_y), (middle_x, bottom), (left, middle_y)])
+        points = np.concatenate([middles, np.minimum(np.maximum(outline, lowest), highest)])
+        xs, ys = np.minimum(np.maximum(face.in_source(points), 0), size_px).round(1).T.tolist()
+        box_px = (min(xs), min(ys), max(xs), max(ys))
         if box_px[0] >= box_px[2] or box_px[1] >= box_px[3]:
             continue
         on_board = np.minimum(np.maximum(points, first), last) - first
-        across, along = map(tuple, (on_board[:2] * face.scale).round(1).T.tolist()) if in_mm else (None, None)
-        outline_px = tuple(map(tuple, in_source[4:].round(1).tolist()))
+        (_, start), (far, _), (_, stop), (near, _) = (on_board[:4] * face.scale).round(1).tolist()
+        across, along = ((near, far), (start, stop)) if in_mm else (None, None)
+        outline_px = tuple(zip(xs[4:], ys[4:], strict=True))
         chance = None if probability is None else round(probability, 3)
         defects.append(Defect(kind, along, across, round(score, 3), None, box_px, outline_px, on_board[4:], chance))
     return tuple(defects)
@@ -48,7 +59,7 @@ def measure_shape(face: Face) -> Shape:
     """The board's taper, crook and waviness. Both of its edges must have been seen."""
     if len(face.edges) == 2:
         # A camera frame's edges are straight lines, and it is the case that must be quick.
-        first, last = (np.diff(face.edges[:, 1:])[:, 0] * face.scale.x_mm).tolist()
+        first, last = ((far - near) * face.scale.x_mm for _, near, far in face.edges.tolist())
         return Shape(round(max(min(first, last), 0), 1), round(abs(first - last), 1), 0.0, (0.0, 0.0))
     rows = np.linspace(face.edges[0, 0], face.edges[-1, 0], min(max(len(face.edges), 3), 500))
     edges = np.array(face.edges_at(rows)) * face.scale.x_mm
@@ -66,8 +77,8 @@ def outline_in_source(face: Face, size_px: tuple[int, int]) -> tuple[tuple[float
     """The board's true outline, with no more points than it needs."""
     rows = np.concatenate([[face.board_box[1]], face.edges[:, 0], [face.board_box[3]]])
     near, far = face.edges_at(rows)
-    ring = face.in_source(np.column_stack([np.append(near, far[::-1]), np.append(rows, rows[::-1])]))
-    points = cv2.approxPolyDP(ring.clip(0, size_px).astype(np.float32), 1.0, closed=True)[:, 0]
+    ring = face.in_source(np.concatenate([(near, rows), (far[::-1], rows[::-1])], axis=1).T)
+    points = cv2.approxPolyDP(np.minimum(np.maximum(ring, 0), size_px).astype(np.float32), 1.0, closed=True)[:, 0]
     return tuple(map(tuple, points.astype(float).round(1).tolist()))
 
 
@@ -97,12 +108,3 @@ def _voids(face: Face) -> Iterator[Detection]:
             outline = np.vstack([edge, (side, rows[own[-1]]), (side, rows[own[0]])])
             x0, x1 = sorted((side, side + inward * depths[run].max()))
             yield Detection(VOID, 1.0, (x0, rows[own[0]], x1, rows[own[-1]]), outline)
-
-
-def _source_box(points: Array) -> tuple[float, float, float, float]:
-    """Round the outline and the middles of the box's sides. Round its corners would be too large on a turned board."""
-    first, opposite, second, third = points[:4]
-    middles = [(first + second) / 2, (second + opposite) / 2, (opposite + third) / 2, (third + first) / 2]
-    touching = np.vstack([*middles, points[4:]]).round(1)
-    (x0, y0), (x1, y1) = touching.min(axis=0).tolist(), touching.max(axis=0).tolist()
-    return x0, y0, x1, y1

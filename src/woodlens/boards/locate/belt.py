@@ -28,12 +28,13 @@ _LONGEST_FRAME = 3
 _POINTS, _REACH, _SAMPLES_A_UNIT = 16, 4, 4
 # The edge lies where the log of the brightness has gone this share of the way from the belt's to the wood's.
 _STEP_SHARE = 0.55
-# Dark bark is looked for from this many of the thumbnail's pixels beside an edge, up to this share of the board's width.
+# Dark bark is looked for from this many of those pixels beside an edge, up to this share of the board's width.
 _NARROWEST_BARK, _WIDEST_BARK = 2, 0.3
 # It is this many times as bright as the belt and these levels more, and its quartiles are this share apart.
 _BARK_OVER_BELT, _NOISE, _ROUGH = 1.25, 5, 0.1
 # OpenCV 4 warps no picture with more rows or columns than this.
 _LONGEST_WARP = 32_000
+_SQUARE = np.ones((3, 3), np.uint8)
 # Of red over blue, as a tone. Stone and concrete can be faintly warm, so less than this is left to the U-Net.
 _LEAST_WARMTH = 0.15
 # Softwood's slopes of brightness mostly have one direction (a coherence over 0.5). Cardboard's have none, unless it is
@@ -125,7 +126,7 @@ def _lit_patches(grey: Picture) -> list[Array]:
     wood = below.searchsorted((below[int(_BELT_SHARE * brightest)] + grey.size) / 2)
     belt = below.searchsorted(below[int(_BELT_SHARE * wood)] / 2)
     mask = cv2.threshold(grey, float(belt + 0.15 * (wood - belt)), 1, cv2.THRESH_BINARY)[1]
-    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _SQUARE)
     return list(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
 
 
@@ -141,7 +142,7 @@ def _inner_part(sides: list[Side]) -> tuple[slice, slice]:
 
 
 def _has_wood_colour(part: Picture) -> bool:
-    colour = median(part[::6, ::6].reshape(-1, 3))
+    colour = median(part[::10, ::10].reshape(-1, 3))
     return bool(is_warm(colour) and tones(colour)[1] > _LEAST_WARMTH) or is_grey(part)
 
 
@@ -153,9 +154,9 @@ def _has_plain_grain(grey: Picture) -> bool:
     if median((np.hypot(xx - yy, 2 * xy) / (xx + yy + 1e-3)).ravel()) < _LEAST_COHERENCE:
         return False
     profile = dx.sum(axis=0) if xx.sum() > yy.sum() else dy.sum(axis=1)
-    spectrum = cv2.dft(profile[None], flags=cv2.DFT_COMPLEX_OUTPUT)[0, : len(profile) // 2 + 1].tolist()
-    power = [real * real + imaginary * imaginary for real, imaginary in spectrum]
-    return bool(max(map(sum, zip(power, power[1:], power[2:], strict=False))) < _MOST_PERIODIC * sum(power))
+    spectrum = cv2.dft(profile[None], flags=cv2.DFT_COMPLEX_OUTPUT)[0, : len(profile) // 2 + 1]
+    power = (spectrum * spectrum).sum(axis=1)
+    return bool((power[:-2] + power[1:-1] + power[2:]).max() < _MOST_PERIODIC * power.sum())
 
 
 def _check_lamps(thumbnail: Picture, sides: list[Side], traces: dict[Side, _Trace]) -> None:
@@ -221,11 +222,16 @@ def _trace(side: Side, board_width: float, pixels: Picture, size: tuple[int, int
     """Move a side onto the step in brightness beside it. None if too little of the side is in the picture."""
     inward, spacing = side.direction * 1j, (side.end - side.start) / _POINTS
     per_x, per_y = pixels.shape[1] / size[0], len(pixels) / size[1]
-    shown = [row for row in range(_POINTS) if _in_picture(side.start + (row + 0.5) * spacing, *size)]
+    shown = list(range(_POINTS))
+    for index in (0, -1):
+        while shown and not _in_picture(side.start + (shown[index] + 0.5) * spacing, *size):
+            del shown[index]
     if len(shown) < 4:
         return None
     # A row for each point, from far outside the side to just inside it. OpenCV counts from pixel centres.
-    middle = round(max(_WIDEST_BARK * board_width, 2 * _REACH)) * _SAMPLES_A_UNIT
+    centre = (side.start + side.end) / 2
+    to_border = max(((centre - corner) / inward).real for corner in (0, size[0], 1j * size[1], complex(*size)))
+    middle = round(max(min(_WIDEST_BARK * board_width, to_border), 2 * _REACH)) * _SAMPLES_A_UNIT
     reach, step = _REACH * _SAMPLES_A_UNIT, inward / _SAMPLES_A_UNIT
     first = side.start + (shown[0] + 0.5) * spacing - middle * step
     to_pixels = np.array([

@@ -70,20 +70,20 @@ class Window(NamedTuple):
         return (offsets / self.across).real * shape[1] + 1j * (offsets / self.along).real * shape[0]
 
 
-def find_contours(pixels: Picture, size: tuple[int, int]) -> list[Contour]:
+def find_contours(pixels: Picture, size: tuple[int, int], network: OnnxNetwork | None = None) -> list[Contour]:
     """The boards in a picture whose thumbnail has this size, but not one that fills it.
 
-    Each is found in the whole picture, and then marked again from closer by.
+    Each is found in the whole picture, and then marked again from closer by, by the shipped network or another.
     """
-    whole = whole_window(size)
+    network, whole = network or _network(), whole_window(size)
     columns, rows = _input_size(whole)
     upright = resize(pixels, columns, rows) if size[1] >= size[0] else np.rot90(resize(pixels, rows, columns), -1)
-    board, core = _run(upright)
+    board, core = _run(network, upright)
     if (board > 0).mean() > _FULL:
         return []
     first_pass = [_contour(board, mask, whole, size) for mask in _board_masks(board, core)]
     contours = [
-        _second_pass(pixels, size, contour, first_pass[:index] + first_pass[index + 1 :])
+        _second_pass(network, pixels, size, contour, first_pass[:index] + first_pass[index + 1 :])
         for index, contour in enumerate(first_pass)
     ]
     return [contour for contour in chain.from_iterable(contours) if not contour.on_border.all()]
@@ -130,9 +130,9 @@ def _network() -> OnnxNetwork:
     return OnnxNetwork(load_model(SHIPPED_LOCATOR, task="locator").graphs[GRAPH])
 
 
-def _run(picture: Picture) -> Array:
+def _run(network: OnnxNetwork, picture: Picture) -> Array:
     """The logits of both maps."""
-    return _network()(np.ascontiguousarray(picture)[None])[0]
+    return network(np.ascontiguousarray(picture)[None])[0]
 
 
 def _input_size(window: Window) -> tuple[int, int]:
@@ -196,10 +196,12 @@ def _contour(board: Array, mask: Array, window: Window, size: tuple[int, int]) -
     return Contour(x + 1j * y, on_border, cell, np.count_nonzero(np.logical_and(unsure, near)) / np.count_nonzero(mask))
 
 
-def _second_pass(pixels: Picture, size: tuple[int, int], first: Contour, neighbours: list[Contour]) -> list[Contour]:
+def _second_pass(
+    network: OnnxNetwork, pixels: Picture, size: tuple[int, int], first: Contour, neighbours: list[Contour]
+) -> list[Contour]:
     """The contour as it looks from closer by, where it may turn out to be several boards."""
     window = _window_round(first.points, size)
-    board, core = _run(cut_out(pixels, size, window, *_input_size(window)))
+    board, core = _run(network, cut_out(pixels, size, window, *_input_size(window)))
 
     def filled(contour: Contour) -> Array:
         ring = as_pairs(window.from_picture(contour.points, board.shape) - (0.5 + 0.5j))

@@ -22,6 +22,8 @@ _THUMBNAIL_PIXELS = 8_000_000
 # An outline may be wrong if it has more `Contour.doubt` than the first of these or, if the picture shows it to be a
 # rectangle, than the second. It may also be wrong if this share of it is not borne out by the picture.
 _MOST_DOUBT, _MOST_UNSUPPORTED = (0.015, 0.1), 0.03
+# So may an outline with a side that is less likely than this to be on the right line.
+_LEAST_PROBABILITY = 0.85
 # On a ground like its own wood, an outline with this much doubt is only a stain, a shadow or a streak.
 _MOST_DOUBT_ON_WOOD = (0.2, 0.6)
 # So is a doubtful outline round less than this share of the picture.
@@ -99,7 +101,7 @@ def _board_in(contour: Contour, photo: Photo, thumbnail: Picture, along: Axis | 
         if is_vague or not (has_edges and is_sawn):
             return None
     is_doubtful = contour.doubt > _MOST_DOUBT[is_rectangle] or edges.unsupported > _MOST_UNSUPPORTED
-    is_doubtful |= edges.has_strip_beside or edges.has_soft_edge
+    is_doubtful |= edges.has_strip_beside or edges.probability < _LEAST_PROBABILITY
     is_doubtful |= is_on_wood and edges.irregular > _MOST_IRREGULAR_ON_WOOD
     if is_on_wood and is_doubtful and cv2.contourArea(points) < _SMALL_PATCH * math.prod(size):
         return None

@@ -43,7 +43,7 @@ def bounding_box(outline: Outline, to_source: Array, width: float, length: float
     A line-scan camera cannot tell a crook from a board that wanders on the belt, so with `follows_sway` the box follows
     a crook of any size.
     """
-    from_source = np.linalg.inv(to_source)
+    from_source = cv2.invert(to_source)[1]
     if outline.contour is None:
         straight = np.array([(0, 0, width), (length, 0, width)])
         if all(outline.edges_seen):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -51,10 +52,11 @@ class Face:
         x0, y0, x1, y1 = map(round, self.board_box)
         return self.picture[y0:y1, x0:x1]
 
-    @property
+    @cached_property
     def has_voids(self) -> bool:
         """Whether part of the board's box holds no wood."""
-        deepest = max(self.edges[:, 1].max() - self.board_box[0], self.board_box[2] - self.edges[:, 2].min())
+        _, near, far = self.edges.T.tolist()
+        deepest = max(max(near) - self.board_box[0], self.board_box[2] - min(far))
         return bool(deepest * self.scale.x_mm > edge_tolerance(self.width_mm))
 
     def edges_at(self, rows: Array) -> tuple[Array, Array]:
@@ -63,6 +65,8 @@ class Face:
 
     def in_source(self, points: Array) -> Array:
         """Map n x 2 points of the picture to the source's pixels."""
+        if len(self.to_source) == 1:
+            return cv2.perspectiveTransform(points[None], self.to_source[0])[0]
         maps = self.to_source[np.maximum(self.first_rows.searchsorted(points[:, 1]) - 1, 0)]
         mapped = (maps[..., :2] @ points[..., None])[..., 0] + maps[..., 2]
         return mapped[:, :2] / mapped[:, 2:]
@@ -89,8 +93,8 @@ def straighten(photo: Photo, placement: Placement, scale: Scale) -> Face:
         lean = (last_sway - first_sway) / (last - first)
         maps.append(placement.to_source @ to_mm @ [[1, lean, first_sway - lean * first], [0, 1, 0], [0, 0, 1]])
         _resample(photo.pixels, to_pixels @ maps[-1] @ translation(0, first), picture[first:last])
-    runs_off = bool((np.abs(outline.corners / photo.size - 0.5) > 0.53).any())
-    box, sway_mm = (left, top, left + width, top + length), float(np.ptp(placement.sway_mm))
+    runs_off = any(abs(share - 0.5) > 0.53 for share in (outline.corners / photo.size).ravel().tolist())
+    box, sway_mm = (left, top, left + width, top + length), float(placement.sway_mm.max() - placement.sway_mm.min())
     face = Face(picture, scale, box, slack, np.array(bounds[:-1]), np.array(maps), runs_off, edges, sway_mm)
     if face.has_voids:
         # The detector would take the ground within the box for wane.
@@ -108,7 +112,8 @@ def _resample(pixels: Picture, to_pixels: Array, section: Picture) -> None:
     """Fill `section`, leaving black what lies outside the picture."""
     rows, columns = section.shape[:2]
     corners = cv2.perspectiveTransform(np.array([[(0.0, 0.0), (columns, 0), (0, rows), (columns, rows)]]), to_pixels)[0]
-    (left, top), (right, bottom) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
+    xs, ys = corners.T.tolist()
+    left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
     x0, y0 = max(round(left), 0), max(round(top), 0)
     x1, y1 = min(round(right), pixels.shape[1]), min(round(bottom), pixels.shape[0])
     if x1 <= x0 or y1 <= y0:

@@ -1,4 +1,4 @@
-"""Random scenes at the size of a thumbnail, each with the outlines of the boards in it."""
+"""Random scenes, each with the outlines of the boards in it."""
 
 import math
 from typing import NamedTuple
@@ -30,7 +30,7 @@ class _Pose(NamedTuple):
 
 
 def draw_scene(rng: Generator, materials: Materials, size: Size) -> Scene:
-    """A scene that is at least as high as it is wide."""
+    """A scene at the size of a thumbnail, at least as high as it is wide."""
     kind = rng.random()
     if kind < 0.13:
         scene = Scene(_without_wood(rng, materials, size), [])
@@ -41,6 +41,39 @@ def draw_scene(rng: Generator, materials: Materials, size: Size) -> Scene:
     else:
         scene = _boards_on_ground(rng, materials, size)
     return scene._replace(picture=_photographed(rng, scene.picture))
+
+
+def draw_close_scene(rng: Generator, materials: Materials, size: Size) -> Scene:
+    """A larger scene of boards whose edges are easily confused with a joint, a shadow, bark or the ground's grain."""
+    poses = _poses(rng, size, pick(rng, (1,) * 9 + (2,)), both_edges=True)
+    kind, coarse = rng.random(), tuple(np.divide(size, between(rng, 1, 2)).astype(int).tolist())
+    if kind < 0.45:
+        picture = textures.wooden_ground(rng, materials, coarse, poses[0].size[0])
+    else:
+        picture = textures.belt(rng, coarse) if kind < 0.53 else textures.not_wood(rng, materials, coarse)
+    picture = cv2.resize(picture, size)
+    if rng.random() < 0.15:
+        picture = _with_machinery(rng, materials, picture)
+
+    outlines = []
+    for pose in poses:
+        if rng.random() < 0.5:
+            face = textures.board_face(rng, materials, pose.size, np.array(cv2.mean(picture)[:3]))
+        else:
+            face = textures.clear_wood(rng, materials, pose.size, pose.size[0])
+        if not outlines and rng.random() < 0.45:
+            colour = np.array(cv2.mean(face)[:3]) * rng.uniform(0.55, 1.15) * rng.normal(1, 0.04, 3)
+            picture = textures.recolour(picture, colour + (colour.mean() - colour) * rng.uniform(0, 0.5), 1)
+        if not outlines and rng.random() < 0.45:
+            picture = _with_joint(rng, picture, pose)
+        shape = _board_shape(rng, pose.size)
+        if rng.random() < 0.25:
+            shape[:, 0] += rng.uniform(0, 0.03) * pose.size[0] * np.sin(math.pi * shape[:, 1] / pose.size[1])
+        picture, outline = _lay(rng, picture, textures.with_worn_edge(rng, materials, face), pose, shape)
+        outlines.append(outline)
+    if rng.random() < 0.25:
+        picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.6, 1.8))
+    return Scene(_photographed(rng, picture), outlines)
 
 
 def draw_patch(rng: Generator, materials: Materials, side: int, *, is_wood: bool) -> Picture:
@@ -211,6 +244,23 @@ def _lay(rng: Generator, ground: Picture, face: Picture, pose: _Pose, shape: Arr
             side = cv2.warpAffine(cover, translation(*offset * 0.6)[:2], size)
             ground = blend(ground, cv2.convertScaleAbs(warped, alpha=rng.uniform(0.35, 0.7)), side)
     return blend(ground, warped, cover), outline
+
+
+def _with_joint(rng: Generator, ground: Picture, pose: _Pose) -> Picture:
+    """A joint in the floor, or the end of a plank or a mat, that runs close beside an edge or an end of the board."""
+    width, length = pose.size
+    gap, breadth = width * rng.uniform(-0.02, 0.22), width * between(rng, 0.008, 0.06)
+    lean = rng.normal(0, 0.05) * width * (rng.random() < 0.5)
+    is_beside_end, is_opposite = rng.random() < 0.2, rng.random() < 0.5
+    size = ground.shape[1], len(ground)
+    gain = np.ones(size[::-1], np.float32)
+    joint = rng.uniform(0.1, 0.8) if rng.random() < 0.85 else rng.uniform(1.2, 1.8)
+    for far, level in ((breadth, joint), (3 * width, np.exp(rng.normal(0, pick(rng, (0, 0.1, 0.3)))))):
+        band = np.array([(-gap - lean, -0.5), (-gap + lean, 1.5), (-gap - far + lean, 1.5), (-gap - far - lean, -0.5)])
+        band = band[:, ::-1] * (width, 1) if is_beside_end else band * (1, length)
+        band = pose.size - band if is_opposite else band
+        gain *= 1 + np.float32(level - 1) * coverage(size, cv2.perspectiveTransform(band[None], pose.to_scene)[0])
+    return shade(ground, cv2.GaussianBlur(gain, (0, 0), between(rng, 0.3, 2)))
 
 
 def _beyond_a_line(rng: Generator, size: Size) -> Array:

@@ -131,6 +131,21 @@ def board_face(rng: Generator, materials: Materials, size: Size, ground_colour: 
     return face
 
 
+def with_worn_edge(rng: Generator, materials: Materials, face: Picture) -> Picture:
+    """Now and then, a strip of dark bark along a whole edge, or edges that are rounded or dirty."""
+    width, length = size = face.shape[1], len(face)
+    kind, rows = rng.random(), np.linspace(-1, length + 1, 40)
+    if kind < 0.2:
+        bark = cut_out(rng, pick(rng, materials.barks), size, width * between(rng, 0.3, 2), stretch=between(rng, 1, 3))
+        depth = width * between(rng, 0.03, 0.22) * (1 + rng.uniform(0, 0.3) * wobble(rng, 40, 2))
+        bark = cv2.convertScaleAbs(bark, alpha=rng.uniform(0.25, 1))
+        return blend(face, bark, coverage(size, _strip(-width, depth, rows)))
+    if kind < 0.4:
+        inset = np.minimum(np.arange(width), np.arange(width)[::-1]) / (width * between(rng, 0.005, 0.03))
+        return shade(face, np.tile(1 - rng.uniform(-0.2, 0.6) * np.exp(-inset), (length, 1)).astype(np.float32))
+    return face
+
+
 def wooden_ground(rng: Generator, materials: Materials, size: Size, board_width: float) -> Picture:
     """A bench or a plank floor."""
     kind = rng.random()
