@@ -90,13 +90,17 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
     sawn, straight = [], []
     for own, sides in traced.seen_sides(size):
         line, line_steps, its_probability, straightness = straight_edge(points[own], sides, sampler)
-        probability = min(probability, its_probability)
-        if straightness > _SURELY_STRAIGHT:
+        # No line is right for an edge that is plainly broken or live.
+        if straightness > 1 - _SURELY_STRAIGHT or np.ptp(_depths(points[own], sides[0])) < _FAR_MOVE * contour.cell:
+            probability = min(probability, its_probability)
+        is_on_line, is_on_step = _judge_points(points[own], traced.steps[own], line, line_steps, contour.cell)
+        if straightness > _SURELY_STRAIGHT and not _has_notch(
+            _depths(points[own], line) / contour.cell, is_on_step & ~is_on_line
+        ):
             points[own] -= _depths(points[own], line) * 1j * line.direction
             sawn.append(line)
             straight.append(line)
             continue
-        is_on_line, is_on_step = _judge_points(points[own], traced.steps[own], line, line_steps, contour.cell)
         depths = is_on_line * _depths(points[own], line)
         points[own] -= depths * 1j * line.direction
         is_supported[own] = (is_on_line | is_on_step) & (np.abs(depths) < _FAR_MOVE * contour.cell)
@@ -117,6 +121,11 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
         1 - float(is_supported.mean()),
         _has_strip_beside(sawn, sampler),
     )
+
+
+def _has_notch(depths: Array, is_on_own_step: Array) -> bool:
+    """Whether a side leaves its line for a short stretch, which the ranker may overlook. Depths are in cells."""
+    return bool(np.count_nonzero(is_on_own_step & (depths > 1)) >= 3 and (np.abs(depths) < 0.3).mean() > _SAWN_SHARE)
 
 
 def _has_strip_beside(lines: list[Side], sampler: Sampler) -> bool:

@@ -23,7 +23,7 @@ _THUMBNAIL_PIXELS = 8_000_000
 # rectangle, than the second. It may also be wrong if this share of it is not borne out by the picture.
 _MOST_DOUBT, _MOST_UNSUPPORTED = (0.015, 0.1), 0.03
 # So may an outline with a side that is less likely than this to be on the right line.
-_LEAST_PROBABILITY = 0.85
+_LEAST_PROBABILITY = 0.9
 # On a ground like its own wood, an outline with this much doubt is only a stain, a shadow or a streak.
 _MOST_DOUBT_ON_WOOD = (0.2, 0.6)
 # So is a doubtful outline round less than this share of the picture.
