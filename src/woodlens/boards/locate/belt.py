@@ -105,9 +105,9 @@ def sides_on_belt(pixels: Picture, thumbnail: Picture) -> BeltBoard | None:
         return None
     longest = max(traces, key=lambda side: side.length)
     index = sides.index(longest)
-    first, second = sides[index - 1].length, sides[index - 3].length
-    is_tapered = sides[index - 2].seen and abs(first - second) > 0.025 * first
-    if is_tapered or not 1 / _LONGEST_FRAME <= longest.length / first <= _LONGEST_FRAME:
+    narrower, wider = sorted((sides[index - 1].length, sides[index - 3].length))
+    is_tapered = sides[index - 2].seen and wider - narrower > 0.025 * wider
+    if is_tapered or not 1 / _LONGEST_FRAME <= longest.length / wider <= _LONGEST_FRAME:
         return None
     inner = _inner_part(sides)
     if min(grey[inner].shape) < 8 or not _has_wood_colour(thumbnail[inner]):

@@ -90,9 +90,7 @@ def find_edges(contour: Contour, pixels: Picture, size: tuple[int, int]) -> Edge
     sawn, straight = [], []
     for own, sides in traced.seen_sides(size):
         line, line_steps, its_probability, straightness = straight_edge(points[own], sides, sampler)
-        # No line is right for an edge that is plainly broken or live.
-        if straightness > 1 - _SURELY_STRAIGHT or np.ptp(_depths(points[own], sides[0])) < _FAR_MOVE * contour.cell:
-            probability = min(probability, its_probability)
+        probability = min(probability, its_probability)
         is_on_line, is_on_step = _judge_points(points[own], traced.steps[own], line, line_steps, contour.cell)
         if straightness > _SURELY_STRAIGHT and not _has_notch(
             _depths(points[own], line) / contour.cell, is_on_step & ~is_on_line

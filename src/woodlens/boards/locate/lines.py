@@ -33,6 +33,8 @@ _POINTS_A_STRETCH = 8
 _PAST_CORNER = ((-1.3, -0.35), (0.35, 1.3), (2, 5))
 # Lines whose ends are both within this many cells of each other give the same board.
 _SAME_LINE = 0.45
+# An edge is plainly broken or live if it is this unlikely to be straight, and wanders by this many cells.
+_LEAST_STRAIGHTNESS, _BROKEN = 0.2, 3
 _MIDDLE = (_REACH + _CONTEXT) * SAMPLES_A_CELL
 _ACROSS = np.arange(_LANES[0], _LANES[-1])
 _TO_LANES = np.array([np.isin(_ACROSS, range(*lane)) / (lane[1] - lane[0]) for lane in pairwise(_LANES)], np.float32)
@@ -67,14 +69,13 @@ def straight_edge(points: Array, sides: list[Side], sampler: Sampler) -> Line:
     odds = np.exp(logits - logits.max())
     best = odds[:-1].argmax()
     is_same = np.abs(lines.offsets - lines.offsets[best]).mean(axis=1) < _SAME_LINE
+    probability, straightness = float(odds[:-1][is_same].sum() / odds.sum()), 0.5 + 0.5 * math.tanh(straight[best] / 2)
+    if straightness < _LEAST_STRAIGHTNESS and np.ptp((points / side.direction).imag) > _BROKEN * sampler.cell:
+        # No line is right for a broken or live edge, so that is no reason for doubt, nor for leaving the side itself.
+        best = best if probability > 0.5 else np.abs(lines.offsets).sum(axis=1).argmin()
+        probability = 1.0
     start, end = (lines.offsets[best] * sampler.cell * 1j * side.direction).tolist()
-    probability = float(odds[:-1][is_same].sum() / odds.sum())
-    return Line(
-        Side(side.start + start, side.end + end, seen=True),
-        lines.steps[best],
-        probability,
-        0.5 + 0.5 * math.tanh(straight[best] / 2),
-    )
+    return Line(Side(side.start + start, side.end + end, seen=True), lines.steps[best], probability, straightness)
 
 
 def candidates(points: Array, sides: list[Side], sampler: Sampler) -> Candidates:
@@ -106,7 +107,8 @@ def candidates(points: Array, sides: list[Side], sampler: Sampler) -> Candidates
         (side.start, -side.direction, first, sides[-1], lanes[:, :8]),
         (side.end, side.direction, last, sides[1], lanes[:, -8:]),
     ):
-        past = [_strip(*(corner + own * cell * outward for own in span), 1, side, sampler)[0] for span in _PAST_CORNER]
+        a_cell = cell * outward
+        past = [_strip(corner + a * a_cell, corner + b * a_cell, 1, side, sampler)[0] for a, b in _PAST_CORNER]
         ends.append(end.seen * _at_end(np.array(past), offset, near.mean(axis=1)))
     parts += [np.minimum(*ends), np.maximum(*ends)]
     features = np.hstack([part.reshape(CANDIDATES, -1) for part in parts])

@@ -67,8 +67,8 @@ def find_outlines(photo: Photo, scale: Scale | None, along: Axis | None) -> list
     if thumbnail.max() < DARKEST_WOOD:
         raise RefusedError(TOO_DARK)
     if on_belt := sides_on_belt(photo.pixels, thumbnail):
-        outline = _outline(on_belt.sides, on_belt.belt, thumbnail, photo.size, along)
-        return [replace(outline, is_doubtful=True) if on_belt.is_doubtful else outline]
+        framed = _outline(on_belt.sides, on_belt.belt, thumbnail, photo.size, along)
+        return [replace(framed, is_doubtful=True) if on_belt.is_doubtful else framed]
 
     size = (thumbnail.shape[1], len(thumbnail))
     contours = find_contours(photo.pixels, size)

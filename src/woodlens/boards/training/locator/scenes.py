@@ -55,7 +55,7 @@ def draw_close_scene(rng: Generator, materials: Materials, size: Size) -> Scene:
     if rng.random() < 0.15:
         picture = _with_machinery(rng, materials, picture)
 
-    outlines = []
+    outlines: list[Array] = []
     for pose in poses:
         if rng.random() < 0.5:
             face = textures.board_face(rng, materials, pose.size, np.array(cv2.mean(picture)[:3]))
