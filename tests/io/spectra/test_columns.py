@@ -29,6 +29,9 @@ def first_values(spectra):
         ("Norm. DN (Ref.)|Norm. DN (Target)", "300|120", (120, "counts")),
         ("Raw Counts (Target)|Rad. (Target)", "900|1.2", (1.2, "unknown")),
         ("Reflect. %", "40", (40, "reflectance")),
+        ("Irr. (Ref.)|Irr. (Target)", "3|1.2", (1.2, "unknown")),
+        ("Irr. (Ref.)|Irr. (Target)|Reflect. %", "3|1.2|40", (40, "reflectance")),
+        ("Rad. (Ref.)|Rad. (Target)|-log Reflect.", "3|1.2|0.4", (0.4, "absorbance")),
     ],
 )
 def test_spectral_evolution(tmp_path, headings, values, expected):
@@ -38,8 +41,9 @@ def test_spectral_evolution(tmp_path, headings, values, expected):
 
 
 @pytest.mark.parametrize("values", ["300.00  3.75  1.25", "300,00  3,75  1,25"])
-def test_spectra_vista(tmp_path, values):
-    (spectrum,) = read_spectra(write(tmp_path, SIG, values, "s.sig", "  "))
+@pytest.mark.parametrize("header", [SIG, f"\n{SIG}", SIG.partition("\n")[2]])
+def test_spectra_vista(tmp_path, header, values):
+    (spectrum,) = read_spectra(write(tmp_path, header, values, "s.sig", "  "))
     assert (spectrum.x.tolist(), spectrum.x_unit, spectrum.x_unit_assumed) == (X, "nm", False)
     assert spectrum.with_y_unit("reflectance").y == pytest.approx(0.0125)
 
@@ -67,6 +71,10 @@ def test_field_spectrometers_are_found_in_a_folder_and_averaged(tmp_path, cli):
         ("White reference,Target A,Target B", [2, 3], [2, 3]),
         ("Reference,Sample A,Sample B", [2, 3], [2, 3]),
         ("Dark,Sample,Processed", [3], [3]),
+        ("Absorbance (AU),Reference Signal (unitless),Sample Signal (unitless)", [1], [1]),
+        ("Mean,Max,StdDev", [1], [1]),
+        ("Std 1,Std 2,30 min", [1, 2, 3], [1, 2, 3]),
+        ("Energy (eV),Absorbance,Absorbance 2nd derivative", [2], [2]),
     ],
 )
 def test_different_quantities_are_not_averaged(tmp_path, cli, headings, listed, averaged):
@@ -98,7 +106,9 @@ def scan(first, count, y):
 
 
 @pytest.mark.parametrize("marks", [",.", ";,"])
-@pytest.mark.parametrize("names", [["oak"], ["white oak", "Std 1"], list("23456"), [f"S10{n}" for n in range(5)]])
+@pytest.mark.parametrize(
+    "names", [["oak"], ["white oak", "Std 1", "Ref ash"], list("23456"), [f"S10{n}" for n in range(5)]]
+)
 def test_a_cary_s_samples_have_their_names(tmp_path, names, marks):
     path = cary(tmp_path, [(name, "Abs", scan(800, 6, y / 4)) for y, name in enumerate(names)], marks)
     spectra = read_readings(path)

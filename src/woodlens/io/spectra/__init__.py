@@ -1,6 +1,5 @@
 """Spectra as instruments save them. A file's first bytes decide its format, where they can."""
 
-import codecs
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -88,7 +87,7 @@ def _reader(path: Path, start: bytes) -> Callable[[Path], list[Spectrum]]:
         return binary.read_asd
     if path.suffix.lower() == ".spc":
         return binary.read_spc
-    if start.removeprefix(codecs.BOM_UTF8).startswith(columns.SIG_MARKS):
+    if any(mark in start for mark in columns.SIG_MARKS) or (path.suffix.lower() == ".sig" and b"=" in start):
         return columns.read_sig
     return jcamp.read if jcamp.MARK in start.replace(b"\0", b"").upper() else text.read
 

@@ -37,7 +37,7 @@ _X_SPELLINGS = {
 }
 _Y_SPELLINGS = {
     KUBELKA_MUNK: r"kubelka|(?<![a-z])f\(r\)",
-    ABSORBANCE: r"absorb|log ?(10)? ?\(? ?1 ?/ ?[rt]|(?<![a-z])abs(?![a-z])",
+    ABSORBANCE: r"absorb|^- ?log|log ?(10)? ?\(? ?1 ?/ ?[rt]|(?<![a-z])abs(?![a-z])",
     REFLECTANCE: r"refle[ckx]t|reflexion|% ?r(?![a-z])|(?<![a-z])r ?[(\[]?%|tgt\.? ?/ ?ref",
     TRANSMITTANCE: r"transmi|% ?t(?![a-z])|(?<![a-z])t ?[(\[]?%",
     COUNTS: r"counts|\bdn ?\(",

@@ -9,17 +9,20 @@ from collections.abc import Mapping
 from woodlens.io.spectra.cells import RATIOS, y_unit_in
 
 _REFERENCES = {"dark", "white", "ref", "reference", "baseline", "background", "blank"}
-_READINGS = {"counts", "dn", "rad", "radiance", "irrad", "irradiance", "intensity", "signal", "energy", "scope"}
-_READINGS |= {"raw", "norm", "target", "tgt"}
+_READINGS = {"counts", "dn", "rad", "radiance", "irr", "irrad", "irradiance", "intensity", "signal", "energy"}
+_READINGS |= {"scope", "raw", "norm", "target", "tgt"}
 # A heading with any other word names a specimen, such as "white oak" or "raw birch".
 _INSTRUMENT_WORDS = _REFERENCES | _READINGS | {"sample", "spectrum", "scan", "reading", "current", "noise"}
 _INSTRUMENT_WORDS |= {"panel", "tile", "standard", "spectralon", "au", "s", "ms", "w", "m", "sr", "nm"}
 _INSTRUMENT_WORDS |= {"reflectance", "transmittance", "absorbance", "abs", "r", "t"}
 _NO_SPECTRUM = re.compile(
-    r"^(sd|std|stdev|sem?|error|variance)\b|^(temp(erature)?|humidity|time|index|pixels?|chan(nel)?)\b(?! ?\d)"
-    r"|[\W_](sd|std|st\.? ?dev|deviation|sem|error|variance|uncertainty)\W*$",
+    r"^(sd|std|sem?|error|variance|temp(erature)?|humidity|time|index|pixels?|chan(nel)?)\b(?! ?\d)"
+    r"|(^|[\W_])(sd|std|std?\.? ?dev|deviation|sem|error|variance|uncertainty)\W*$"
+    r"|^(min|max)(imum)?$|(^|1st |2nd |first |second )derivative|[(\[]ev[)\]]",
     re.IGNORECASE,
 )
+# Any words may follow, such as a unit or the material.
+_NAMED_REFERENCE = re.compile(r"ref(erence)?\b", re.IGNORECASE)
 _JAZ_HEADINGS = ["d", "r", "s", "p"]
 
 
@@ -32,20 +35,24 @@ def is_reference(heading: str) -> bool:
     words = _words(heading)
     if words & {"tgt", "target", "sample"}:
         return False
-    return bool(re.match(r"ref(erence)?\b", heading, re.I) or (words & _REFERENCES and words <= _INSTRUMENT_WORDS))
+    return bool(words & _REFERENCES) and words <= _INSTRUMENT_WORDS
 
 
 def specimen_columns(headings: Mapping[int, str]) -> list[int]:
     """The columns that are spectra of a specimen."""
     if [heading.casefold().rpartition(" ")[2] for heading in headings.values()] == _JAZ_HEADINGS:
         return [max(headings)]
-    references = {column for column, heading in headings.items() if is_reference(heading)}
+    references = {at for at, heading in headings.items() if is_reference(heading) or _NAMED_REFERENCE.match(heading)}
     kept = [at for at, heading in headings.items() if at not in references and not _NO_SPECTRUM.search(heading)]
     readings = {
         column: kind for column in kept if (kind := _kind_of_reading(headings[column], has_reference=bool(references)))
     }
     results = [column for column in kept if column not in readings]
-    if results and (references or any(y_unit_in(headings[column]) in RATIOS for column in results)):
+    ratios = [column for column in results if y_unit_in(headings[column]) in RATIOS]
+    # A ratio beside a reference is an instrument's result, and the other columns are the steps to it.
+    if ratios and references:
+        return ratios
+    if results and (references or ratios):
         return results
     # Of several kinds of reading, instruments put the most processed last.
     return [at for at in kept if at not in readings or readings[at] == readings[max(readings)]] or list(headings)
