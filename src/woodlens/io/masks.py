@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import ImageOps
+from PIL import Image, ImageOps
 
 from woodlens.core import Array, InputError, Picture, UsageError
 from woodlens.io.files import files_under
 from woodlens.io.images import IMAGE_SUFFIXES, open_image, read_picture
+from woodlens.io.tiff import as_mask
 
 # Smaller regions are specks left by the labelling tool.
 MIN_PIXELS = 10
@@ -45,16 +46,15 @@ class Mask:
 
     def __init__(self, path: Path) -> None:
         with open_image(path) as image:
-            if image.format == "TIFF" and getattr(image, "n_frames", 1) > 1:
-                raise InputError(path, "the mask has several pages: save all its classes in one PNG")
             if image.mode.startswith("RGB") and any(";16" in str(tile.args) for tile in image.tile):
                 # Pillow keeps only the high byte of these, in which class numbers are all 0.
                 deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED)
                 if deep is None or 0 < deep[..., :3].max() <= 255:
                     raise InputError(path, "the mask has several channels of 16 bits: save it with 8 bits, or as grey")
             self.is_lossy = image.format in ("JPEG", "MPO")
-            ImageOps.exif_transpose(image, in_place=True)
-        self.path, self.image, self.is_exact = path, image, KEEP_SPECKS in image.info
+            self.image: Image.Image = as_mask(image, str(path)) if image.format == "TIFF" else image
+            ImageOps.exif_transpose(self.image, in_place=True)
+        self.path, self.is_exact = path, KEEP_SPECKS in image.info
 
     @property
     def is_partly_transparent(self) -> bool:
@@ -64,7 +64,7 @@ class Mask:
         """Its grey levels or palette indices."""
         if len(self.image.getbands()) == 1:
             values = np.asarray(self.image.convert("L") if self.image.mode == "1" else self.image)
-            if values.dtype.kind == "f":
+            if values.dtype.kind == "f" and (values != values.round()).any():
                 raise InputError(self.path, "the mask holds fractions: save it as a PNG of class numbers")
             if not self._has_shuffled_palette():
                 return values if values.dtype == np.uint8 else values.astype(np.int32)

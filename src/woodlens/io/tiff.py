@@ -5,7 +5,7 @@ from itertools import islice
 from typing import IO
 
 import numpy as np
-from PIL import ImageFile, TiffImagePlugin, UnidentifiedImageError
+from PIL import Image, ImageChops, ImageFile, TiffImagePlugin, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 
 from woodlens.core import Array, InputError
@@ -41,7 +41,7 @@ class TiffHeader(ImageFile.ImageFile):
 def read_deep_tiff(image: ImageFile.ImageFile, name: str) -> Samples | None:
     """The samples, not yet turned upright, or None if Pillow reads this TIFF properly. Several pages are refused."""
     assert image.fp is not None
-    tags = image.tags if isinstance(image, TiffHeader) else image.tag_v2  # type: ignore[attr-defined]
+    tags = next(_pages(image.fp))
     # A second picture may be only a thumbnail.
     if tags.next and any(
         page.get(Tag.ImageWidth, 0) > tags[Tag.ImageWidth] / 1.5 for page in islice(_pages(image.fp), 1, 2)
@@ -73,6 +73,28 @@ def read_deep_tiff(image: ImageFile.ImageFile, name: str) -> Samples | None:
     # infrared, is not part of the picture. Some programs write RGBA without saying what the fourth channel is.
     extras = tags.get(Tag.ExtraSamples, (_OPACITY,) * (channels == count + 1))
     return Samples(colours, values[..., count + extras.index(_OPACITY)] if _OPACITY in extras else None, white)
+
+
+def as_mask(image: ImageFile.ImageFile, name: str) -> Image.Image:
+    """The TIFF as an image of the class numbers that were saved in it."""
+    assert image.fp is not None
+    tags = next(_pages(image.fp))
+    if tags.next:
+        raise InputError(name, "the mask has several pages: save all its classes in one PNG")
+    if isinstance(image, TiffHeader):
+        if tags.get(Tag.SamplesPerPixel, 1) > 1:
+            raise InputError(name, "the mask has several channels of this depth: save it with 8 bits, or as grey")
+        from imagecodecs import tiff_decode
+
+        image.fp.seek(0)
+        mask = Image.fromarray(tiff_decode(image.fp.read()).astype(np.float32))
+        mask.getexif()[Tag.Orientation] = tags.get(Tag.Orientation, 1)
+        return mask
+    # Pillow inverts these. Paint programs mean that, but ImageJ and tifffile mean the stored numbers.
+    if tags.get(Tag.PhotometricInterpretation) == _WHITE_IS_ZERO and image.mode in ("1", "L"):
+        counts = image.histogram()
+        return ImageChops.invert(image) if counts[-1] > counts[0] else image
+    return image
 
 
 def _pages(file: IO[bytes]) -> Iterator[TiffImagePlugin.ImageFileDirectory_v2]:

@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given, settings, strategies as st
 from PIL import Image, ImageCms
 
@@ -94,6 +95,7 @@ def test_a_clear_mask_is_clear_wherever_the_background_is_listed(tmp_path):
         (painted(0, 1, 255), "crack\nresin", "value 255"),
         (painted(0, 255, 255), "crack\nresin", "value 255"),
         (painted(0, 2, 2), "crack", "value 2"),
+        (painted(255, 0, 0), "crack", "black on white"),
         (painted(0, 100, 100), "crack", "value 100"),
         (painted(0, 255, 128), "crack", "value 255"),
         (blurred(painted(0, 255, 9)), "crack", "does not name"),
@@ -105,6 +107,27 @@ def test_a_clear_mask_is_clear_wherever_the_background_is_listed(tmp_path):
 def test_marks_that_the_list_does_not_explain_are_an_error(mask, listing, words, tmp_path):
     with pytest.raises(UsageError, match=rf"a\.png: .*{words}"):
         read(tmp_path, mask, listing)
+
+
+@pytest.mark.parametrize(
+    ("mask", "options"),
+    [
+        *((painted(0, 1, 0, dtype), {}) for dtype in (np.int64, np.uint64, np.float32, np.float64, bool)),
+        (np.rot90(painted(0, 1, 0, np.int64)), {"extratags": [(0x0112, 3, 1, 6)]}),
+        (painted(0, 1, 0), {"photometric": "miniswhite"}),
+        (painted(0, 255, 0), {"photometric": "miniswhite"}),
+        (painted(255, 0, 255), {"photometric": "miniswhite"}),
+    ],
+)
+def test_a_tiff_mask_may_have_any_type(mask, options, tmp_path):
+    lay_out(tmp_path, {"a.jpg": None, "classes.txt": "crack"})
+    tifffile.imwrite(tmp_path / "a_mask.tif", mask, **options)
+    assert boxes(read_labels(tmp_path)) == {"a.jpg": [CRACK]}
+
+
+def test_a_yaml_file_may_number_the_classes_from_1(tmp_path):
+    lay_out(tmp_path, {"a.jpg": None, "a_mask.png": painted(0, 1, 2), "data.yaml": "names: {1: crack, 2: resin}"})
+    assert boxes(read_labels(tmp_path)) == {"a.jpg": [CRACK, RESIN]}
 
 
 def test_class_numbers_in_16_bit_colour_are_not_clear_wood(tmp_path):

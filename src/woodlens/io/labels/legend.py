@@ -54,10 +54,11 @@ class Legend:
             self._colours.insert(0, self._colours.pop(clear[0]) if clear else (_BLACK, None))
         self._lacks_background = not clear
 
-        # In a table or a labelmap.txt, each line has its own number. A plain list may leave out 0.
+        # A table, a labelmap.txt and a YAML mapping give each class its own number. A plain list may leave out 0.
         first = kind_key(names.get(0, ""))
         starts_with_defect = not clear and (first in VOCABULARY or is_knot(first))
-        has_numbers = (listing and is_table(listing)) or (colours and not starts_with_defect) or 0 in clear
+        is_numbered = 0 not in names or (listing and is_table(listing))
+        has_numbers = is_numbered or (colours and not starts_with_defect) or 0 in clear
         shift = 0 if has_numbers else 1
         self._background = clear[0] if has_numbers and clear and 0 in names and 0 not in clear else 0
         self._listed = {self._background, *(number + shift for number in names)} | ({0} if 0 not in names else set())
@@ -97,6 +98,10 @@ class Legend:
         if unlisted == {WHITE} and used != unlisted and _are_rims(numbers == WHITE, numbers != self._background):
             numbers, unlisted = np.where(numbers == WHITE, self._background, numbers), set()
         if unlisted and len(self._names) <= 1 and (solid := solid_part(numbers, is_lossy=mask.is_lossy)) is not None:
+            if solid[np.ix_([0, -1], [0, -1])].all() and 2 * np.count_nonzero(solid) > solid.size and not solid.all():
+                raise InputError(
+                    mask.path, "it is black on white: make clear wood black, or give the marks the value 1"
+                )
             return Classes(solid.view(np.uint8), {1: next(iter(self._names.values()), f"{UNNAMED}{WHITE}")})
         if mask.is_lossy and used:
             raise InputError(mask.path, "JPEG changes a mask's class numbers: export it as PNG, or name its one class")
