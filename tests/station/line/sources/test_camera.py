@@ -16,6 +16,7 @@ from woodlens.boards.demo_board import BELT
 from woodlens.io import RAW_BAYER
 from woodlens.io.images import encode_picture
 from woodlens.station.line.loop import Line
+from woodlens.station.line.sources.containers import is_whole
 from woodlens.station.line.sources.stitching import LOST, UNMOVED, LineScanJoiner, OverlapJoiner, wood_mask
 from woodlens.station.setup import LineOptions, Setup
 
@@ -114,6 +115,46 @@ def test_a_video_that_breaks_off_says_so(tmp_path, store, setup, stored):
     Line(str(video), store, setup, LineOptions()).run()
     assert "the video breaks off" in stored()[-1].summary.problem
     assert not [record for record in stored() if record.board and record.board.complete]
+
+
+@pytest.mark.parametrize("name", ["belt.avi", "belt.mkv"])
+def test_a_video_that_lacks_only_its_last_frames_says_so(tmp_path, store, setup, stored, name):
+    video = write_video(tmp_path / name, "MJPG", [30])
+    whole = video.read_bytes()
+    video.write_bytes(whole[: [match.start() for match in re.finditer(b"\xff\xd8\xff", whole)][-3] - 20])
+    Line(str(video), store, setup, LineOptions()).run()
+    assert "the video breaks off" in stored()[-1].summary.problem
+
+
+def test_an_flv_whose_sound_outlasts_its_frames_is_whole(tmp_path, store, setup, stored):
+    video = write_video(tmp_path / "belt.flv", "FLV1", [50])
+    before, key, rest = video.read_bytes().partition(b"duration\0")
+    video.write_bytes(before + key + struct.pack(">d", 10) + rest[8:])
+    Line(str(video), store, setup, LineOptions()).run()
+    assert ["breaks off" in str(record.summary.problem) for record in stored()] == [False, False]
+
+
+def box(name, content=b"data"):
+    return (len(content) + 8).to_bytes(4) + name + content
+
+
+FRAGMENTED = box(b"ftyp") + box(b"moov", box(b"mvex")) + box(b"moof") + box(b"mdat")
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (FRAGMENTED, True),
+        (FRAGMENTED[:-1], False),
+        (box(b"ftyp") + box(b"moov") + box(b"mdat"), None),
+        (box(b"ftyp") + box(b"moov") + box(b"mdat") + b"\xff" * 20, None),
+        (b"\0\0\1\xba MPEG program stream", True),
+        (b"FLV without a size", None),
+    ],
+)
+def test_what_a_container_says_of_its_end(tmp_path, content, expected):
+    (tmp_path / "video").write_bytes(content)
+    assert is_whole(tmp_path / "video") is expected
 
 
 def test_a_broken_video_that_is_copied_again_stores_each_board_once(tmp_path, store, setup, stored):

@@ -16,7 +16,7 @@ from woodlens.core import Array, Axis, UsageError
 from woodlens.io import RAW_BAYER, is_bayer
 from woodlens.station.line.alarms import RETRY_S
 from woodlens.station.line.inbox import Arrival, Intake, make_key
-from woodlens.station.line.sources.containers import is_known_to_be_whole
+from woodlens.station.line.sources.containers import is_whole
 from woodlens.station.line.sources.stitching import Joined, LineScanJoiner, OverlapJoiner
 
 _VIDEO_BACKLOG = 4
@@ -105,10 +105,10 @@ class VideoSource(_Stream):
     def _next_frame(self, capture: cv2.VideoCapture) -> Array | None:
         frame = super()._next_frame(capture)
         if frame is None:
-            # The duration is an estimate in some formats.
-            if self._reached_s < 0.9 * self._declared_s - self._frame_s:
-                is_damaged = any(capture.grab() for _ in range(_FURTHER_TRIES))
-                self._breaks_off = is_damaged or not is_known_to_be_whole(self._path)
+            whole = is_whole(self._path)
+            # The duration is an estimate in some formats, so a little may be missing unless the file is cut short.
+            if self._reached_s < (1 if whole is False else 0.9) * self._declared_s - self._frame_s:
+                self._breaks_off = not whole or any(capture.grab() for _ in range(_FURTHER_TRIES))
             return None
         # A frame without a time stamp follows the one before it.
         stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
