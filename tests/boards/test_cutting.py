@@ -343,6 +343,7 @@ def test_the_other_numbers_show_the_decimal_mark(tmp_path, rows, length_mm, valu
         ("length_in;width\na;9;24;4", "has no unit"),
         ("length_ft;length_in\na;9;7;6", "length_in and length_ft differ"),
         ("length_in;width_cm\na;9;24;10", "width_cm would be ignored"),
+        ("length_in;widht_in\na;9;24;4", "widht_in would be ignored"),
         ("length_cm\na;9;24", "a column named length_mm, length_in or length_ft"),
     ],
 )

@@ -133,7 +133,7 @@ def _refuse_misspelt_columns(table: Table) -> None:
     own = set(table.columns).difference(*map(size_columns, (*_NEEDED, *_OPTIONAL)))
     for name, words in _OPTIONAL.items():
         for column in own if set(table.columns).isdisjoint(size_columns(name)) else ():
-            if words & set(column.split("_")) or get_close_matches(column, [name], cutoff=0.85):
+            if words & set(column.split("_")) or get_close_matches(column, size_columns(name), cutoff=0.85):
                 raise InputError(table.path, f"the column {column} would be ignored: name it {name}, or remove it")
 
 
