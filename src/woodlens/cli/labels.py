@@ -28,9 +28,10 @@ def command(
         data, label_format=label_format, unlabelled_are_clear=unlabelled_are_clear, rename=shared.parse_renames(rename)
     )
     print(*labels.summary(), sep="\n")
+    if to and out:
+        labels.failures += write_labels(labels, out, to)
     for failure in labels.failures:
         log(f"{failure} (left out)")
-    if to and out:
-        write_labels(labels, out, to)
+    if out:
         log(f"Wrote {out}")
     raise typer.Exit(1 if labels.failures else 0)

@@ -139,7 +139,9 @@ def output_paths(sources: Sequence[Path], folder: Path, ending: str) -> list[Pat
     places = [Path(os.path.abspath(source)) for source in sources]  # noqa: PTH100 - a link keeps its own name
     root = Path(os.path.abspath(folder))  # noqa: PTH100
     shorts = zip(places, short_names(places), strict=True)
-    stems = [root / short.parent / _fitting(place.name if place.is_dir() else place.stem) for place, short in shorts]
+    stems = [
+        root / short.parent / fitting_stem(place.name if place.is_dir() else place.stem) for place, short in shorts
+    ]
     return [folder / path.relative_to(root) for path in distinct(stems, ending, avoiding=places)]
 
 
@@ -155,7 +157,7 @@ def distinct(stems: Iterable[Path], ending: str = "", *, avoiding: Iterable[Path
         yield path
 
 
-def _fitting(stem: str) -> str:
+def fitting_stem(stem: str) -> str:
     """A long stem's start and a checksum of the whole, which keeps it apart from others that start alike."""
     encoded = os.fsencode(stem)
     if len(encoded) <= _LONGEST_STEM:

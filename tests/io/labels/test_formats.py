@@ -300,3 +300,16 @@ def test_any_yolo_text_gives_labels_inside_the_picture_or_an_error(tmp_path_fact
     assert len(labels.pictures) + len(labels.failures) == 2
     for x0, y0, x1, y1 in (region.box for picture in labels.pictures for region in picture.regions):
         assert (0 <= x0 < x1 <= 200, 0 <= y0 < y1 <= 100) == (True, True)
+
+
+def test_a_damaged_photo_or_a_long_name_does_not_end_a_conversion(tmp_path, cli):
+    data, line, long = tmp_path / "data", "0 0.5 0.5 0.2 0.2", "n" * 251
+    lay_out(data, {f"{long}.jpg": None, f"{long}.txt": line, "a.txt": line, "classes.txt": "crack"})
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.new("RGB", (200, 100)).save(data / "a.jpg", exif=exif)
+    (data / "a.jpg").write_bytes((data / "a.jpg").read_bytes()[:-200])
+    result = cli("labels", data, "--to", "labelme", "--out", tmp_path / "out")
+    assert result.status == 1
+    assert "a.jpg: the picture is truncated" in result.err
+    assert [len(picture.regions) for picture in read_labels(tmp_path / "out").pictures] == [1]

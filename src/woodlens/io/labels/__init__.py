@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Protocol
 
 from woodlens.core import InputError, LabelledPicture, LabelSet, Region, Split, UsageError, count_kinds, ordered_map
-from woodlens.io.files import PathLike, distinct, is_clutter, short_names
+from woodlens.io.files import PathLike, distinct, fitting_stem, is_clutter, short_names
 from woodlens.io.images import read_layout, read_picture, write_picture
 from woodlens.io.labels import class_masks, coco, labelme, voc, yolo
 from woodlens.io.labels.classes import YAML_SUFFIXES, printable, usual_names
@@ -125,19 +125,24 @@ def refuse_used_folder(folder: Path, data: Path) -> None:
         raise UsageError(f"{folder} is inside the data, and would be read as part of it: name a folder beside it")
 
 
-def write_labels(labels: LabelSet, out: PathLike, label_format: str) -> None:
-    """Copy the pictures to `images` in a new folder, with their labels and a table of their boards."""
+def write_labels(labels: LabelSet, out: PathLike, label_format: str) -> list[InputError]:
+    """Copy the pictures to `images` in a new folder, with their labels and a table of their boards.
+
+    Returns an error for each picture that could not be read, and was left out.
+    """
     writer, folder = _format(label_format), Path(out)
     refuse_used_folder(folder, labels.source)
     # A label file is named after its picture's stem, so the stems must all differ.
     places = short_names([picture.path.absolute() for picture in labels.pictures])
     stems = [_place(picture, place) for picture, place in zip(labels.pictures, places, strict=True)]
-    pictures = list(ordered_map(lambda pair: _copy(*pair, folder), zip(labels.pictures, distinct(stems), strict=True)))
+    copies = list(ordered_map(lambda pair: _copy(*pair, folder), zip(labels.pictures, distinct(stems), strict=True)))
+    pictures = [copy for copy in copies if not isinstance(copy, InputError)]
     writer.write(pictures, sorted(count_kinds(pictures)), folder)
     if any(picture.group for picture in pictures):
         with csv_writer(folder / "boards.csv", ("file", "board")) as write_row:
             for picture in pictures:
                 write_row((f"images/{picture.name}", picture.group))
+    return [copy for copy in copies if isinstance(copy, InputError)]
 
 
 def _format(name: str) -> LabelFormat:
@@ -254,17 +259,20 @@ def _add_pictures(
 
 def _place(picture: LabelledPicture, place: Path) -> Path:
     subfolders = [part for part in place.parent.parts if part.lower() != "images" and not split_of([part])]
-    return Path(picture.split or "", *subfolders, place.stem)
+    return Path(picture.split or "", *subfolders, fitting_stem(place.stem))
 
 
-def _copy(picture: LabelledPicture, stem: Path, folder: Path) -> LabelledPicture:
+def _copy(picture: LabelledPicture, stem: Path, folder: Path) -> LabelledPicture | InputError:
     # A turned photo is stored upright, so that every tool agrees on where the labels lie.
-    is_turned = any(read_layout(picture.path).turn)
-    name = stem.as_posix() + (".jpg" if is_turned else picture.path.suffix)
+    try:
+        upright = read_picture(picture.path) if any(read_layout(picture.path).turn) else None
+    except InputError as error:
+        return error
+    name = stem.as_posix() + (picture.path.suffix if upright is None else ".jpg")
     target = folder / "images" / name
     target.parent.mkdir(parents=True, exist_ok=True)
-    if is_turned:
-        write_picture(target, read_picture(picture.path))
-    else:
+    if upright is None:
         shutil.copyfile(picture.path, target)
+    else:
+        write_picture(target, upright)
     return replace(picture, name=name)
