@@ -61,6 +61,13 @@ def test_a_dark_linear_scan_keeps_its_shadows_and_its_brightness(tmp_path, is_gr
     assert error(read_picture(tmp_path / "a.tif"), dark) < 0.2
 
 
+@pytest.mark.parametrize("white", [4095, 65535])
+def test_a_tagged_picture_may_use_12_of_its_16_bits(tmp_path, white):
+    values = (SHARES["adobergb"] * white).round().astype(np.uint16)
+    tifffile.imwrite(tmp_path / "a.tif", values, iccprofile=cms_profile("adobergb"))
+    assert error(read_picture(tmp_path / "a.tif")) < 0.8
+
+
 def test_a_camera_set_to_adobe_rgb_says_so_only_in_exif(tmp_path):
     exif = Image.Exif()
     exif[0x8769] = {0xA001: 0xFFFF, 0xA005: {1: "R03"}}

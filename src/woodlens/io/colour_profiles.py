@@ -46,6 +46,11 @@ def needs_converting(profile: bytes, channels: int) -> bool:
     return channels == 4 or bool(np.abs(converted - probe.astype(int)).max() > _SRGB_TOLERANCE)
 
 
+def is_linear(profile: bytes, channels: int) -> bool:
+    """Whether values are in proportion to the light. Half of white is then 188 in sRGB, and otherwise 128 to 146."""
+    return bool(to_srgb(np.full((1, 1, channels), 128, np.uint8), profile).min() > 170)
+
+
 def to_srgb(colours: Array, profile: bytes) -> Picture:
     """Convert height x width x channels values of uint8 or uint16, which use their type's whole range."""
     if colours.shape[2] == 1:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from woodlens.core import Array, InputError, Picture
-from woodlens.io.colour_profiles import needs_converting, to_srgb
+from woodlens.io.colour_profiles import is_linear, needs_converting, to_srgb
 
 # A larger picture is converted in bands of this size, so that the copies made on the way stay small.
 _BAND_PIXELS = 25_000_000
@@ -31,8 +31,9 @@ def as_rgb(samples: Samples, name: str, profile: bytes | None = None) -> Picture
     colours, opacity, white = samples
     if profile and not needs_converting(profile, colours.shape[2]):
         profile = None
-    # A profile describes the whole range of 16 bits, so nothing is guessed.
-    white = white or (65535 if profile and colours.dtype == np.uint16 else guess_white(colours, name))
+    # In a linear scan, dark wood has values as low as a 12-bit camera's, so nothing is guessed.
+    is_full_range = profile and colours.dtype == np.uint16 and is_linear(profile, colours.shape[2])
+    white = white or (65535 if is_full_range else guess_white(colours, name))
     opaque = white if opacity is None else samples.white or guess_white(opacity, name)
 
     def convert(top: int, bottom: int) -> Picture:

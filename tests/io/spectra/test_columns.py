@@ -74,6 +74,8 @@ def test_field_spectrometers_are_found_in_a_folder_and_averaged(tmp_path, cli):
         ("Absorbance (AU),Reference Signal (unitless),Sample Signal (unitless)", [1], [1]),
         ("Mean,Max,StdDev", [1], [1]),
         ("Std 1,Std 2,30 min", [1, 2, 3], [1, 2, 3]),
+        ("R,T,A", [1, 2, 3], [1]),
+        ("A,B,C", [1, 2, 3], [1, 2, 3]),
         ("Energy (eV),Absorbance,Absorbance 2nd derivative", [2], [2]),
     ],
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from woodlens.core import NM, UNKNOWN_UNIT, Array, InputError, Spectrum
+from woodlens.core import ABSORBANCE, NM, REFLECTANCE, TRANSMITTANCE, UNKNOWN_UNIT, Array, InputError, Spectrum
 from woodlens.io.files import read_text
 from woodlens.io.spectra.cells import (
     AXIS_HEADING,
@@ -28,6 +28,7 @@ _LEAST_ROWS, _MOST_HEADER_ROWS = 3, 50
 SIG_MARKS = (b"/*** Spectra Vista", b"///GER ")
 _SIG_HEADINGS: list[Cell] = ["Wavelength (nm)", "Reference", "Target", "Reflectance (%)"]
 _Y_LINE = re.compile(r"y[ _-]?(axis|unit)", re.IGNORECASE)
+_QUANTITY_LETTERS = {"R": REFLECTANCE, "T": TRANSMITTANCE, "A": ABSORBANCE}
 _OCEAN_OPTICS_MARK = ">>>>>"
 
 
@@ -73,6 +74,9 @@ def read_columns(path: Path, grid: list[list[Cell]]) -> list[Spectrum]:
     preamble = [" ".join(map(str, row)) for row in above]
     x_unit, y_unit = _units_in_preamble(path, preamble, values[axes[0]])
     y_units = {column: y_unit_in(headings[column]) for column in used}
+    # Two or three of these letters, and no other, are quantities. Specimens would be lettered A, B, C.
+    if len(letters := {headings[column] for column in wanted}) > 1 and letters <= _QUANTITY_LETTERS.keys():
+        y_units |= {column: _QUANTITY_LETTERS[headings[column]] for column in wanted}
     # The preamble ends with the headings, and one column's quantity is not that of the others.
     if set(y_units.values()) - {UNKNOWN_UNIT} and not any(map(_Y_LINE.search, preamble)):
         y_unit = UNKNOWN_UNIT
