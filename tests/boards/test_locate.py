@@ -150,6 +150,14 @@ def test_bark_that_is_nearly_as_dark_as_the_belt_is_part_of_the_board(bark_px, t
     assert any("outline" in doubt for doubt in board.doubts)
 
 
+@pytest.mark.parametrize("turns", [0, 1])
+def test_a_thin_edge_on_a_wide_belt(turns):
+    edge = wood(1500, ())[:, :50]
+    picture = lay(edge, background("belt", 1080, 3400), turned(edge, (1080, 3400), 0))
+    board = woodlens.inspect(np.rot90(picture, turns), scale=PIXEL_MM)
+    assert (board.length_mm, board.width_mm) == pytest.approx((1500, 25), abs=1.5)
+
+
 def test_a_belt_that_ends_within_the_frame_is_not_bark():
     frame = belt_picture(flaws=())[400:700].copy()
     frame[:, :30] = frame[:, 310:] = 28

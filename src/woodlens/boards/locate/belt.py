@@ -24,6 +24,8 @@ _BLACK = 4
 _LEAST_SUPPORT = 0.4
 # A camera frame shows a piece of board that is at most this many times longer than wide.
 _LONGEST_FRAME = 3
+# A board that is less than this share of the picture's shorter side in width is too thin for the U-Net to see.
+_THIN = 0.08
 # A side is looked for at this many points, and this many of the thumbnail's pixels to each side of it.
 _POINTS, _REACH, _SAMPLES_A_UNIT = 16, 4, 4
 # The edge lies where the log of the brightness has gone this share of the way from the belt's to the wood's.
@@ -71,7 +73,7 @@ class BeltBoard(NamedTuple):
 
 
 def sides_on_belt(pixels: Picture, thumbnail: Picture) -> BeltBoard | None:
-    """The board's sides, or None if the picture is anything but a plain camera frame.
+    """The board's sides, or None if the picture is anything but a plain camera frame or a thin strip.
 
     Raises `RefusedError` if a lamp has failed, which the network would take for the end of the wood.
     """
@@ -100,21 +102,24 @@ def sides_on_belt(pixels: Picture, thumbnail: Picture) -> BeltBoard | None:
             del traces[side]
 
     is_alone = len(patches) == 1 or cv2.contourArea(patches[1]) < 0.04 * area
-    is_plain = 0 < len(traces) == sum(side.seen for side in sides) < 4 and all(map(_is_against_belt, traces.values()))
+    is_plain = 0 < len(traces) == sum(side.seen for side in sides) and all(map(_is_against_belt, traces.values()))
     if not (is_alone and is_plain and join_corners(sides)):
         return None
     longest = max(traces, key=lambda side: side.length)
     index = sides.index(longest)
     narrower, wider = sorted((sides[index - 1].length, sides[index - 3].length))
     is_tapered = sides[index - 2].seen and wider - narrower > 0.025 * wider
-    if is_tapered or not 1 / _LONGEST_FRAME <= longest.length / wider <= _LONGEST_FRAME:
+    is_frame = len(traces) < 4 and 1 / _LONGEST_FRAME <= longest.length / wider <= _LONGEST_FRAME
+    is_thin = sides[index - 2].seen and wider < _THIN * min(width, height)
+    if not (is_thin or is_frame) or (is_tapered and wider - narrower > 1):
         return None
     inner = _inner_part(sides)
     if min(grey[inner].shape) < 8 or not _has_wood_colour(thumbnail[inner]):
         return None
     if not _has_plain_grain(grey[inner]):
         window = window_within(np.array([side.start for side in sides]))
-        if wood_odds(pixels, (width, height), window).mean() < _SURELY_WOOD:
+        # The U-Net cannot take over a thin strip, so that only has to be likelier wood than not.
+        if wood_odds(pixels, (width, height), window).mean() < (0 if is_thin else _SURELY_WOOD):
             return None
     return BeltBoard(sides, traces[longest].outside, any(trace.has_dark_bark for trace in traces.values()))
 
