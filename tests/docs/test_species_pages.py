@@ -12,8 +12,8 @@ from tests.manual import ROOT, run_examples
 from tests.scenes import belt_picture
 from tests.tiny_backbone import write_backbone
 from woodlens.io.images import write_picture
+from woodlens.ml.training import pretrained
 from woodlens.pores.training.drawing import draw_end_grain
-from woodlens.species.training import backbone
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def stand_in(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def offline(stand_in, tmp_path, monkeypatch):
     """Every download is the stand-in, so it has a cache of its own."""
-    monkeypatch.setattr(backbone, "try_to_load_from_cache", lambda _, file: str(stand_in / file))
+    monkeypatch.setattr(pretrained, "try_to_load_from_cache", lambda _, file, revision: str(stand_in / file))
     monkeypatch.setenv("WOODLENS_CACHE", str(stand_in.parent / "cache"))
     monkeypatch.chdir(tmp_path)
 
