@@ -12,7 +12,7 @@ from woodlens.boards.training.camera_effects import CameraEffects, polygon_mask
 from woodlens.boards.training.canvas import Canvas
 from woodlens.boards.training.drawn_marks import draw_defect, draw_harmless
 from woodlens.boards.training.examples import Example
-from woodlens.boards.training.surfaces import SurfacePhotos, between, draw_grain
+from woodlens.boards.training.surfaces import SurfacePhotos, between, draw_grain, noise
 from woodlens.core import Array, Picture, Region, Scale, box_corners, is_knot, ordered_map
 
 # The rest are cut anywhere, so that the network also sees clear wood.
@@ -22,6 +22,10 @@ _SHARE_WITH_MOVED_DEFECTS = 0.5
 # `inspect` levels by the median colour, which a large defect or a shadow shifts.
 _SHARE_LEVELLED_AGAIN = 0.5
 _STRONGEST_GRAIN = 0.3
+# Blending two sheets makes more woods than there are photos, and shows that a change of figure is not rot.
+_SHARE_OF_TWO_SHEETS = 0.3
+# Few labels show a knot wider than 50 mm, so those of at least the first width are also enlarged up to the second.
+_SHARE_WITH_ENLARGED_KNOT, _ENLARGED_FROM_MM, _ENLARGED_TO_MM = 0.14, 20, 120
 # These are too faint to tell from the grain of another wood.
 _NOT_MOVED = ("quartzity", "blue_stain")
 _LOGS = np.log(np.maximum(np.arange(256, dtype=np.float32), 2) / NEUTRAL)
@@ -69,12 +73,13 @@ class CropSampler:
         self._effects = CameraEffects(np.random.default_rng(seed))
 
     def crop(self, rng: np.random.Generator, rows: int, columns: int) -> Crop:
-        crop, visible, _ = self._cut(rng, rows, columns)
+        crop, visible, _ = self._cut(rng, rows, columns, *self._choose(rng))
         return self._photographed(rng, crop, visible)
 
-    def _cut(self, rng: np.random.Generator, rows: int, columns: int, zoom: float = 1) -> tuple[Crop, Array, Array]:
+    def _cut(
+        self, rng: np.random.Generator, rows: int, columns: int, index: int, focus: Array, zoom: float = 1
+    ) -> tuple[Crop, Array, Array]:
         """A crop as the picture shows it, the polygon that the picture covers, and the board's polygon."""
-        index, focus = self._choose(rng)
         example = self._examples[index]
         matrix = _placement(rng, example, focus, self._framing, (columns, rows), zoom)
         # OpenCV counts from pixel centres, and outlines from pixel corners.
@@ -115,11 +120,17 @@ class SyntheticSampler(CropSampler):
         self._synthesis = synthesis
         seeds = np.random.default_rng(seed).spawn(synthesis.drawn_sheets)
         self._sheets = [own for own in (synthesis.photos.clear_wood, list(ordered_map(draw_grain, seeds))) if own]
+        self._large_knots = [
+            (index, np.reshape(region.box, (2, 2)), width_mm)
+            for index, region in self._defects
+            if is_knot(region.kind)
+            and (width_mm := (region.box[2] - region.box[0]) * examples[index].scale.x_mm) >= _ENLARGED_FROM_MM
+        ]
 
     def crop(self, rng: np.random.Generator, rows: int, columns: int) -> Crop:
         if rng.random() < self._synthesis.other_wood:
             return self.other_wood(rng, rows, columns)
-        crop, visible, board = self._cut(rng, rows, columns, between(rng, 1, 2.4) if rng.random() < 0.08 else 1)
+        crop, visible, board = self._cut(rng, rows, columns, *self._choose_zoomed(rng, columns, share=0.06))
         # A little past the edges, or wane would always have a bright line outside it.
         board[:, 0] += 3 * np.sign(board[:, 0] - board[:, 0].mean())
         return self._marked(rng, crop, visible, board, harmless=0.2, defects=0.2)
@@ -127,14 +138,30 @@ class SyntheticSampler(CropSampler):
     def other_wood(self, rng: np.random.Generator, rows: int, columns: int) -> Crop:
         crop, visible = Crop(self._clear_wood(rng, rows, columns), []), _window(rng, rows, columns)
         if rng.random() < _SHARE_WITH_MOVED_DEFECTS:
-            source, shown, board = self._cut(rng, rows, columns, between(rng, 0.85, 2.6) if rng.random() < 0.55 else 1)
+            source, shown, board = self._cut(rng, rows, columns, *self._choose_zoomed(rng, columns, share=0.5))
             wood = polygon_mask(board, rows, columns) & polygon_mask(shown, rows, columns)
             picture, regions = _with_defects_of(rng, crop.picture, source, wood)
             outlines = ((region.kind, _clipped(region.outline, visible)) for region in regions)
             crop = Crop(picture, [Region(kind, outline) for kind, outline in outlines if outline is not None])
         return self._marked(rng, crop, visible, visible, harmless=0.55, defects=0.45)
 
+    def _choose_zoomed(self, rng: np.random.Generator, columns: int, *, share: float) -> tuple[int, Array, float]:
+        """As `_choose`, with a zoom that enlarges about this `share` of the crops."""
+        widest_mm = min(0.85 * columns * WORKING_SCALE.x_mm, _ENLARGED_TO_MM)
+        if self._large_knots and rng.random() < _SHARE_WITH_ENLARGED_KNOT * (widest_mm / _ENLARGED_TO_MM) ** 2:
+            index, focus, width_mm = self._large_knots[rng.integers(len(self._large_knots))]
+            return index, focus, rng.uniform(0.5, 1) * widest_mm / width_mm
+        return *self._choose(rng), between(rng, 0.9, 2.5) if rng.random() < share else 1
+
     def _clear_wood(self, rng: np.random.Generator, rows: int, columns: int) -> Picture:
+        wood = self._sheet(rng, rows, columns)
+        if rng.random() < _SHARE_OF_TWO_SHEETS:
+            blend = noise(rng, (rows, columns), between(rng, 25, 120), between(rng, 80, 500))
+            share = np.clip(0.5 + rng.uniform(0.1, 1) * blend, 0, 1)
+            wood = cv2.blendLinear(wood, self._sheet(rng, rows, columns), share, 1 - share)
+        return wood
+
+    def _sheet(self, rng: np.random.Generator, rows: int, columns: int) -> Picture:
         sheets = self._sheets[rng.integers(len(self._sheets))]
         sheet, angle = sheets[int(rng.integers(len(sheets)))], rng.normal(0, 25 if rng.random() < 0.15 else 4)
         zoom = np.exp(rng.uniform(-0.3, 0.3, 2)) * rng.choice([-1, 1], 2)

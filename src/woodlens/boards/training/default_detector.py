@@ -39,9 +39,9 @@ BATCH_SHAPES = ((18, 224, 256), (12, 224, 416), (36, 224, 128), (42, 128, 192), 
 _ENCODER_RATE, _HEAD_RATE = 1.2e-3, 2e-3
 # The share of crops that show other wood, and how many sheets of it are drawn. In teaching, the user's own wood
 # matters most.
-_OTHER_WOOD, _OTHER_WOOD_IN_TEACHING = (0.42, 600), (0.15, 30)
+_OTHER_WOOD, _OTHER_WOOD_IN_TEACHING = (0.42, 1000), (0.15, 30)
 # The first network's share of the time, and of the steps. The refiner's steps are far quicker.
-_FIRST_SHARE_OF_TIME, _FIRST_SHARE_OF_STEPS = 0.87, 0.78
+_FIRST_SHARE_OF_TIME, _FIRST_SHARE_OF_STEPS = 0.87, 0.85
 _REFINER_RATE_IN_TEACHING = 0.25
 _CALIBRATION_BATCHES = 12
 
@@ -81,7 +81,7 @@ def train_default(run: TrainingRun, photos: SurfacePhotos, *, rate: float, batch
 
     examples = [*run.examples, *_other_wood_examples(sampler, int(len(run.examples) * share), run.seed)]
     proposer = Detector(finder_of(weights), channels.object_kinds)
-    plan = refiner_plan(examples, proposer, run.seed, rate * (_REFINER_RATE_IN_TEACHING if taught else 1), batch**2)
+    plan = refiner_plan(examples, proposer, run.seed, rate * (_REFINER_RATE_IN_TEACHING if taught else 1), batch)
     weights, more_steps = _with_refiner(
         weights, proposer.kinds, plan, run.part(first_share, 1), is_teaching=bool(taught)
     )

@@ -115,8 +115,8 @@ def _pocket_rot(canvas: Canvas) -> None:
     rng, cover = canvas.rng, _decayed_part(canvas, 8)
     rows, columns = cover.shape
     pale, hollow = np.zeros((2, rows, columns), np.uint8)
-    size, slenderness, share_hollow = canvas.between(0.9, 3), canvas.between(2.5, 7), rng.uniform(0.05, 0.7)
-    count = int(canvas.between(0.4, 2.2) / np.sqrt(size) * cover.size * np.prod(WORKING_SCALE) / 100)
+    size, slenderness, share_hollow = canvas.between(0.9, 3), canvas.between(2.5, 7), rng.uniform(0.15, 0.7)
+    count = int(canvas.between(0.6, 2.4) / np.sqrt(size) * cover.size * np.prod(WORKING_SCALE) / 100)
     lean = rng.normal(0, 3)
     for x, y, across, along, chance in rng.random((count, 5)).tolist():
         if cover[int(y * rows), int(x * columns)] > 0.5:
@@ -127,7 +127,7 @@ def _pocket_rot(canvas: Canvas) -> None:
                 inner = ((x * columns, y * rows), (axes * (0.35 + 0.5 * across)).tolist(), lean)
                 cv2.ellipse(hollow, inner, (130 + 125 * across,), -1, cv2.LINE_AA)
     fibres = np.clip(1 + 0.3 * canvas.noise(0.6, 4), 0, 1.5) / 255
-    canvas.tint(pale * fibres, canvas.between(0.18, 0.6) * _grain_tint(canvas))
+    canvas.tint(pale * fibres, canvas.between(0.22, 0.6) * _grain_tint(canvas))
     canvas.tint(hollow * fibres, -canvas.between(0.7, 2) * _grain_tint(canvas))
     canvas.tint(cover, -rng.uniform(0, 0.2) * _grain_tint(canvas))
     canvas.label("rot", cover)
@@ -138,9 +138,10 @@ def _stain(canvas: Canvas) -> None:
     rng = canvas.rng
     is_wet = rng.random() < 0.5
     for _ in range(rng.integers(1, 3)):
-        width = canvas.between(6, 35)
+        width = canvas.between(5, 35)
         soft_mm = canvas.between(0.4, 1.8) if is_wet else width * canvas.between(0.05, 0.35)
-        cover = canvas.patch(width, width * canvas.between(1, 3.5), lean=2, soft_mm=soft_mm, ragged=rng.uniform(0, 0.2))
+        length = width * canvas.between(1, 8 if rng.random() < 0.2 else 2.5)
+        cover = canvas.patch(width, length, lean=2, soft_mm=soft_mm, ragged=rng.uniform(0, 0.2))
         if is_wet:
             # A film of liquid also hides some of the grain, and leaves a tide line.
             canvas.paint(cover * rng.uniform(0, 0.55), cv2.blur(canvas.colours, (15, 7)))
@@ -229,10 +230,10 @@ def _holes(canvas: Canvas) -> None:
 def _dirt(canvas: Canvas) -> None:
     """Mould, or the print of a boot or a roller, which takes only on the high spots of the surface."""
     rng, width = canvas.rng, canvas.between(15, 140)
-    cover = canvas.patch(width, width * canvas.between(0.7, 3), lean=2, soft_mm=canvas.between(2, 12), ragged=0.15)
+    cover = canvas.patch(width, width * canvas.between(0.7, 3), lean=2, soft_mm=canvas.between(3, 20), ragged=0.15)
     size = canvas.between(0.7, 3)
     grains = canvas.noise(size, size * canvas.between(1, 5), rng.uniform(0, 180)) + 0.5 * canvas.texture()
-    taken = np.clip(grains * canvas.between(0.3, 1) + rng.uniform(0.2, 0.8) - 0.6 * (1 - cover), 0, 1)
+    taken = np.clip(grains * canvas.between(0.3, 1) + rng.uniform(0.05, 0.8) - 0.6 * (1 - cover), 0, 1)
     colour = rng.uniform(0.08, 0.35) * np.array([0.85, 1, 1.4]) ** rng.random()
     canvas.paint(np.sqrt(cover) * taken * rng.uniform(0.55, 1), colour)
     canvas.label(UNKNOWN, cover)
@@ -310,6 +311,14 @@ def _sapwood(canvas: Canvas) -> None:
     canvas.tint(cover - cover.mean(), rng.uniform(-0.45, 0.45) * _grain_tint(canvas) + rng.normal(0, 0.025, 3))
 
 
+def _ray_fleck(canvas: Canvas) -> None:
+    """Flakes of ray that a quarter-sawn face shows in patches, paler or darker than the wood as the light falls."""
+    rng, size = canvas.rng, canvas.between(0.7, 4)
+    flecks = canvas.noise(size, size * canvas.between(2, 8), rng.normal(0, 35))
+    flecks += rng.uniform(0.3, 1) * canvas.noise(canvas.between(20, 60), canvas.between(40, 150))
+    canvas.tint(np.clip(2 * (flecks - rng.uniform(0.5, 1.4)), 0, 1), rng.uniform(-0.28, 0.18) * _grain_tint(canvas))
+
+
 def _tan(canvas: Canvas) -> None:
     """A band across the board, where the sun or a sticker reached the stack."""
     rng, (x, y) = canvas.rng, canvas.somewhere()
@@ -357,9 +366,17 @@ DRAWINGS: dict[str, list[tuple[Callable[[Canvas], None], float]]] = {
     "blue_stain": [(_blue_stain, 1.5)],
     "crack": [(_split, 6)],
     "hole": [(_holes, 6)],
-    "dirt": [(_dirt, 2)],
-    "scratch": [(_scuff, 2)],
+    "dirt": [(_dirt, 3.5)],
+    "scratch": [(_scuff, 3)],
     "paint": [(_paint, 2)],
     "stamp": [(_writing, 0.7)],
 }
-_HARMLESS = [(_frayed_edge, 2.0), (_sapwood, 3.0), (_tan, 1.0), (_shadow, 4.0), (_torn_grain, 2.5), (_torn_knots, 3.0)]
+_HARMLESS = [
+    (_frayed_edge, 2.0),
+    (_sapwood, 3.0),
+    (_ray_fleck, 3.0),
+    (_tan, 1.0),
+    (_shadow, 4.0),
+    (_torn_grain, 2.0),
+    (_torn_knots, 3.0),
+]

@@ -79,7 +79,7 @@ def noise(rng: np.random.Generator, shape: Sequence[int], across_mm: float, alon
 
 
 def draw_grain(rng: np.random.Generator) -> Picture:
-    """Levelled clear wood of no particular species: growth rings, and perhaps pores, ray fleck and stripes."""
+    """Levelled clear wood of no particular species: growth rings, and perhaps pores and stripes."""
     shape = (_DRAWN_ROWS, _DRAWN_COLUMNS)
 
     def smooth(across_mm: float, along_mm: float) -> Array:
@@ -103,9 +103,6 @@ def draw_grain(rng: np.random.Generator) -> Picture:
         dashes = noise(rng, shape, between(rng, 0.35, 1), between(rng, 2.5, 45), rng.normal(0, 2))
         dashes += rng.uniform(0, 1.6) * (latewood - latewood.mean()) + 0.3 * smooth(15, 60)
         darkness += between(rng, 0.1, 0.6) * np.clip((dashes - rng.uniform(0.7, 2.1)) * between(rng, 1, 3), 0, 1)
-    if rng.random() < 0.25:
-        flecks = noise(rng, shape, size := between(rng, 0.8, 4), size * between(rng, 2, 6), rng.uniform(-70, 70))
-        darkness += rng.uniform(-0.17, 0.17) * np.clip(2 * (flecks + 0.6 * smooth(30, 50) - 1.2), 0, 1)
     if rng.random() < 0.2:
         # Curly grain, or a planer's marks, ripple across the board.
         darkness += rng.uniform(0.01, 0.07) * noise(rng, shape, between(rng, 12, 90), between(rng, 1, 6))
