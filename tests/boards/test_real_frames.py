@@ -11,6 +11,7 @@ import pytest
 
 import woodlens
 from woodlens.core import is_knot
+from woodlens.io import read_picture
 
 FRAMES = Path(__file__).with_name("frames")
 SCALE = (0.275, 0.686)
@@ -77,3 +78,17 @@ def test_few_defects_of_any_size_are_reported_on_clear_wood(frames):
         if not any(lies_on(defect, box) for _, box in labels)
     ]
     assert len(false_alarms) <= MOST_FALSE_ALARMS, false_alarms
+
+
+@pytest.mark.parametrize("axes", [(0,), (1,), (0, 1)])
+def test_a_board_that_is_fed_the_other_way_round_has_the_same_finds(axes):
+    detector, picture = (
+        woodlens.Detector.load(),
+        np.vstack([read_picture(path)[:, :600] for path in FRAMES.glob("*.jpg")]),
+    )
+    finds, mirrored = (detector.detect(each, min_score=0.2) for each in (picture, np.flip(picture, axes).copy()))
+    assert len(finds) >= 20
+    for first, second in zip(finds, mirrored, strict=True):
+        assert (first.kind, first.score) == (second.kind, second.score)
+        for own, other in ((first.outline, second.outline), (centre(first.box), centre(second.box))):
+            assert np.where([1 in axes, 0 in axes], picture.shape[1::-1] - other, other) == pytest.approx(own, abs=0.01)

@@ -22,6 +22,8 @@ _SQUARE = np.ones((3, 3), np.uint8)
 _CELL = np.array([CELL_COLUMNS, CELL_ROWS] * 2, np.float32)
 _TOWARDS = np.array([-1, -1, 1, 1], np.float32)
 _FOLLOW_FROM_ROWS = 150
+_SAMPLES_A_SIDE = 64
+_FROM_MIDDLE = np.linspace(-1, 1, _SAMPLES_A_SIDE)
 # Grain mimics cracks and resin more often than it mimics knots, so the same heat means less for those.
 STREAK_TRUST = 0.8
 
@@ -39,7 +41,25 @@ class _Strip(NamedTuple):
 def finder(weights: Weights, network: Network) -> Finder:
     # The refiner is trained on the finds of the first network alone, so it may be absent.
     graph = weights.graphs.get(refiner.GRAPH)
-    return partial(_find, network, OnnxNetwork(graph) if graph else None, Channels.of(weights.kinds, weights.settings))
+    find = partial(_find, network, OnnxNetwork(graph) if graph else None, Channels.of(weights.kinds, weights.settings))
+    return partial(_find_either_way_round, find)
+
+
+def _find_either_way_round(find: Finder, picture: Picture, min_score: float) -> list[Detection]:
+    """Show the networks a board with its brighter side and end first, so that its finds don't depend on how it was fed.
+
+    They score a mirrored knot a little differently, which would change one grade in twenty.
+    """
+    brightness = cv2.resize(picture, (_SAMPLES_A_SIDE, _SAMPLES_A_SIDE))[..., 1]
+    flips = np.array([brightness.sum(axis=axis) @ _FROM_MIDDLE > 0 for axis in (0, 1)])
+    if not flips.any():
+        return find(picture, min_score)
+    size, flipped = picture.shape[1::-1], []
+    for each in find(cv2.flip(picture, -1 if flips.all() else int(flips[0])), min_score):
+        corners = np.reshape(each.box, (2, 2))
+        box = tuple(np.where(flips, size - corners[::-1], corners).ravel().tolist())
+        flipped.append(each._replace(box=box, outline=np.where(flips, size - each.outline, each.outline)))
+    return flipped
 
 
 def _find(
