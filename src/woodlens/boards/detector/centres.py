@@ -11,8 +11,18 @@ import numpy as np
 from woodlens.boards.detector import grid, refiner as refiner
 from woodlens.boards.detector.areas import find_areas, with_long_cracks
 from woodlens.boards.detector.grid import BOX, CELL_COLUMNS, CELL_ROWS, HEAT, MASK, Channels
-from woodlens.boards.detector.proposals import Box, Detection, Finder, Network, Proposal, Weights, choose_kinds, merge
-from woodlens.core import Array, Picture, box_corners, is_knot, ordered_map
+from woodlens.boards.detector.proposals import (
+    Box,
+    Detection,
+    Finder,
+    Network,
+    Proposal,
+    Weights,
+    choose_kinds,
+    is_streak,
+    merge,
+)
+from woodlens.core import Array, Picture, box_corners, ordered_map
 from woodlens.ml import OnnxNetwork, Tile, tiles
 
 STRIP_ROWS, CONTEXT_ROWS = 1280, 64
@@ -128,9 +138,9 @@ def find_peaks(cells: Array, channels: Channels, *, min_score: float, first_row:
     scores = heat[:, 4] * trust
     found = zip(likeliest.tolist(), scores.tolist(), boxes.tolist(), y.tolist(), kind_logits, strict=True)
     return [
-        Proposal(kinds[kind], score, tuple(box), own)
-        if is_knot(kinds[kind])
-        else Proposal(kinds[kind], score * STREAK_TRUST, _followed(cells, tuple(box), first_row), own)
+        Proposal(kinds[kind], score * STREAK_TRUST, _followed(cells, tuple(box), first_row), own)
+        if is_streak(kinds[kind])
+        else Proposal(kinds[kind], score, tuple(box), own)
         for kind, score, box, cell_row, own in found
         if first_row + cell_row * CELL_ROWS in rows and box[2] > box[0] and box[3] > box[1]
     ]

@@ -23,6 +23,8 @@ _HOLE_PRIOR = 0.15
 # Training shows the network little more of a board than this at a time.
 LONGEST_SEEN_ROWS = 240
 
+HOLES = ("missing_knot", "hole", "insect_hole")
+
 _BAND_ROWS = 256
 
 
@@ -70,6 +72,11 @@ def choose_kinds(logits: Array, kinds: Sequence[str]) -> tuple[Array, Array]:
     """Each row's likeliest kind, and what the doubt about it leaves of a score."""
     odds = np.exp(logits) * [_HOLE_PRIOR if kind == "hole" else 1 for kind in kinds]
     return odds.argmax(axis=1), (odds.max(axis=1) / odds.sum(axis=1)) ** KIND_WEIGHT
+
+
+def is_streak(kind: str) -> bool:
+    """Whether a kind runs along the grain, as all but knots and holes do."""
+    return not is_knot(kind) and kind not in HOLES
 
 
 def merge(peaks: Iterable[Proposal], *, min_score: float) -> list[Proposal]:
@@ -130,7 +137,12 @@ def _repeats(strong: Proposal, weak: Proposal) -> bool:
 
 def _is_same_streak(strong: Proposal, weak: Proposal) -> bool:
     """Whether two pieces of a crack, resin pocket or the like lie in line and overlap."""
-    if strong.kind != weak.kind or is_knot(weak.kind) or not strong.score or weak.score < JOIN_SCORE * strong.score:
+    if (
+        strong.kind != weak.kind
+        or not is_streak(weak.kind)
+        or not strong.score
+        or weak.score < JOIN_SCORE * strong.score
+    ):
         return False
     columns, rows = _shared(strong.box, weak.box)
     # A shorter streak would have been seen whole, so these are two.

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from woodlens.boards.detector.grid import NEUTRAL, WoodColour, level
-from woodlens.boards.detector.proposals import LONGEST_SEEN_ROWS, Network, Proposal, choose_kinds
+from woodlens.boards.detector.proposals import HOLES, LONGEST_SEEN_ROWS, Network, Proposal, choose_kinds
 from woodlens.core import Array, Picture, is_knot
 
 # Its name in model files.
@@ -51,7 +51,7 @@ def with_size(picture: Picture, box: Array) -> Array:
 
 def _power(find: Proposal) -> float:
     is_big_knot = is_knot(find.kind) and find.box[2] - find.box[0] >= _BIG_COLUMNS
-    return _COSTLY_POWER if is_big_knot or find.kind == "missing_knot" else _POWER
+    return _COSTLY_POWER if is_big_knot or find.kind in HOLES else _POWER
 
 
 def _is_worth_refining(find: Proposal, min_score: float) -> bool:
