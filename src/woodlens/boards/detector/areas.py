@@ -13,7 +13,7 @@ from woodlens.io import trace_patch
 # The network is less sure of real defects than of drawn ones, so an area reaches as far as odds of 1 to 3.
 _EDGE_LOGIT = -1.1
 # An area's score is the mean probability of this many of its surest cells, 60 mm². A smaller one scores less.
-_SCORED_CELLS = 8
+SCORED_CELLS = 8
 # No area is as certain as a plain knot.
 _HIGHEST_SCORE = 0.8
 _SURE_OBJECT = 0.7
@@ -26,9 +26,9 @@ def find_areas(
 ) -> list[Detection]:
     """One detection for each patch of cells. A patch within a sure knot or hole is that, and is not reported again."""
     sure, found = [each.box for each in objects if each.score >= _SURE_OBJECT], []
-    for window, own in _patches(logits, least_cells=_SCORED_CELLS // 2):
+    for window, own in _patches(logits, least_cells=SCORED_CELLS // 2):
         chances = 1 / (1 + np.exp(-logits[window][own]))
-        score = _HIGHEST_SCORE * float(np.sort(chances)[-_SCORED_CELLS:].sum()) / _SCORED_CELLS
+        score = _HIGHEST_SCORE * float(np.sort(chances)[-SCORED_CELLS:].sum()) / SCORED_CELLS
         if score >= min_score:
             kind = UNKNOWN
             if kinds:

@@ -133,7 +133,7 @@ class SyntheticSampler(CropSampler):
         crop, visible, board = self._cut(rng, rows, columns, *self._choose_zoomed(rng, columns, share=0.06))
         # A little past the edges, or wane would always have a bright line outside it.
         board[:, 0] += 3 * np.sign(board[:, 0] - board[:, 0].mean())
-        return self._marked(rng, crop, visible, board, harmless=0.2, defects=0.2)
+        return self._marked(rng, crop, visible, board, harmless=0.2, defects=0.25)
 
     def other_wood(self, rng: np.random.Generator, rows: int, columns: int) -> Crop:
         crop, visible = Crop(self._clear_wood(rng, rows, columns), []), _window(rng, rows, columns)
@@ -143,7 +143,7 @@ class SyntheticSampler(CropSampler):
             picture, regions = _with_defects_of(rng, crop.picture, source, wood)
             outlines = ((region.kind, _clipped(region.outline, visible)) for region in regions)
             crop = Crop(picture, [Region(kind, outline) for kind, outline in outlines if outline is not None])
-        return self._marked(rng, crop, visible, visible, harmless=0.55, defects=0.45)
+        return self._marked(rng, crop, visible, visible, harmless=0.55, defects=0.6)
 
     def _choose_zoomed(self, rng: np.random.Generator, columns: int, *, share: float) -> tuple[int, Array, float]:
         """As `_choose`, with a zoom that enlarges about this `share` of the crops."""

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import generalized_box_iou_loss
 
+from woodlens.boards.detector.areas import SCORED_CELLS
 from woodlens.boards.detector.grid import ANOMALY, BOX, CELL_COLUMNS, CELL_ROWS, HEAT, MASK, MASK_SPLIT, Channels
 from woodlens.boards.training.crops import Crop
 from woodlens.core import Array
@@ -18,6 +19,8 @@ from woodlens.io import fill_outline
 _SPREAD = 1 / 5.5
 _LEAST_HEAT = 0.05
 _USUAL_AREA_CELLS = 150
+# A logit that leaves no loss.
+_CERTAIN = 20.0
 
 
 class Targets(NamedTuple):
@@ -114,7 +117,7 @@ def detection_loss(channels: Channels, cells: Tensor, targets: Targets) -> Tenso
 
     mask_loss = functional.binary_cross_entropy_with_logits(cells[..., MASK], mask)
     anomaly_loss = _anomaly_loss(cells[..., ANOMALY], anomaly, anomaly_weight)
-    loss = defect_loss + 0.8 * heat_loss / defects + 10 * mask_loss + 12 * anomaly_loss
+    loss = defect_loss + 0.8 * heat_loss / defects + 10 * mask_loss + anomaly_loss
     if not channels.area_kinds:
         return loss
     naming = functional.cross_entropy(cells[..., channels.areas].movedim(-1, 1), area_kind.long(), reduction="none")
@@ -123,8 +126,21 @@ def detection_loss(channels: Channels, cells: Tensor, targets: Targets) -> Tenso
 
 
 def _anomaly_loss(logits: Tensor, wanted: Tensor, weight: Tensor) -> Tensor:
-    """Real wane and dirt go unlabelled, so the few plain crops with the highest loss count little."""
-    losses = functional.binary_cross_entropy_with_logits(logits, wanted, weight, reduction="none").mean(dim=(1, 2))
+    """An area is reported by its surest cells, so those count most: both in a label and away from any.
+
+    Real wane and dirt go unlabelled, so the few plain crops with the highest loss count little.
+    """
+    cell_losses = functional.binary_cross_entropy_with_logits(logits, wanted, weight, reduction="none").mean(dim=(1, 2))
+    is_clear = functional.max_pool2d(wanted, 7, stride=1, padding=3) == 0
+    missed = functional.softplus(-_surest(logits, wanted > 0.5, otherwise=_CERTAIN)).mean(dim=1)
+    false = functional.softplus(_surest(logits, is_clear, otherwise=-_CERTAIN)).mean(dim=1)
+    losses = 12 * cell_losses + 1.5 * (missed + false)
     plain = torch.where(wanted.amax(dim=(1, 2)) > 0, 0, losses.detach())
     worst = plain.topk(1 + len(plain) // 60).values[-1]
     return torch.where(plain < worst, losses, 0.2 * losses).mean()
+
+
+def _surest(logits: Tensor, among: Tensor, *, otherwise: float) -> Tensor:
+    """Each crop's highest logits among some of its cells, filled up with `otherwise`."""
+    highest = logits.where(among, -torch.inf).flatten(1).topk(SCORED_CELLS).values
+    return highest.where(highest.isfinite(), otherwise)

@@ -18,6 +18,7 @@ from woodlens.core import (
     ScaleLike,
     Split,
     UsageError,
+    attempt,
     map_with_progress,
     ordered_map,
 )
@@ -87,10 +88,7 @@ class DetectorOptions(RunOptions):
         return [result for result in results if isinstance(result, Example)]
 
     def try_loading(self, picture: LabelledPicture, finest: Scale = TRAINING_SCALE) -> Example | InputError:
-        try:
-            return load_example(picture, self.camera, finest)
-        except InputError as error:
-            return error
+        return attempt(picture.path, lambda: load_example(picture, self.camera, finest))
 
     def detect(
         self, pictures: Sequence[LabelledPicture], detector: Detector, failures: list[InputError]
@@ -102,7 +100,7 @@ class DetectorOptions(RunOptions):
         )
         scored = []
         with self.progress("Scoring") as advance:
-            scans = ordered_map(inspector.scan_all, (each.path for each in pictures))
+            scans = ordered_map(lambda each: list(inspector.scan_many([each.path])), pictures)
             for picture, results in zip(pictures, scans, strict=True):
                 if boards := [result for result in results if isinstance(result, Board)]:
                     defects = tuple(defect for board in boards for defect in board.defects)

@@ -14,6 +14,8 @@ from woodlens.io import IMAGE_SUFFIXES, files_under, read_picture, read_table
 
 # A photo's scale is unknown, so it is used at each of these millimetres a pixel.
 _PHOTO_SCALES_MM = np.geomspace(0.1, 0.6, 7)
+# As a share of the mean of red, green and blue. Oak has about this much.
+_LEAST_BLUE = 0.65
 _DRAWN_COLUMNS, _DRAWN_ROWS = 640, 320
 # What darker grain takes out of red, green and blue: grey, brown and red-brown.
 GRAIN_TINTS = np.array([(1, 1, 1), (0.85, 1, 1.2), (0.6, 1.05, 1.45)], np.float32)
@@ -44,7 +46,11 @@ def read_surfaces(surfaces: Path | None, bark: Path | None) -> SurfacePhotos:
         raise UsageError(f"{bark}: there are no photos of bark in it")
     photos = {name: list(ordered_map(read_picture, own)) for name, own in files.items()}
     return SurfacePhotos(
-        [_at_working_scale(grain_down(photo), mm) for photo in photos["clear_wood"] for mm in _PHOTO_SCALES_MM],
+        [
+            _at_working_scale(grain_down(photo), mm)
+            for photo in map(_desaturated, photos["clear_wood"])
+            for mm in _PHOTO_SCALES_MM
+        ],
         # The sides of a trunk's photo often show the forest behind it.
         [photo[:, photo.shape[1] // 4 : -photo.shape[1] // 4].copy() for photo in photos["bark"]],
         [resize(photo, 256, 256) for photo in photos["other"]],
@@ -64,6 +70,13 @@ def grain_down(photo: Picture) -> Picture:
 def _at_working_scale(photo: Picture, pixel_mm: float) -> Picture:
     size = np.multiply(photo.shape[1::-1], pixel_mm) / WORKING_SCALE
     return level(resize(photo, *size.round().astype(int).tolist()), wood_colour(photo))
+
+
+def _desaturated(photo: Picture) -> Picture:
+    """Some textures have almost no blue. Levelling would blow its noise up into blots that look like stains."""
+    colour = np.array(wood_colour(photo))
+    grey = np.clip((_LEAST_BLUE - colour.min() / colour.mean()) / max(1 - colour.min() / colour.mean(), 1e-3), 0, 1)
+    return cv2.transform(photo, (1 - grey) * np.eye(3) + grey / 3)
 
 
 def between(rng: np.random.Generator, low: float, high: float) -> float:

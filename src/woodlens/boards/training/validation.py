@@ -34,7 +34,7 @@ from woodlens.boards.training.metrics import (
 )
 from woodlens.boards.training.options import DetectorOptions
 from woodlens.boards.training.surfaces import SurfacePhotos
-from woodlens.core import AREA_KINDS, UNKNOWN, Array, InputError, Region, count_kinds, is_knot
+from woodlens.core import AREA_KINDS, UNKNOWN, Array, InputError, Region, is_knot
 
 USUAL_SCORE = 0.5
 # Training pictures that are also searched for the old kinds, since the held-out ones have few of the rare kinds.
@@ -106,8 +106,7 @@ def validate(
             del not_assessed[kind]
 
     def scores(name: str, answers: Sequence[ScoredPicture], threshold: float, **extras: Any) -> DetectionScores:
-        kinds = {*counts, *count_kinds(split.held_out)}
-        return DetectionScores(name, [each.only(kinds) for each in answers[held_out]], threshold, extras)
+        return DetectionScores(name, answers[held_out], threshold, extras)
 
     still_found = round(remembered.found.total() / remembered.labels.total(), 4) if remembered.labels else None
     return Validation(
