@@ -78,9 +78,13 @@ def test_a_split_from_end_to_end_is_one_crack_and_a_reject(slant_px):
     assert board.grade.name == "reject"
 
 
-def test_a_dead_knot_of_100_mm_is_a_reject():
-    picture = draw_wood(500, 200, [Flaw("dead_knot", 250, 100, 105, 100)], pixel_mm=PIXEL_MM)
-    assert inspect(picture).grade.name == "reject"
+@pytest.mark.parametrize("kind", ["dead_knot", "live_knot"])
+def test_a_knot_of_100_mm_is_one_defect_and_a_reject(kind):
+    board = inspect(draw_wood(500, 200, [Flaw(kind, 250, 100, 105, 100)], pixel_mm=PIXEL_MM))
+    (knot,) = board.defects
+    assert knot.kind.endswith("knot")
+    assert knot.size_mm == pytest.approx(100, rel=0.25)
+    assert board.grade.name == "reject"
 
 
 def test_finds_under_the_threshold_are_doubtful():

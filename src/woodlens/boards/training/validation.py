@@ -18,7 +18,7 @@ from woodlens.boards.detector.model import (
     calibration_group,
     score_logit,
 )
-from woodlens.boards.detector.proposals import LONGEST_SEEN_ROWS
+from woodlens.boards.detector.proposals import HOLES, LONGEST_SEEN_ROWS
 from woodlens.boards.training.canvas import Canvas
 from woodlens.boards.training.drawn_marks import DRAWINGS, draw_defect
 from woodlens.boards.training.examples import LEAST_TO_ASSESS, Example
@@ -193,7 +193,8 @@ def unreliable_kinds(
 def count_drawn(detector: Detector, min_score: float, examples: Sequence[Example], kinds: Collection[str]) -> Finds:
     """Try the detector on drawn defects of the `kinds` that no label shows.
 
-    An area may get any area's name, since rules still see it. An `unknown` may get any name at all.
+    An area may get any area's name, and a hole any hole's, since rules still see it.
+    An `unknown` may get any name at all.
     """
     rng, finds = np.random.default_rng(0), Finds(Counter(), Counter())
     for kind in (kind for kind in kinds for _ in range(_DRAWN_TRIES)):
@@ -202,7 +203,7 @@ def count_drawn(detector: Detector, min_score: float, examples: Sequence[Example
         drawings = {UNKNOWN: ("dirt", "stamp"), "insect_hole": ("hole",)}.get(kind, (kind,))
         draw_defect(canvas, without=DRAWINGS.keys() - set(drawings))
         found = detector.detect(canvas.picture(), min_score=min_score)
-        names = (*AREA_KINDS, UNKNOWN) if kind in AREA_KINDS else (kind,)
+        names = (*AREA_KINDS, UNKNOWN) if kind in AREA_KINDS else HOLES if kind in HOLES else (kind,)
         boxes = np.array([each.box for each in found if kind == UNKNOWN or each.kind in names]).reshape(-1, 4)
         if drawn := [region for region in canvas.regions if region.kind == kind]:
             finds.labels[kind] += 1
