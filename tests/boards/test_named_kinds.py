@@ -21,7 +21,8 @@ PARTS = [woodlens.Part("clear", 100, 2), woodlens.Part("rough", 100, 1, quality=
 
 
 def with_paint(picture):
-    return cv2.circle(picture, (150, 700), 40, (40, 90, 200), -1)
+    """A brush stroke. A sharp, round spot could as well be a hole with the floor showing through."""
+    return cv2.line(picture, (110, 640), (190, 760), (40, 90, 200), 50)
 
 
 def with_wane(picture):

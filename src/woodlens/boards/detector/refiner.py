@@ -19,8 +19,8 @@ SIDE = 64
 # reach; and one logit a kind.
 REAL, SHIFTS, FIRST_KIND = 0, slice(1, 5), 5
 SHIFT_UNIT = 1 / 8
-# Fainter finds are nearly all false, so they are neither trained on nor refined.
-LEAST_SCORE = 0.1
+# Fainter finds are nearly all false, so they are not worth the time.
+LEAST_SCORE = 0.15
 # The first network's weight in choosing the kind.
 _FIRST_WEIGHT = 0.3
 _BATCH = 32

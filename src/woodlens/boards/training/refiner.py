@@ -13,7 +13,6 @@ from woodlens.boards.detector.grid import WoodColour, wood_colour
 from woodlens.boards.detector.model import Detector
 from woodlens.boards.detector.refiner import (
     FIRST_KIND,
-    LEAST_SCORE,
     REAL,
     SHIFT_UNIT,
     SHIFTS,
@@ -34,7 +33,7 @@ _RATE = 2e-3
 _SHARE_WITH_EFFECTS = 0.4
 # A find counts as real from the first overlap with a label, and fully from the second.
 _LOOSE, _TIGHT = 0.3, 0.6
-_LABEL_WEIGHT, _SURE_SCORE = 0.15, 0.3
+_LABEL_WEIGHT, _FAINTEST_SCORE, _SURE_SCORE = 0.15, 0.1, 0.3
 
 
 class _Board(NamedTuple):
@@ -67,7 +66,7 @@ def _subjects(first: Detector, example: Example) -> tuple[_Board, list[Array], l
     regions = [region for region in example.regions + example.remembered if region.kind in first.kinds]
     boxes = ((np.reshape([region.box for region in regions], (-1, 2, 2)) - corner) * zoom).reshape(-1, 4)
     board = _Board(picture, wood_colour(picture), boxes, [first.kinds.index(region.kind) for region in regions])
-    finds = [find for find in first.detect(picture, min_score=LEAST_SCORE) if find.kind in first.kinds]
+    finds = [find for find in first.detect(picture, min_score=_FAINTEST_SCORE) if find.kind in first.kinds]
     weights = [_LABEL_WEIGHT] * len(boxes) + [min(find.score / _SURE_SCORE, 1) ** 2 for find in finds]
     return board, [*boxes, *(np.array(find.box) for find in finds)], weights
 
