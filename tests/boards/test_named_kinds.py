@@ -123,5 +123,5 @@ def test_other_peoples_wood(shared, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     command = [sys.executable, shared / "tools/score_strangers.py", shared / "data/boards/strangers"]
     scores = json.loads(subprocess.check_output(command).splitlines()[-1])
-    floors = {"clear": 0.84, "damaged": 0.66, "marks": 0.78, "rotten": 1, "no_board": 1}
+    floors = {"clear": 0.84, "damaged": 0.8, "marks": 0.84, "rotten": 1, "no_board": 1}
     assert all(scores[name] >= floor for name, floor in floors.items()), scores
