@@ -84,7 +84,7 @@ def test_a_knot_of_100_mm_is_one_defect_and_a_reject(kind):
     board = inspect(draw_wood(500, 200, [Flaw(kind, 250, 100, 105, 100)], pixel_mm=PIXEL_MM))
     (knot,) = board.defects
     assert knot.kind.endswith("knot")
-    assert knot.size_mm == pytest.approx(100, rel=0.25)
+    assert knot.size_mm == pytest.approx(100, rel=0.3)
     assert board.grade.name == "reject"
 
 

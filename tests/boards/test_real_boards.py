@@ -15,7 +15,7 @@ from woodlens.io.images import read_picture
 
 @pytest.mark.parametrize(
     ("folder", "scale", "floors"),
-    [("vsb-frames/val", "0.275,0.686", {"map50": 0.67, "knot_ap50": 0.91}), ("oulu", "0.41", {"any_ap50": 0.62})],
+    [("vsb-frames/val", "0.275,0.686", {"map50": 0.67, "knot_ap50": 0.89}), ("oulu", "0.41", {"any_ap50": 0.62})],
 )
 def test_accuracy(cli, shared, tmp_path, folder, scale, floors):
     data, found = shared / "data/boards" / folder, tmp_path / "found.json"

@@ -11,15 +11,7 @@ from torch.nn import functional
 
 from woodlens.boards.detector.grid import WoodColour, wood_colour
 from woodlens.boards.detector.model import Detector
-from woodlens.boards.detector.refiner import (
-    FIRST_KIND,
-    REAL,
-    SHIFT_UNIT,
-    SHIFTS,
-    close_up,
-    reach,
-    with_size,
-)
+from woodlens.boards.detector.refiner import FIRST_KIND, REAL, SHIFT_UNIT, SHIFTS, close_up, reach, with_size
 from woodlens.boards.training.camera_effects import CameraEffects
 from woodlens.boards.training.examples import Example
 from woodlens.boards.training.metrics import overlaps

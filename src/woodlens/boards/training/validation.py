@@ -132,9 +132,9 @@ class Finds(NamedTuple):
 
 
 def as_labels(before: ScoredPicture, kinds: Collection[str], min_score: float) -> list[Region]:
-    """The starting model's detections, which stand in for labels of the kinds that have none."""
-    defects = before.only(kinds, min_score).defects
-    return [Region.from_box(defect.kind, *defect.box_px) for defect in defects if defect.box_px]
+    """The starting model's detections away from any label, which stand in for labels of the kinds that have none."""
+    defects = (defect for defect, region in pair(before.only(min_score=min_score)) if defect and not region)
+    return [Region.from_box(each.kind, *each.box_px) for each in defects if each.box_px and each.kind in kinds]
 
 
 def choose_threshold(
@@ -142,10 +142,10 @@ def choose_threshold(
 ) -> float:
     """Kinds without labels are scored against the starting model, or their every find would be a false alarm."""
     usual = start.min_score if start else USUAL_SCORE
-    completed = []
-    for new, old in zip(after, before, strict=True):
-        unlabelled = [defect for defect, region in pair(old.only(min_score=usual)) if defect and not region]
-        completed.append(new._replace(regions=[*new.regions, *as_labels(ScoredPicture((), unlabelled), kept, usual)]))
+    completed = [
+        new._replace(regions=[*new.regions, *as_labels(old, kept, usual)])
+        for new, old in zip(after, before, strict=True)
+    ]
     # A handful of labels would move the threshold by chance, and with it every old kind.
     return best_min_score(completed, usual) if label_counts(completed).total() >= LEAST_LABELS else usual
 
