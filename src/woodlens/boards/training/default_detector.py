@@ -39,9 +39,9 @@ BATCH_SHAPES = ((18, 224, 256), (12, 224, 416), (36, 224, 128), (42, 128, 192), 
 _ENCODER_RATE, _HEAD_RATE = 1.2e-3, 2e-3
 # The share of crops that show other wood, and how many sheets of it are drawn. In teaching, the user's own wood
 # matters most.
-_OTHER_WOOD, _OTHER_WOOD_IN_TEACHING = (0.42, 1000), (0.15, 30)
+_OTHER_WOOD, _OTHER_WOOD_IN_TEACHING = (0.35, 1000), (0.15, 30)
 # The first network's share of the time, and of the steps. The refiner's steps are far quicker.
-_FIRST_SHARE_OF_TIME, _FIRST_SHARE_OF_STEPS = 0.87, 0.85
+_FIRST_SHARE_OF_TIME, _FIRST_SHARE_OF_STEPS = 0.87, 0.6
 _REFINER_RATE_IN_TEACHING = 0.25
 _CALIBRATION_BATCHES = 12
 

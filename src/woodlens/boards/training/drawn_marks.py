@@ -239,6 +239,19 @@ def _dirt(canvas: Canvas) -> None:
     canvas.label(UNKNOWN, cover)
 
 
+def _grime(canvas: Canvas) -> None:
+    """Dirt that was rubbed into a rough surface. It darkens the raised fibres, and fades out with no clear border."""
+    rng, width = canvas.rng, canvas.between(15, 180)
+    soft_mm = width * canvas.between(0.1, 0.5)
+    cover = canvas.patch(width, width * canvas.between(0.7, 3), lean=2, soft_mm=soft_mm, ragged=0.15)
+    size, band = canvas.between(0.6, 1.8), canvas.between(3, 12)
+    relief = canvas.noise(size, size * canvas.between(1, 4), rng.normal(0, 25))
+    relief += rng.uniform(0.2, 0.9) * canvas.noise(band, band * canvas.between(1, 5), rng.uniform(0, 180))
+    taken = np.clip(rng.uniform(0.35, 0.75) + rng.uniform(0.25, 0.45) * relief, 0, 1.3)
+    canvas.tint(cover * taken, -canvas.between(0.65, 1.6) * np.array([1, 0.95, rng.uniform(0.6, 1.45)]))
+    canvas.label(UNKNOWN, cover)
+
+
 def _scuff(canvas: Canvas) -> None:
     """A scratch or a scraped patch, where crushed fibres show pale."""
     rng, is_scratch = canvas.rng, canvas.rng.random() < 0.6
@@ -366,7 +379,7 @@ DRAWINGS: dict[str, list[tuple[Callable[[Canvas], None], float]]] = {
     "blue_stain": [(_blue_stain, 1.5)],
     "crack": [(_split, 6)],
     "hole": [(_holes, 6)],
-    "dirt": [(_dirt, 3.5)],
+    "dirt": [(_dirt, 2), (_grime, 3.5)],
     "scratch": [(_scuff, 3)],
     "paint": [(_paint, 2)],
     "stamp": [(_writing, 0.7)],
