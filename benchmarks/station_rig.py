@@ -5,6 +5,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -110,6 +111,9 @@ class Broker:
     def stop(self):
         self._process.terminate()
         self._process.wait()
+
+    def reload(self):
+        self._process.send_signal(signal.SIGHUP)
 
     def results(self):
         """In the order that they first came."""

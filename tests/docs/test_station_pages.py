@@ -12,7 +12,8 @@ from woodlens.station.reports import TRAIN_OPTIONS
 from woodlens.station.review import Review, review_board
 from woodlens.station.setup import Setup
 from woodlens.station.store import Store
-from woodlens.station.store.search import Search, find_page, next_to_review
+from woodlens.station.store.review_queue import waiting
+from woodlens.station.store.search import Search, find_page
 from woodlens.station.web import create_app
 from woodlens.station.web.api import Station
 from woodlens.station.web.guard import Access
@@ -40,7 +41,7 @@ def test_the_how_to_runs_from_pictures_to_a_report(cli, monkeypatch):
             return ["watch", "--once", *arguments[2:]]
         if "--dataset" in arguments:
             with Store() as store:
-                while number := next_to_review(store, Search(), after=None):
+                for number in waiting(store, Search(), 99):
                     review_board(store, number, Review(revision=0, confirmed=True))
         if arguments[0] == "train":
             assert TRAIN_OPTIONS in " ".join(arguments)

@@ -101,3 +101,14 @@ def running(store, setup):
         outcome.result()
 
     return run
+
+
+@pytest.fixture
+def once(store, setup, scans, stored):
+    """Runs a line over what is in the folder, and gives all the records."""
+
+    def run(setup=setup, **options):
+        assert Line(str(scans), store, setup, LineOptions(name="test", once=True, **options)).run()
+        return stored()
+
+    return run

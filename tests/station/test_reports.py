@@ -4,6 +4,7 @@ from woodlens.boards.cutting.bill import Part
 from woodlens.boards.grading.rule_file import load_rules
 from woodlens.station.records import Entry, Labels
 from woodlens.station.reports import Move, make_report, regrade
+from woodlens.station.review import Review, review_board
 from woodlens.station.setup import Setup
 from woodlens.station.store.search import Search
 from woodlens.station.store.writing import add_entries
@@ -30,6 +31,19 @@ def test_the_tally(store, shift):
     assert report.reasons == {"dead knot: too large": 2, "live knot: too large": 1}
     assert make_report(store, Search(kind="dead_knot")).total.boards == 3
     assert make_report(store, Search(lot="z")).total.boards == 0
+
+
+def test_lots_are_in_natural_order(store, add):
+    for lot in ("W10", "w2", "W1"):
+        add(lot=lot)
+    assert list(make_report(store, Search(), "lot").groups) == ["W1", "w2", "W10"]
+
+
+def test_a_grade_that_a_reviewer_set_is_no_change(store, add):
+    add()
+    review_board(store, 1, Review(revision=0, grade="C"))
+    outcome = regrade(store, Search(), load_rules("appearance"))
+    assert (outcome.boards, outcome.changed, outcome.set_by_hand) == (1, 0, 1)
 
 
 def test_regrading_shows_the_changes_and_makes_none(store, shift, stored):

@@ -6,10 +6,11 @@ from woodlens.core.errors import UsageError
 from woodlens.io.images import read_picture
 from woodlens.io.labels import read_labels
 from woodlens.station.reports import DATASET_SCALE, make_report, write_dataset
-from woodlens.station.review import Review, review_board
+from woodlens.station.review import ConflictError, Review, review_board
 from woodlens.station.setup import Setup
-from woodlens.station.store.search import Search, find_page, next_to_review, read_details
-from woodlens.station.store.writing import ConflictError
+from woodlens.station.store.review_queue import waiting
+from woodlens.station.store.revisions import read_details
+from woodlens.station.store.search import Search, find_page
 
 
 def mark(kind, along, size):
@@ -41,6 +42,14 @@ def test_a_grade_can_be_overridden_and_given_back_to_the_rules(store, add):
     assert (overridden.grade, overridden.downgrade) == ("C", "grade set by hand")
     assert review_board(store, 1, Review(revision=1, confirmed=True)).summary.grade == "C"
     assert review_board(store, 1, Review(revision=2, grade=None)).summary.grade == "A"
+
+
+def test_a_board_stays_confirmed_until_its_defects_change_or_a_review_says_otherwise(store, add):
+    add()
+    steps = [{"confirmed": True}, {"note": "fine", "faces": [[]]}, {"confirmed": False}, {"confirmed": True}]
+    steps += [{"faces": [[mark("resin", 100, 30)]]}]
+    outcomes = [review_board(store, 1, Review(revision=n, **step)).summary.confirmed for n, step in enumerate(steps)]
+    assert outcomes == [True, True, False, True, False]
 
 
 def test_reviews_after_an_override_keep_the_cut_plan(store, add):
@@ -112,7 +121,7 @@ def test_only_confirmed_boards_become_a_data_set_that_training_reads(store, add,
         write_dataset(store, Search(), tmp_path / "set")
     marks = [mark("dead_knot", 300, 20), mark("wane", 700, 40)]
     review_board(store, 1, Review(revision=0, faces=[marks], confirmed=True))
-    assert (next_to_review(store, Search(), after=None), next_to_review(store, Search(), after=2)) == (2, None)
+    assert waiting(store, Search(), 9) == [2]
 
     assert write_dataset(store, Search(), tmp_path / "set") == "Confirmed boards in the data set: 1."
     (labelled,) = read_labels(tmp_path / "set").pictures

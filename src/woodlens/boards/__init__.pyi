@@ -13,13 +13,14 @@ from .faces import (
     split_face_name as split_face_name,
 )
 from .grade_and_cut import (
+    FILLED_ORDER as FILLED_ORDER,
     NAME_THE_RULES as NAME_THE_RULES,
     graded_by as graded_by,
     judge as judge,
     kinds_in as kinds_in,
     saw_for as saw_for,
 )
-from .grading.grade import grade_board as grade_board
+from .grading.grade import defects_to_review as defects_to_review, grade_board as grade_board
 from .grading.rule_file import SHIPPED as SHIPPED, Rules as Rules, load_rules as load_rules, parse_rules as parse_rules
 from .inspection import Inspector as Inspector, each_board as each_board, inspect as inspect
 from .locate.colours import is_grey as is_grey

@@ -26,6 +26,8 @@ _WIDEST_MM = 900
 _NUMBER = r"\d+(?:[.,]\d+)?"
 _DIMENSIONS = r"\d\D{0,4}[xX*\N{MULTIPLICATION SIGN}] ?\d"
 _NOMINAL_SHARE, _MOST_INCHES = 0.15, 24
+# Saved results hold these words, and a doubt about an earlier size is found by them.
+_NOT_NOMINAL = "but its nominal size is"
 
 
 def check_judgeable(surface: Surface, face: Face, *, edges_seen: bool) -> None:
@@ -72,16 +74,22 @@ def with_nominal_size(board: Board, size: str) -> Board:
     >>> [len(with_nominal_size(Board("17", 2400, 140), size).doubts) for size in ("47 x 145", "2x6", "C24", "47x95")]
     [0, 0, 0, 1]
     """
+    doubts = tuple(doubt for doubt in board.doubts if _NOT_NOMINAL not in doubt)
+    if board.width_mm is not None and not _fits_size(board.width_mm, size):
+        doubts += (f"the scale (the board measures {board.width_mm:,.0f} mm wide, {_NOT_NOMINAL} {size})",)
+    return board if doubts == board.doubts else replace(board, doubts=doubts)
+
+
+def _fits_size(width_mm: float, size: str) -> bool:
+    if not (re.search(_DIMENSIONS, size) or re.fullmatch(rf"{_NUMBER} ?(mm)?", size)):
+        return True
     numbers = [float(number.replace(",", ".")) for number in re.findall(_NUMBER, size)]
-    if board.width_mm is None or not (re.search(_DIMENSIONS, size) or re.fullmatch(rf"{_NUMBER} ?(mm)?", size)):
-        return board
-    fits = [abs(board.width_mm - number) <= _NOMINAL_SHARE * number for number in numbers]
+    fits = [abs(width_mm - number) <= _NOMINAL_SHARE * number for number in numbers]
     # No board's two smallest sizes are both this small in millimetres. Planing takes up to 3/4 in off inch sizes.
     if sorted(numbers)[:2][-1] <= _MOST_INCHES:
-        fits = [abs(board.width_mm - 10 * number) <= _NOMINAL_SHARE * 10 * number for number in numbers]
-        fits += [-5 <= 25.4 * number - board.width_mm <= 24 for number in numbers]
-    doubt = f"the scale (the board measures {board.width_mm:,.0f} mm wide, but its nominal size is {size})"
-    return board if any(fits) else replace(board, doubts=(*board.doubts, doubt))
+        fits = [abs(width_mm - 10 * number) <= _NOMINAL_SHARE * 10 * number for number in numbers]
+        fits += [-5 <= 25.4 * number - width_mm <= 24 for number in numbers]
+    return any(fits)
 
 
 def _is_blurred(xx: float, yy: float, coarse_xx: float, coarse_yy: float, noise: float) -> bool:

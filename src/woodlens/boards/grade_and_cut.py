@@ -9,9 +9,12 @@ from woodlens.boards.cutting.saw import Saw, why_no_plan
 from woodlens.boards.grading.grade import grade_board
 from woodlens.boards.grading.rule_file import DEFAULT_RULES, SHIPPED, Rules, load_rules
 from woodlens.core import Board, UsageError
-from woodlens.io import PathLike
+from woodlens.io import PathLike, listing
 
 NAME_THE_RULES = "the boards were not graded by one shipped rule set: name the rules with --rules (in Python, rules=)"
+
+# How the note begins that explains a plan without pieces.
+FILLED_ORDER = "the order is already filled for"
 
 
 def judge(board: Board, rules: Rules | None, saw: Saw | None) -> Board:
@@ -21,9 +24,12 @@ def judge(board: Board, rules: Rules | None, saw: Saw | None) -> Board:
         cuts = board.cuts if graded_by([board]) == rules.name else None
         board = replace(board, grade=grade_board(board, rules), cuts=cuts)
     if saw is not None:
-        obstacle = why_no_plan(board)
-        notes = (*board.notes, obstacle) if obstacle and obstacle not in board.notes else board.notes
-        board = replace(board, cuts=saw.cut(board), notes=notes)
+        plan = saw.cut(board)
+        filled = [part for part, remaining in saw.remaining.items() if not remaining]
+        is_filled = filled and plan and not plan.pieces
+        why = f"{FILLED_ORDER} {listing(filled)}" if is_filled else why_no_plan(board)
+        notes = [note for note in board.notes if note != why and not note.startswith(FILLED_ORDER)]
+        board = replace(board, cuts=plan, notes=(*notes, *filter(None, [why])))
     return board
 
 

@@ -1,6 +1,7 @@
 """What the commands that use the station share: their options, and running until a signal stops them."""
 
 import logging
+import math
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,8 @@ from threading import Event
 from typing import Annotated, Any
 
 import typer
+
+from woodlens.core import UsageError
 
 
 def _line_option(metavar: str, text: str, envvar: str | None = None) -> Any:
@@ -26,6 +29,16 @@ MoveTo = Annotated[Path | None, _line_option("DIR", "Move each file here once it
 Mqtt = Annotated[str | None, _line_option("URL", "Publish each result to this broker: HOST[:PORT].", "WOODLENS_MQTT")]
 Topic = Annotated[str | None, _line_option("NAME", "By default, woodlens/LINE/boards.")]
 Expiry = Annotated[float, _line_option("SECONDS", "How long after its scan a result is still of use to a saw.")]
+
+
+def _days(value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise UsageError(f"--keep-pictures is {value:g}: give days, above 0")
+    return value
+
+
+_KEEP_HELP = "Delete the pictures of older boards, unless they were reviewed or need to be. Every result is kept."
+KeepPictures = Annotated[float | None, typer.Option(metavar="DAYS", help=_KEEP_HELP, callback=_days)]
 
 
 def given_labels(lot: str | None, species: str | None, size: str | None) -> dict[str, str]:

@@ -11,15 +11,19 @@ from woodlens import station
 from woodlens.cli import _boards as shared
 from woodlens.cli._console import log, print_json, print_table
 from woodlens.cli._process import stop_if_output_is_lost
-from woodlens.cli._station import Db
+from woodlens.cli._station import Db, KeepPictures
 from woodlens.core import UsageError, needs_extra
 
 _TABLE_ROWS = 50
-Status = Literal["not_inspected", "needs_review", "confirmed"]
+Status = Literal["not_inspected", "needs_review", "confirmed", "void"]
 
 
 def _filter(text: str) -> Any:
     return typer.Option(help=text, rich_help_panel="Which boards")
+
+
+def _correction(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, rich_help_panel="Correct those boards")
 
 
 def _day(text: str) -> Any:
@@ -30,12 +34,14 @@ def command(
     *,
     db: Db = None,
     number: Annotated[int | None, _filter("The board with this number.")] = None,
+    from_number: Annotated[int | None, _filter("From the board with this number.")] = None,
+    to_number: Annotated[int | None, _filter("To the board with this number.")] = None,
     lot: Annotated[str | None, _filter("Of this lot.")] = None,
     species: Annotated[str | None, _filter("Of this species.")] = None,
     size: Annotated[str | None, _filter("Of this nominal size.")] = None,
     grade: Annotated[str | None, _filter("Of this grade.")] = None,
     kind: Annotated[str | None, _filter("With a defect of this kind.")] = None,
-    status: Annotated[Status | None, _filter("Not inspected, waiting for review, or confirmed in one.")] = None,
+    status: Annotated[Status | None, _filter("Not inspected, waiting for review, confirmed in one, or void.")] = None,
     since: Annotated[datetime | None, _day("From this day.")] = None,
     until: Annotated[datetime | None, _day("To this day's end.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="List only the newest. A table stops at 50.")] = None,
@@ -50,22 +56,38 @@ def command(
     dataset: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write instead the confirmed boards, for `train detector`.")
     ] = None,
+    keep_pictures: KeepPictures = None,
+    set_lot: Annotated[str | None, _correction("Give them this lot.")] = None,
+    set_species: Annotated[str | None, _correction("Give them this species.")] = None,
+    set_size: Annotated[str | None, _correction("Give them this nominal size.")] = None,
+    void: Annotated[bool | None, _correction("Take them out of reports, or put them back.", "--void/--restore")] = None,
+    note: Annotated[str, _correction("The reason, for the record.")] = "",
 ) -> None:
-    """Search the stored boards, newest first. Tally, regrade or export them."""
+    """Search the stored boards, newest first. Tally, regrade, export or correct them."""
     from woodlens.boards import load_rules
     from woodlens.io import refuse_overwriting
 
     with needs_extra("station"):
-        from woodlens.station import Search, Store
+        from woodlens.station import Correction, Search, Store
 
-    if sum(map(bool, (csv or limit, report, regrade, dataset))) > 1:
-        raise UsageError("--report, --regrade and --dataset each go alone, without --csv or --limit")
+    corrects = (set_lot, set_species, set_size, void) != (None,) * 4 or bool(note)
+    if sum(map(bool, (csv or limit, report, regrade, dataset, corrects, keep_pictures))) > 1:
+        raise UsageError(
+            "--report, --regrade, --dataset, --keep-pictures and a correction each go alone, without --csv or --limit"
+        )
     first_day, last_day = (moment.date() if moment else None for moment in (since, until))
-    search = Search(number, lot, species, size, grade, kind, status, first_day, last_day)
+    search = Search(number, lot, species, size, grade, kind, status, first_day, last_day, from_number, to_number)
+    if keep_pictures and search.is_limited:
+        raise UsageError("--keep-pictures is for the whole history: leave out the selection")
     limit = limit and min(limit, sys.maxsize)
     with Store(db, create=False) as store:
         summaries = islice(station.find_summaries(store, search), limit)
-        if dataset:
+        if corrects:
+            correction = Correction(lot=set_lot, species=set_species, size=set_size, void=void, note=note[:1000])
+            log(f"boards corrected: {station.correct_boards(store, search, correction):,}")
+        elif keep_pictures:
+            log(f"pictures deleted: {station.delete_old_pictures(store, keep_pictures):,}")
+        elif dataset:
             log(station.write_dataset(store, search, dataset))
             log(f'Next: woodlens train detector "{dataset}" {station.TRAIN_OPTIONS} --out FILE')
         elif report:
@@ -89,7 +111,7 @@ def command(
 def _print_boards(summaries: list[station.Summary], most: int) -> None:
     rows = [
         (each.number, f"{each.time:%Y-%m-%d %H:%M}", each.lot, each.species, each.size, each.grade_text, each.source,
-         each.problem or each.review or "")
+         "void" if each.void else each.remark)
         for each in summaries[:most]
     ]  # fmt: skip
     headings = ("number", "time", "lot", "species", "size", "grade", "source", "needs a look")
@@ -119,3 +141,5 @@ def _print_regrading(outcome: station.Regrading) -> None:
     rows = [(move.before, move.after, move.boards) for move in outcome.moves]
     print_table(("now", f"by {outcome.rules}", "boards"), rows)
     print(f"{outcome.changed:,} of {outcome.boards:,} boards would change grade; the history stays as it is")
+    if outcome.set_by_hand:
+        print(f"boards that keep the grade that a reviewer set: {outcome.set_by_hand:,}")

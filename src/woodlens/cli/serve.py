@@ -26,6 +26,7 @@ def command(
         Path | None, typer.Option(metavar="DIR", help="The models to identify with. By default, in your data folder.")
     ] = None,
     db: station.Db = None,
+    keep_pictures: station.KeepPictures = None,
     source: Annotated[
         str | None, typer.Option("--watch", metavar="SOURCE", help="Also run a line, as `woodlens watch` does.")
     ] = None,
@@ -56,7 +57,19 @@ def command(
     from woodlens.boards import parse_face_names
 
     with needs_extra("station"):
-        from woodlens.station import Access, Labels, Line, LineOptions, Setup, Station, Store, create_app, home, serving
+        from woodlens.station import (
+            Access,
+            Labels,
+            Line,
+            LineOptions,
+            Setup,
+            Station,
+            Store,
+            create_app,
+            home,
+            keeping_pictures,
+            serving,
+        )
 
     options = LineOptions(
         name=line, labels=station.given_labels(lot, species, size), faces=parse_face_names(faces) if faces else (),
@@ -69,10 +82,18 @@ def command(
     access = Access(host, os.environ.get("WOODLENS_PASSWORD"), tuple(allow_host or ()), max_upload_mb)
     setup = Setup(scale, width_mm, along, frames, model, min_score, rules, cut_bill, kerf_mm, trim_mm, margin_mm)
     with Store(db) as store:
-        running = None if source is None else Line(source, store, setup, options)
-        app = create_app(Station(store, setup, models or home() / "models", Labels(**options.labels)), access)
+        running = None if source is None else Line(source, store, setup, options, may_be_away=True)
+        own = Station(
+            store, setup, models or home() / "models", Labels(**options.labels),
+            line=running.name if running else None, faces=options.faces, mirror=mirror,
+            keep_pictures_days=keep_pictures,
+        )  # fmt: skip
         stop = running.stop if running else Event()
-        with station.until_signalled(stop), serving(app, host, port, certificate) as address:
+        with (
+            station.until_signalled(stop),
+            serving(create_app(own, access), host, port, certificate) as address,
+            keeping_pictures(store, keep_pictures),
+        ):
             log(f"The station is at {address}\nIts history is {store.name}\nCtrl-C stops it.")
             if running and running.run():
                 log(f"line {running.name} has come to the end of its video")

@@ -12,6 +12,7 @@ def command(
     source: Annotated[str, typer.Argument(help="A folder, a video file, or a camera's number or URL.")],
     *,
     db: station.Db = None,
+    keep_pictures: station.KeepPictures = None,
     lot: station.Lot = None,
     species: station.Species = None,
     size: station.Size = None,
@@ -41,7 +42,7 @@ def command(
     from woodlens.boards import parse_face_names
 
     with needs_extra("station"):
-        from woodlens.station import BoardRecord, Line, LineOptions, Setup, Store
+        from woodlens.station import BoardRecord, Line, LineOptions, Setup, Store, keeping_pictures
 
     setup = Setup(scale, width_mm, along, frames, model, min_score, rules, cut_bill, kerf_mm, trim_mm, margin_mm)
     options = LineOptions(
@@ -64,7 +65,10 @@ def command(
 
     with Store(db) as store:
         running = Line(source, store, setup, options)
-        with station.until_signalled(running.stop):
+        with station.until_signalled(running.stop), keeping_pictures(store, keep_pictures):
             has_ended = running.run(report)
-    if failures and has_ended:
+        undone = running.left_undone() if has_ended else []
+    for what in undone:
+        log(f"{what} (the next run tries again)")
+    if has_ended and (failures or undone):
         raise typer.Exit(1)

@@ -17,6 +17,7 @@ from .board import (
 )
 from .errors import (
     OUT_OF_MEMORY as OUT_OF_MEMORY,
+    FatalError as FatalError,
     InputError as InputError,
     ModelError as ModelError,
     UsageError as UsageError,

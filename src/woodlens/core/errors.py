@@ -23,7 +23,11 @@ class UsageError(WoodlensError, ValueError):
     """
 
 
-class ModelError(UsageError):
+class FatalError(WoodlensError):
+    """Every other input would meet the same error, so it ends a batch."""
+
+
+class ModelError(UsageError, FatalError):
     """A model cannot run at all. That may show only when the first input reaches it."""
 
 
@@ -51,14 +55,14 @@ def is_out_of_memory(error: Exception) -> bool:
 def attempt[Result](source: object, work: Callable[[], Result]) -> Result | InputError:
     """The result of the work on one input of a batch or, whatever goes wrong, an error that names that input.
 
-    A `ModelError` is still raised, because every other input would meet it too.
+    Only a `FatalError` is still raised.
 
     >>> print(attempt("17.jpg", lambda: 1 / 0))
     17.jpg: a fault in woodlens (ZeroDivisionError: division by zero): please report it
     """
     try:
         return work()
-    except ModelError:
+    except FatalError:
         raise
     except Exception as error:
         # The frames' variables would keep whole pictures in memory.

@@ -8,11 +8,13 @@ from .files import (
     files_in as files_in,
     files_under as files_under,
     is_clutter as is_clutter,
+    move_whole as move_whole,
     natural_key as natural_key,
     output_paths as output_paths,
     read_text as read_text,
     refuse_overwriting as refuse_overwriting,
     replacing as replacing,
+    sync_to_disk as sync_to_disk,
 )
 from .images import (
     IMAGE_SUFFIXES as IMAGE_SUFFIXES,

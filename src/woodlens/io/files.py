@@ -1,14 +1,16 @@
 """Finding input files, and naming and writing output files without losing anything."""
 
+import errno
 import io
 import os
 import re
+import shutil
 import unicodedata
 import uuid
 import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 
@@ -121,6 +123,52 @@ def replacing(path: PathLike) -> Iterator[Path]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync_to_disk(path: Path) -> None:
+    """Wait until a file, or a folder with all that it holds, would survive a power cut."""
+    written = [path, *path.rglob("*")] if path.is_dir() else [path]
+    for file in filter(Path.is_file, written):
+        with file.open("r+b", buffering=0) as opened:
+            os.fsync(opened)
+    for folder in (*filter(Path.is_dir, written), path.parent):
+        _sync_names(folder)
+
+
+def move_whole(source: Path, target: Path) -> None:
+    """Move a file or a folder. On another disk, it takes its name only once all of it is safely written."""
+    try:
+        source.rename(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+    else:
+        return
+    partial, is_folder = target.with_name(f".{target.name}"), source.is_dir()
+    try:
+        if is_folder:
+            shutil.copytree(source, partial, copy_function=shutil.copyfile, dirs_exist_ok=True)
+        else:
+            shutil.copyfile(source, partial)
+        sync_to_disk(partial)
+        for file in (path.relative_to(source) for path in (source, *source.rglob("*"))):
+            with suppress(OSError):
+                shutil.copystat(source / file, partial / file)
+        partial.replace(target)
+        _sync_names(target.parent)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True) if is_folder else partial.unlink(missing_ok=True)
+    shutil.rmtree(source) if is_folder else source.unlink()
+
+
+def _sync_names(folder: Path) -> None:
+    # Windows cannot open a folder, and has no need to.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def short_names(places: Sequence[Path]) -> list[Path]:

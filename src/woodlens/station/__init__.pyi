@@ -1,4 +1,5 @@
 from .cluster import scan_on_cluster as scan_on_cluster
+from .corrections import Correction as Correction, correct_boards as correct_boards
 from .line.loop import Line as Line
 from .records import BoardRecord as BoardRecord, Labels as Labels, Summary as Summary
 from .reports import (
@@ -18,6 +19,7 @@ from .store.search import (
     find_summaries as find_summaries,
     stored_kinds as stored_kinds,
 )
+from .store.space import delete_old_pictures as delete_old_pictures, keeping_pictures as keeping_pictures
 from .store.writing import store_scans as store_scans
 from .web import create_app as create_app, serving as serving
 from .web.api import Station as Station

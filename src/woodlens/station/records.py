@@ -17,6 +17,7 @@ BY_HAND = "set by hand"
 # Pixels a side. The JPEG format allows little more.
 LONGEST_JPEG = 65_000
 LONGEST_LABEL = 100
+_NO_SCALE = "no scale was given"
 
 Document = dict[str, Any]
 
@@ -80,9 +81,16 @@ class Summary:
     review: str | None
     value: float | None
     waste_mm: float | None
-    # 0 until someone reviews it.
+    # 0 until someone reviews or corrects it.
     revision: int
     confirmed: bool
+    # It stays on record, but is in no report or export.
+    void: bool
+
+    @property
+    def remark(self) -> str:
+        """Why it has no grade, or why a person should look at it."""
+        return self.problem or (_NO_SCALE if self.grade is None else self.review or "")
 
     @property
     def grade_text(self) -> str:
@@ -102,7 +110,7 @@ class BoardRecord:
     def to_dict(self) -> Document:
         """What `history --json`, the API and MQTT give."""
         summary = self.summary
-        own = ("number", "line", "source", "lot", "species", "size", "problem", "revision", "confirmed")
+        own = ("number", "line", "source", "lot", "species", "size", "problem", "revision", "confirmed", "void")
         # The defects are null and not an empty list, so that no reader takes the board for a clear one.
         unseen = dict.fromkeys(("length_mm", "width_mm", "defects", "grade", "cuts"))
         return {

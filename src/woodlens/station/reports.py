@@ -12,11 +12,12 @@ from sqlalchemy import case, func, select
 
 from woodlens.boards import WORKING_SCALE, Rules, grade_board
 from woodlens.core import UNKNOWN, VOID, Array, LabelledPicture, Region, UsageError, count_kinds, ordered_map
-from woodlens.io import PathLike, coco, csv_writer, listing, refuse_used_folder, write_picture
+from woodlens.io import PathLike, coco, csv_writer, listing, natural_key, refuse_used_folder, write_picture
 from woodlens.station.records import LONGEST_JPEG, NOT_INSPECTED, Document, Summary, faces_of, grade_text
+from woodlens.station.review import override_of
 from woodlens.station.setup import rules_of
 from woodlens.station.store import Store
-from woodlens.station.store.search import Search, find_records, matching, read_jpeg
+from woodlens.station.store.search import NOT_VOID, Search, find_records, matching, read_jpeg
 from woodlens.station.store.tables import FAILED, NEEDS_REVIEW, boards, setups
 
 By = Literal["day", "lot"]
@@ -92,6 +93,8 @@ class Regrading:
     changed: int = 0
     # How many boards were not inspected, or have no scale.
     ungradable: int = 0
+    # How many keep their grade whatever the rules say, because a reviewer set it.
+    set_by_hand: int = 0
     # Whether the selection was too large, so that its older boards were left out.
     cut_short: bool = False
     moves: list[Move] = field(default_factory=list)
@@ -104,7 +107,7 @@ def make_report(store: Store, search: Search, by: By = "day") -> ProductionRepor
     sums = [func.sum(column).label(column.name) for column in boards.c["length_mm", "waste_mm", "value"]]
     planned = func.sum(case((boards.c.value.is_not(None), boards.c.length_mm))).label("planned_mm")
     with store.reading() as connection:
-        query = matching(connection, search).order_by(None)
+        query = matching(connection, search).where(NOT_VOID).order_by(None)
         query = query.with_only_columns(*keys, func.count().label("boards"), planned, *sums).group_by(*keys)
         rows = connection.execute(query).all()
         used = select(setups.c.account).where(setups.c.id.in_({row.setup for row in rows})).order_by(setups.c.id)
@@ -121,9 +124,8 @@ def make_report(store: Store, search: Search, by: By = "day") -> ProductionRepor
             tally.add(row, grade)
         if row.downgrade:
             reasons[row.downgrade] += row.boards
-    return ProductionReport(
-        by, total, dict(grades), dict(sorted(groups.items())), dict(reasons.most_common(_TOP_REASONS))
-    )
+    in_order = {name: groups[name] for name in sorted(sorted(groups), key=natural_key)}
+    return ProductionReport(by, total, dict(grades), in_order, dict(reasons.most_common(_TOP_REASONS)))
 
 
 def regrade(store: Store, search: Search, rules: Rules, *, most: int | None = None) -> Regrading:
@@ -138,6 +140,9 @@ def regrade(store: Store, search: Search, rules: Rules, *, most: int | None = No
             outcome.ungradable += 1
             continue
         outcome.boards += 1
+        if override_of(board):
+            outcome.set_by_hand += 1
+            continue
         moves[summary.grade_text, str(grade)] += 1
         if grade.name != summary.grade:
             outcome.changed += 1

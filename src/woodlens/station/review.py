@@ -1,19 +1,23 @@
 """A person's corrections to a board. They are judged by the board's own rules, and the original stays on record."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BaseModel, Field, FiniteFloat
 
-from woodlens.boards import grade_board, judge
-from woodlens.core import VOCABULARY, Board, Defect, Reason, UsageError
+from woodlens.boards import Rules, grade_board, judge
+from woodlens.core import VOCABULARY, Board, Defect, Reason, UsageError, WoodlensError
 from woodlens.io import board_from_dict
 from woodlens.station.records import BY_HAND, BoardRecord, Document, document_of, faces_of
 from woodlens.station.setup import rules_of, saw_of
 from woodlens.station.store import Store
-from woodlens.station.store.search import LARGEST_NUMBER, BoardDetails, read_details
-from woodlens.station.store.writing import add_revision
+from woodlens.station.store.bills import open_to_board, pieces_by_part
+from woodlens.station.store.revisions import BoardDetails, add_revision, details_of
+from woodlens.station.store.search import LARGEST_NUMBER
+
+
+class ConflictError(WoodlensError):
+    """Someone else reviewed the board first."""
 
 
 class MarkedDefect(BaseModel):
@@ -31,7 +35,11 @@ class Review(BaseModel, extra="forbid"):
         default=None,
         description="A grade in place of the rules' own. Null gives theirs back; left out, an override stays.",
     )
-    confirmed: bool = Field(default=False, description="Every defect is marked, so that a detector may learn from it.")
+    confirmed: bool | None = Field(
+        default=None,
+        description="Every defect is marked, so that a detector may learn from it. Left out, a confirmed board stays "
+        "so unless its defects are changed.",
+    )
     note: str = Field(default="", max_length=1000)
 
 
@@ -40,33 +48,61 @@ def known_kinds(details: BoardDetails) -> list[str]:
 
 
 def review_board(store: Store, number: int, review: Review, *, author: str = "") -> BoardRecord:
-    details = read_details(store, number)
-    board, before = details.record.board, details.record.document
-    if board is None or before is None:
-        raise UsageError(f"board {number} was not inspected, so there is nothing to correct: scan it again")
-    if board.length_mm is None:
-        raise UsageError(f"board {number} has no scale: inspect it again with its width")
-    if review.faces is not None:
-        board = _corrected(board, review.faces, details)
-    rules = rules_of(details.provenance)
-    chosen = review.grade
-    if "grade" not in review.model_fields_set and board.grade and board.grade.rules == BY_HAND:
-        chosen = board.grade.name
+    with store.writing() as connection:
+        details = details_of(connection, number)
+        before = details.record
+        board = _reviewable(details, review)
+        corrected = board
+        if review.faces is not None:
+            corrected = _corrected(board, review.faces, details)
+        is_changed = any(
+            set(new.defects) != set(old.defects) for new, old in zip(corrected.faces, board.faces, strict=True)
+        )
+        if is_changed:
+            corrected = _planned_again(corrected, details, open_to_board(connection, number))
+        chosen = review.grade if "grade" in review.model_fields_set else override_of(board)
+        document = regraded(corrected, rules_of(details.provenance), chosen, before.document or {})
+        confirmed = before.summary.confirmed and not is_changed if review.confirmed is None else review.confirmed
+        after = BoardRecord(replace(before.summary, confirmed=confirmed), document)
+        add_revision(connection, before, after, author=author, note=review.note)
+        return details_of(connection, number).record
+
+
+def override_of(board: Board) -> str | None:
+    return board.grade.name if board.grade and board.grade.rules == BY_HAND else None
+
+
+def regraded(board: Board, rules: Rules, override: str | None, before: Document) -> Document:
+    """The result of a corrected board. `before` is its last one, which has the outlines of its defects."""
     grade = grade_board(board, rules)
-    if chosen is not None and grade is not None:
-        if chosen not in rules.grade_names:
-            raise UsageError(f'the grade is "{chosen}": choose from {", ".join(rules.grade_names)}')
-        better = rules.grade_names[: rules.grade_names.index(chosen)]
+    if override is not None and grade is not None:
+        if override not in rules.grade_names:
+            raise UsageError(f'the grade is "{override}": choose from {", ".join(rules.grade_names)}')
+        better = rules.grade_names[: rules.grade_names.index(override)]
         reasons = tuple(Reason(name, "review", 0, 0, "", f"the grade was {BY_HAND}") for name in better[-1:])
         # It stays provisional: a reviewer sees no more of the board than the camera did.
-        grade = replace(grade, name=chosen, reasons=reasons, rules=BY_HAND)
-    board = replace(board, grade=grade)
-    document = document_of(board)
+        grade = replace(grade, name=override, reasons=reasons, rules=BY_HAND)
+    document = document_of(replace(board, grade=grade))
     _keep_outlines(document, before)
-    add_revision(
-        store, number, document, based_on=review.revision, confirmed=review.confirmed, author=author, note=review.note
-    )
-    return read_details(store, number).record
+    return document
+
+
+def _reviewable(details: BoardDetails, review: Review) -> Board:
+    board, summary = details.record.board, details.record.summary
+    name = f"board {summary.number}"
+    if board is None:
+        raise UsageError(f"{name} was not inspected, so there is nothing to correct: scan it again")
+    if board.length_mm is None:
+        raise UsageError(f"{name} has no scale: inspect it again with its width")
+    if summary.void:
+        raise UsageError(f"{name} is void: restore it first")
+    if review.confirmed and not details.picture_count:
+        raise UsageError(f"{name} cannot be confirmed, because its picture was deleted")
+    # A change of its labels in the meantime does no harm.
+    last_review = max(each.revision for each in details.revisions if not each.changes)
+    if not last_review <= review.revision <= summary.revision:
+        raise ConflictError(f"someone else has just reviewed {name}: reload it, and see their changes")
+    return board
 
 
 def _corrected(board: Board, marked: list[list[MarkedDefect]], details: BoardDetails) -> Board:
@@ -77,17 +113,16 @@ def _corrected(board: Board, marked: list[list[MarkedDefect]], details: BoardDet
         replace(face, defects=tuple(sorted((_defect(mark, face, kinds) for mark in own), key=_middle)))
         for face, own in zip(board.faces, marked, strict=True)
     )
-    corrected = replace(first, other_faces=tuple(others))
-    saw = saw_of(details.provenance)
-    if saw is None or all(
-        set(new.defects) == set(old.defects) for new, old in zip(corrected.faces, board.faces, strict=True)
-    ):
-        return corrected
-    # Of a part with a quantity, the new plan cuts at most as many as the first did, so the bill is never exceeded.
-    plan = board_from_dict(details.revisions[0].document).cuts
-    taken = Counter(piece.part for piece in (plan.pieces if plan else ()))
-    saw.remaining = {part: taken[part] for part in saw.remaining}
-    return judge(corrected, None, saw)
+    return replace(first, other_faces=tuple(others))
+
+
+def _planned_again(board: Board, details: BoardDetails, still_open: dict[str, int]) -> Board:
+    """The saw has cut the first plan, so the new one has no more of a limited part, nor more than the bill needs."""
+    if (saw := saw_of(details.provenance)) is None:
+        return board
+    first = pieces_by_part(board_from_dict(details.revisions[0].document or {}).cuts)
+    saw.remaining = {part: min(first[part], still_open.get(part, first[part])) for part in saw.remaining}
+    return replace(judge(board, None, saw), notes=board.notes)
 
 
 def _middle(defect: Defect) -> float:

@@ -1,7 +1,10 @@
 import gc
+import json
 import shutil
+import socketserver
 import subprocess
 from datetime import datetime, timedelta
+from threading import Thread
 
 import pytest
 
@@ -41,6 +44,53 @@ def test_results_arrive_in_order_across_an_outage_and_a_restart(scans, running, 
     assert datetime.fromisoformat(good["expires"]) - datetime.fromisoformat(good["time"]) == timedelta(seconds=45)
     assert {(message.topic, message.qos) for message in broker.messages} == {("woodlens/test/boards", 1)}
     assert line_statuses(store)[0].unsent == 0
+
+
+@pytest.mark.skipif(not MOSQUITTO, reason="needs an MQTT broker: apt-get install mosquitto")
+def test_messages_that_the_broker_refuses_are_kept_and_sent_once_it_allows_them(cli, scans, running, store, tmp_path):
+    (acl := tmp_path / "acl").write_text("topic read woodlens/#\n")
+    for number in range(30):
+        (scans / f"{number}.jpg").write_bytes(drawn_jpeg())
+    with Broker(tmp_path, f"acl_file {acl}") as broker:
+        options = ["--db", store.name, "--line", "hall/1", "--scale", 0.5, "--mqtt", broker.url]
+        run = cli("watch", scans, "--once", *options)
+        assert (run.status, line_statuses(store)[0].unsent) == (1, 30)
+        assert "messages that the broker has not taken: 30" in run.err
+        with running(scans, name="hall/1", mqtt=broker.url):
+            refusal = "refuses messages on woodlens/hall-1/boards (not authorized)"
+            wait_for(lambda: refusal in line_statuses(store)[0].state)
+            acl.write_text("topic readwrite woodlens/+/boards\n")
+            broker.reload()
+            wait_for(lambda: len(broker.results()) == 30 and line_statuses(store)[0].state == "running")
+    assert [each["sequence"] for each in broker.results()] == list(range(1, 31))
+
+
+def test_a_broker_without_mqtt_5_gets_the_messages_in_3_1_1(scans, running, stored, store, caplog):
+    payloads = []
+
+    class OldBroker(socketserver.StreamRequestHandler):
+        def handle(self):
+            while kind := self.rfile.read(1):
+                length, shift, byte = 0, 0, 128
+                while byte & 128:
+                    (byte,) = self.rfile.read(1)
+                    length, shift = length | (byte & 127) << shift, shift + 7
+                body = self.rfile.read(length)
+                if kind == b"\x10":
+                    self.wfile.write(bytes([0x20, 2, 0, body[6] != 4]))
+                elif kind == b"\x32":
+                    after_topic = body[2 + body[1] :]
+                    payloads.append(json.loads(after_topic[2:]))
+                    self.wfile.write(b"\x40\x02" + after_topic[:2])
+
+    (scans / "1.jpg").write_bytes(drawn_jpeg())
+    with socketserver.TCPServer(("127.0.0.1", 0), OldBroker) as server:
+        Thread(target=server.serve_forever).start()
+        with running(scans, mqtt=f"127.0.0.1:{server.server_address[1]}"):
+            stored(1)
+        server.shutdown()
+    assert ([each["source"] for each in payloads], line_statuses(store)[0].unsent) == (["1.jpg"], 0)
+    assert "only MQTT 3.1.1" in caplog.text
 
 
 @pytest.fixture

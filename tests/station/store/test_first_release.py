@@ -2,7 +2,11 @@
 
 import io
 import json
+import os
+import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -15,15 +19,18 @@ from benchmarks.station_rig import query
 from woodlens.boards.grading.rule_file import load_rules
 from woodlens.core.board import Piece
 from woodlens.io.labels import read_labels
+from woodlens.station.corrections import Correction, correct_boards
 from woodlens.station.line.inbox import make_key
 from woodlens.station.records import Labels
 from woodlens.station.reports import make_report, regrade, write_dataset
 from woodlens.station.review import Review, review_board
 from woodlens.station.setup import Setup, rules_of, saw_of
 from woodlens.station.store import Store
-from woodlens.station.store.lines import labels_at, line_statuses, unsent_messages
-from woodlens.station.store.search import Search, find_page, read_details, read_jpeg
-from woodlens.station.store.writing import Remainder, find_receipts, remainders
+from woodlens.station.store.bills import Remainder, remainders
+from woodlens.station.store.lines import labels_at, line_statuses, open_line, unsent_messages
+from woodlens.station.store.revisions import read_details
+from woodlens.station.store.search import Search, find_page, read_jpeg
+from woodlens.station.store.writing import find_receipts
 from woodlens.station.web import create_app
 from woodlens.station.web.api import Station
 from woodlens.station.web.guard import Access
@@ -110,6 +117,53 @@ def test_a_line_carries_on(store, add):
     assert remainders(store) == [Remainder("order.csv", "rail", 200, 10, 5)]
     same_bill = Setup(scale=1, cut_bill=saw_of(read_details(store, 1).provenance).parts, bill_name="order.csv")
     assert (add(setup=same_bill).summary.number, remainders(store)[0].remaining) == (6, 1)
+
+
+def test_a_restart_with_the_same_command_keeps_the_operators_lot(store, setup):
+    assert open_line(store, "planer", {"lot": "W12"}, source="", setup=setup).lot == "Växjö 13"
+
+
+def test_its_boards_give_back_just_the_parts_that_they_took(store):
+    left = []
+    for number in (4, 3, 1):
+        correct_boards(store, Search(number=number), Correction(void=True))
+        left.append(remainders(store)[0].remaining)
+    assert left == [7, 8, 10]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="a folder cannot be made read-only by its mode")
+@pytest.mark.parametrize("state", ["first release", "closed", "with a log"])
+def test_history_reads_an_archive_on_a_read_only_disk(tmp_path, store, add, state):
+    (archive := tmp_path / "old ? archive").mkdir()
+    if state == "first release":
+        with closing(sqlite3.connect(archive / "old.db")) as old:
+            old.executescript(Path(__file__).with_name("first_release.sql").read_text("utf-8"))
+            old.execute("PRAGMA journal_mode = WAL").close()
+    else:
+        add()
+        if state == "closed":
+            store.close()
+        for file in (*tmp_path.glob("old.db"), *tmp_path.glob("old.db-wal")):
+            shutil.copy(file, archive)
+    before = {file: file.read_bytes() for file in archive.iterdir()}
+    for path in (*before, archive):
+        path.chmod(0o555)
+    # The superuser would write there all the same.
+    as_user = ["setpriv", "--bounding-set", "-dac_override"] if os.geteuid() == 0 else []
+    command = [*as_user, sys.executable, "-m", "woodlens", "history", "--db", archive / "old.db"]
+
+    def history(*options):
+        return subprocess.run([*command, *options], capture_output=True, text=True)
+
+    try:
+        assert len(history("--json").stdout.splitlines()) == (5 if state == "first release" else 6)
+        if state == "first release":
+            for options in (["--report", "lot"], ["--regrade", "clear"], ["--dataset", tmp_path / "set"]):
+                assert history(*options).returncode == 0
+            assert "it is read-only" in history("--number", "1", "--void").stderr
+    finally:
+        archive.chmod(0o755)
+    assert {file: file.read_bytes() for file in archive.iterdir()} == before
 
 
 def test_its_pages_show_and_its_confirmed_board_exports(store, setup, tmp_path):

@@ -5,8 +5,10 @@ import pytest
 from woodlens.boards.cutting.bill import Part
 from woodlens.station.records import Entry, Labels
 from woodlens.station.setup import Setup, rules_of
-from woodlens.station.store.search import read_details, read_jpeg
-from woodlens.station.store.writing import add_entries, remainders, restart_bill
+from woodlens.station.store.bills import remainders, restart_bill
+from woodlens.station.store.revisions import read_details
+from woodlens.station.store.search import read_jpeg
+from woodlens.station.store.writing import add_entries
 
 pytestmark = pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
 
@@ -56,4 +58,7 @@ def test_lines_share_a_bill_and_never_exceed_it(store, add, stored):
 def test_another_bill_of_the_same_name_does_not_restart_a_finished_one(store, add):
     cut = [len(add(setup=with_bill(quantity)).board.cuts.pieces) for quantity in (2, 50, 2, 50)]
     assert cut == [2, 2, 0, 2]
-    assert [(each.quantity, each.remaining) for each in remainders(store)] == [(2, 0), (50, 46)]
+    assert [(each.quantity, each.remaining, each.in_use) for each in remainders(store)] == [
+        (50, 46, True),
+        (2, 0, False),
+    ]

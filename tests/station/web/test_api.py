@@ -5,7 +5,7 @@ import zipfile
 import pytest
 from fastapi.testclient import TestClient
 
-from benchmarks.station_rig import PIXEL_MM, drawn_board, drawn_jpeg
+from benchmarks.station_rig import PIXEL_MM, drawn_board, drawn_jpeg, wait_for
 from tests.scenes import two_boards
 from woodlens.io.images import encode_picture
 from woodlens.station.records import Labels
@@ -58,7 +58,7 @@ def test_a_name_never_becomes_a_path(client, tmp_path, monkeypatch):
     (uploads := tmp_path / "a" / "b").mkdir(parents=True)
     monkeypatch.setattr(tempfile, "tempdir", str(uploads))
     names = ["../../out.jpg", str(tmp_path / "out.jpg"), "..\\..\\out.jpg"]
-    boards = upload(client, *((name, drawn_jpeg()) for name in names)).json()["boards"]
+    boards = upload(client, *((name, drawn_jpeg()) for name in names), scale=1).json()["boards"]
     assert [board["source"] for board in boards] == ["out.jpg"] * 3
     assert [*tmp_path.rglob("out.jpg"), *uploads.iterdir()] == []
     (tmp_path / "rules.toml").write_text('[[grade]]\nname = "A"\nrules = []\n')
@@ -67,7 +67,7 @@ def test_a_name_never_becomes_a_path(client, tmp_path, monkeypatch):
 
 def test_an_upload_named_like_a_saved_one_keeps_its_name(client):
     names = ["upload-b-.upload", "b.jpg"]
-    errors = upload(client, *((name, b"") for name in names)).json()["errors"]
+    errors = upload(client, *((name, b"") for name in names), scale=1).json()["errors"]
     assert errors == [f"{name}: the file is empty" for name in names]
 
 
@@ -114,8 +114,42 @@ def test_a_provisional_grade_is_marked_on_every_page_that_shows_it(client, add):
         assert shown.count("A <small>provisional</small>") == shown.count('class="grade ') > 0
 
 
-def test_a_board_without_a_scale_is_shown_ungraded(client):
-    upload(client, ("1.jpg", drawn_jpeg()))
+def test_an_upload_without_a_scale_is_refused(client, stored):
+    response = upload(client, ("1.jpg", drawn_jpeg()))
+    assert (response.status_code, "give their width_mm" in response.text, stored()) == (422, True, [])
+
+
+@pytest.mark.parametrize(("count", "cause"), [(1, "only one face"), (19, "19 files are not the faces of one board")])
+def test_too_few_or_too_many_faces_are_refused(client, stored, count, cause):
+    response = upload(client, *[("a.jpg", drawn_jpeg())] * count, scale=PIXEL_MM, together="faces")
+    assert (response.status_code, cause in response.text, stored()) == (422, True, [])
+
+
+def test_named_faces_are_paired_by_their_names(client):
+    files = [(f"{name}.jpg", drawn_jpeg()) for name in ("1_bottom", "1_top", "2_top", "3_bottom", "3_top")]
+    outcome = upload(client, *files, scale=PIXEL_MM, together="faces").json()
+    pairs = [(board["source"], *(face["source"] for face in board["other_faces"])) for board in outcome["boards"]]
+    assert pairs == [("1_top.jpg", "1_bottom.jpg"), ("3_top.jpg", "3_bottom.jpg")]
+    assert outcome["errors"] == ["2_top.jpg: the piece has no usable bottom face, so it was not judged"]
+
+
+def test_an_upload_that_is_sent_again_under_its_id_is_stored_once(client):
+    answers = [upload(client, ("1.jpg", drawn_jpeg()), scale=PIXEL_MM, upload_id=id).json() for id in "aab"]
+    assert [answer["boards"][0]["number"] for answer in answers] == [1, 1, 2]
+
+
+def test_an_upload_gets_the_present_lot_of_the_stations_line(store, setup, scans, running, tmp_path):
+    app = create_app(Station(store, setup, tmp_path, Labels("W12"), line="test"), Access())
+    with TestClient(app, "http://127.0.0.1:8000") as client, running(scans, labels={"lot": "W12"}):
+        wait_for(lambda: client.post("/api/lines/labels", json={"line": "test", "labels": {"lot": "W20"}}).is_success)
+        assert 'name="lot" type="text" value="W20"' in client.get("/").text
+        assert upload(client, ("a.jpg", drawn_jpeg())).json()["boards"][0]["lot"] == "W20"
+
+
+def test_a_board_without_a_scale_is_shown_ungraded_with_the_reason(client, cli, store, tmp_path):
+    (tmp_path / "1.jpg").write_bytes(drawn_jpeg())
+    cli("inspect", tmp_path / "1.jpg", "--db", store.name)
+    assert all("no scale" in client.get(page).text.lower() for page in ("/live", "/history", "/boards/1"))
     for page in ("/live", "/history", "/boards/1", "/review/1", "/report"):
         assert ">ungraded<" in client.get(page).text
     assert "has no scale" in client.post("/api/boards/1/revisions", json={"revision": 0}).json()["error"]
@@ -161,4 +195,4 @@ def test_each_board_of_an_uploaded_picture_is_stored_under_its_name(client):
     boards = upload(client, pair, ("one.jpg", drawn_jpeg()), scale=0.5).json()["boards"]
     found = [(board["source"], board["number_in_picture"]) for board in boards]
     assert found == [("pair.jpg", 1), ("pair.jpg", 2), ("one.jpg", 1)]
-    assert "several boards" in upload(client, pair, scale=0.5, together="faces").json()["errors"][0]
+    assert "several boards" in upload(client, pair, pair, scale=0.5, together="faces").json()["errors"][0]

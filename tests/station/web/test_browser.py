@@ -1,68 +1,15 @@
-"""The pages in headless Chromium. Any console error, and any request to another address, fails a test."""
+"""Whole jobs in headless Chromium, at the widths of a desktop and a phone."""
 
 import csv
-import os
-import shutil
 import zipfile
 
-import numpy as np
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from benchmarks.station_rig import drawn_board, drawn_jpeg
-from woodlens.io.images import encode_picture
-from woodlens.station.web import serving
+from benchmarks.station_rig import drawn_jpeg
+from tests.station.web.browsing import at_both_widths, download, fits, jpeg, spans
 
-CHROMIUM = os.environ.get("WOODLENS_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-WAIT_MS = 120_000
 LOT = "<script>alert(1)</script>"
-at_both_widths = pytest.mark.parametrize("page", [1280, 768], indirect=True)
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    if not CHROMIUM:
-        pytest.skip("needs Chromium: apt-get install chromium, or set WOODLENS_CHROMIUM")
-    camera = tmp_path_factory.mktemp("camera") / "board.mjpeg"
-    camera.write_bytes(encode_picture(np.ascontiguousarray(np.rot90(drawn_board())), ".jpg") * 2)
-    switches = ["--disable-gpu", "--use-fake-ui-for-media-stream", "--use-fake-device-for-media-stream"]
-    expect.set_options(timeout=WAIT_MS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=CHROMIUM, args=[*switches, f"--use-file-for-fake-video-capture={camera}"]
-        )
-
-
-@pytest.fixture
-def page(request, browser, make_app, models):
-    faults = []
-    viewport = {"width": getattr(request, "param", 1280), "height": 1000}
-    with (
-        serving(make_app(models=models), "127.0.0.1", 0) as address,
-        browser.new_context(base_url=address, viewport=viewport) as context,
-    ):
-        context.set_default_timeout(WAIT_MS)
-        opened = context.new_page()
-        opened.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
-        opened.on("pageerror", lambda error: faults.append(error))
-        opened.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        opened.on("request", lambda sent: faults.append(sent.url) if address not in sent.url else None)
-        yield opened
-    assert faults == []
-
-
-def fits(page):
-    return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-
-
-def jpeg(name, content):
-    return {"name": name, "mimeType": "image/jpeg", "buffer": content}
-
-
-def download(page, link):
-    with page.expect_download() as started:
-        page.get_by_role("link", name=link).click()
-    return started.value.path()
 
 
 @at_both_widths
@@ -72,7 +19,7 @@ def test_upload_search_regrade_export_and_report(page, add, stored):
     page.get_by_label("Lot").fill(LOT)
     page.get_by_label("Board's width").fill("100")
     page.set_input_files("#files", [jpeg("bad.jpg", b"not a picture"), jpeg("good.jpg", drawn_jpeg())])
-    expect(page.locator("#results .notice.bad")).to_contain_text("bad.jpg: not a JPEG")
+    expect(page.locator(".rows [data-state=failed]")).to_contain_text("bad.jpg: not a JPEG")
     expect(page.locator(".board .facts")).to_contain_text(f"lot {LOT}")
     drawing = page.locator(".stage .drawing")
     width = float(drawing.get_attribute("width"))
@@ -104,11 +51,6 @@ def test_upload_search_regrade_export_and_report(page, add, stored):
     expect(page.locator("#grades")).to_be_visible()
 
 
-def spans(record):
-    return [(each["kind"], *map(round, each["along_mm"] + each["across_mm"])) for each in record.document["defects"]]
-
-
-@at_both_widths
 def test_correcting_by_mouse(page, add, stored):
     add(("dead_knot", 100, 20), ("resin", 200, 30))
     page.goto("/review")
@@ -128,8 +70,8 @@ def test_correcting_by_mouse(page, add, stored):
     page.get_by_role("button", name="Delete").click()
     drag(at(110, 30), at(160, 60))
     page.get_by_role("button", name="live knot").click()
-    drag(at(500, 10), at(600, 40))
     page.get_by_role("button", name="pith").click()
+    drag(at(500, 10), at(600, 40))
     handle = page.locator("[data-corner='1,0']").bounding_box()
     drag((handle["x"] + handle["width"] / 2, handle["y"] + handle["height"] / 2), at(700, 50))
     assert fits(page)
@@ -154,9 +96,8 @@ def test_boards_with_unknown_defects_come_first_and_those_can_be_named_or_delete
     expect(page.locator(".needs-review")).to_contain_text("unknown defect of 30 mm at 115 mm")
     expect(page.locator(".stage .defect text")).to_have_text(["? 40", "? 30"])
     expect(page.locator("#unnamed")).to_be_visible()
-    for action in ("Delete", "wane"):
-        page.keyboard.press("n")
-        page.get_by_role("button", name=action).click()
+    for key in ("Delete", "n", "w"):
+        page.keyboard.press(key)
     expect(page.locator("#unnamed")).to_be_hidden()
     page.get_by_role("button", name="Confirm and next").click()
     page.get_by_role("link", name="Go on to the other boards").click()
@@ -168,7 +109,7 @@ def test_correcting_by_keyboard(page, add, stored):
     add(("dead_knot", 100, 20), ("resin", 200, 30), ("crack", 700, 30))
     page.goto("/review/1")
     expect(page.locator(".stage .defect")).to_have_count(3)
-    keys = "n 1 ArrowRight ArrowUp Shift+ArrowRight n Delete Control+z p p Delete a 6 g g Control+s"
+    keys = "n 1 ArrowRight ArrowUp Shift+ArrowRight n Delete Control+z p p Delete 6 a g g Control+s"
     for key in keys.split():
         page.keyboard.press(key)
     expect(page.get_by_text("A reviewer set this grade")).to_be_visible()
@@ -195,21 +136,22 @@ def test_boards_appear_live_and_the_lot_can_be_changed(page, scans, running, sto
     expect(page.locator(".state")).to_contain_text("stopped")
     assert stored()[0].summary.lot == LOT
     page.get_by_role("link", name="Board 2").click()
-    expect(page.locator(".notice.bad").last).to_contain_text("Not inspected: not a JPEG")
+    expect(page.locator(".board .notice.bad")).to_contain_text("Not inspected: not a JPEG")
 
 
 def test_capturing_from_the_camera_and_dropping_a_file(page, stored):
     page.goto("/")
     page.get_by_role("button", name="Use the camera").click()
     page.get_by_role("button", name="Capture").click()
-    expect(page.locator(".board .grade").first).to_have_text("ungraded")
+    expect(page.locator("#alert")).to_contain_text("How wide is the board?")
+    assert stored() == []
+    page.keyboard.type("100\n")
     expect(page.locator(".stage image")).to_be_visible()
-    page.get_by_label("Board's width").fill("100")
     dropped = page.evaluate_handle("new DataTransfer()")
     dropped.evaluate("(data, bytes) => data.items.add(new File([new Uint8Array(bytes)], 'a.jpg'))", list(drawn_jpeg()))
     page.dispatch_event("file-drop", "drop", {"dataTransfer": dropped})
-    expect(page.locator(".board")).to_have_count(2)
-    assert [record.summary.source for record in stored()] == ["camera.jpg", "a.jpg"]
+    expect(page.locator(".rows [data-state=done]")).to_have_count(2)
+    assert [(each.summary.source, each.summary.grade) for each in stored()] == [("camera.jpg", "B"), ("a.jpg", "B")]
 
 
 @at_both_widths

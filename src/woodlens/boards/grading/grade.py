@@ -68,8 +68,17 @@ def _review(marks: list[list[Mark]], rules: Rules) -> tuple[str, ...]:
         (f"face {number}: " if len(marks) > 1 else "") + describe(mark, mark.size)
         for number, own in enumerate(marks, 1)
         for mark in own
-        if names_kind(rules.review, mark.kind) or mark.counts_as in rules.review
+        if _needs_review(mark, rules)
     )
+
+
+def _needs_review(mark: Mark, rules: Rules) -> bool:
+    return names_kind(rules.review, mark.kind) or mark.counts_as in rules.review
+
+
+def defects_to_review(face: Board, rules: Rules) -> list[int]:
+    """The indexes of the defects for which the rules ask a person to look."""
+    return [mark.number for mark in marks_of(face, rules) if _needs_review(mark, rules)]
 
 
 def _breaches(grade: GradeRules, board: Board, face_number: int, marks: list[Mark]) -> Iterator[Reason]:

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import math
 import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from stat import S_ISDIR
 from threading import Condition, Lock
@@ -14,7 +16,7 @@ from typing import NamedTuple
 
 from woodlens.boards import frames_in, split_face_name
 from woodlens.core import Picture
-from woodlens.io import describe_os_error, encode_picture
+from woodlens.io import describe_os_error, encode_picture, sync_to_disk
 from woodlens.station.line.alarms import Alarms
 
 # A board is copied to the spool once it has waited this long. Most are stored sooner.
@@ -97,11 +99,14 @@ class Spool:
             if arrival.pixels is not None:
                 copy.write_bytes(encode_picture(arrival.pixels, copy.suffix))
             elif arrival.original and arrival.is_intact:
-                (shutil.copytree if arrival.original.is_dir() else shutil.copyfile)(arrival.original, copy)
+                copy_folder = partial(shutil.copytree, copy_function=shutil.copyfile)
+                (copy_folder if arrival.original.is_dir() else shutil.copyfile)(arrival.original, copy)
             if arrival.pixels is not None or arrival.is_intact:
                 note = {name: getattr(arrival, name) for name in _NOTED}
                 # Written last: without it, the copy counts as unfinished.
+                sync_to_disk(copy)
                 (place / _NOTE).write_text(json.dumps(note | {"copy": copy.name}), encoding="ascii")
+                sync_to_disk(place)
                 arrival.copy, arrival.pixels = copy, None
         finally:
             if arrival.copy is None:
@@ -137,10 +142,25 @@ class Inbox:
         self._uncopied: dict[Arrival, None] = {}
         self._copying = Lock()
         self.backlog = 0
+        # The faces that the source has seen and not yet put in, as behind a half-written file.
+        self.held_back = 0
         # The source has put in all that came before this time. A face that it still holds back is not missing.
         self.complete_until = 0.0
         # The scanner has been seen to write over a file.
         self.names_recur = False
+
+    @property
+    def waiting(self) -> int:
+        """All the boards that have come and are not yet stored."""
+        with self._changed:
+            awaited = sum(len(self._face_names) - len(board.faces) for board in self._incomplete.values())
+            return self.backlog + math.ceil(max(self.held_back - awaited, 0) / (len(self._face_names) or 1))
+
+    def extend_patience(self, seconds: float) -> None:
+        """Time in which the source could deliver nothing does not count against a missing face."""
+        with self._changed:
+            for face in (face for board in self._incomplete.values() for face in board.arrivals):
+                face.queued_at += seconds
 
     def put(self, arrival: Arrival) -> None:
         with self._changed:

@@ -16,13 +16,13 @@ from woodlens.core import UsageError, ordered_map
 from woodlens.station.line.alarms import Alarms, StoppedError, log
 from woodlens.station.line.inbox import Arrival, Inbox, Intake, Spool, WaitingBoard, make_key
 from woodlens.station.line.inspection import inspect_board
-from woodlens.station.line.mqtt import Publisher
+from woodlens.station.line.mqtt import Publisher, default_topic
 from woodlens.station.line.sources import open_source
 from woodlens.station.line.sources.folder import FolderSource
 from woodlens.station.records import BoardRecord, Entry, normalise_label
 from woodlens.station.setup import LineOptions, Setup
 from woodlens.station.store import Store, StoreUnavailableError, home
-from woodlens.station.store.lines import HEARTBEAT_S, RUNNING, STOPPED, open_line, write_heartbeat
+from woodlens.station.store.lines import HEARTBEAT_S, RUNNING, STOPPED, count_unsent, open_line, write_heartbeat
 from woodlens.station.store.writing import Receipt, add_entries, find_receipts
 
 _TICK_S = 0.05
@@ -37,11 +37,16 @@ _Inspected = tuple[WaitingBoard, list[Entry]]
 class Line:
     """Inspects, stores and publishes the boards from a folder, a video or a camera."""
 
-    def __init__(self, source: str, store: Store, setup: Setup, options: LineOptions) -> None:
+    def __init__(
+        self, source: str, store: Store, setup: Setup, options: LineOptions, *, may_be_away: bool = False
+    ) -> None:
         self._store, self._setup, self._options = store, setup, options
-        self._source = open_source(source, options, setup.inspector)
+        self._source = open_source(source, options, setup.inspector, may_be_away=may_be_away)
+        self._folder = self._source if isinstance(self._source, FolderSource) else None
+        if not setup.inspector.camera.gives_mm:
+            raise UsageError("a line needs a scale, or it would store every board ungraded: give --scale or --width-mm")
         self.name = normalise_label("line", options.name or f"{socket.gethostname()}-{self._source.name}"[:100])
-        self.topic = options.topic or f"woodlens/{self.name.replace('#', '').replace('+', '')}/boards"
+        self.topic = options.topic or default_topic(self.name)
         self._publisher = Publisher(options.mqtt, self.topic, store, self.name) if options.mqtt else None
         self._spool = Spool(home() / "spool" / make_key(store.name, self.name))
         self.stop = Event()
@@ -59,7 +64,8 @@ class Line:
                 raise UsageError(
                     f'the line "{self.name}" is running already: give this one a --line of its own'
                 ) from None
-            labels = open_line(self._store, self.name, self._options.labels)
+            source = make_key(str(self._folder.folder) if self._folder else self._source.name)
+            labels = open_line(self._store, self.name, self._options.labels, source=source, setup=self._setup)
             facts = [f"{name} {text}" for name, text in vars(labels).items() if text]
             facts += [f"publishing to {self.topic}"] if self._publisher else []
             log.info("%s", ", ".join([f"line {self.name} is watching {self._source.name}", *facts]))
@@ -80,6 +86,13 @@ class Line:
                     feeding.result()
             return not self.stop.is_set()
 
+    def left_undone(self) -> list[str]:
+        """After a run: what was stored, but could not be published or moved. The next run does it."""
+        unsent = count_unsent(self._store, self.name) if self._publisher else 0
+        unmoved = len(self._folder.archive.unmoved) if self._folder and self._folder.archive else 0
+        counts = {"messages that the broker has not taken": unsent, "files that could not be moved": unmoved}
+        return [f"{what}: {count:,}" for what, count in counts.items() if count]
+
     def _end(self) -> None:
         self.stop.set()
         if self._publisher:
@@ -90,11 +103,9 @@ class Line:
             while not self.stop.is_set() and (board := self._inbox.take()):
                 yield board
 
-        def inspected(board: WaitingBoard) -> _Inspected:
-            return board, inspect_board(board, self._setup.inspector, self._options.mirror)
-
         # One board alone has all the cores to itself.
-        results = ordered_map(inspected, chain([first], waiting())) if self._inbox.backlog > 1 else [inspected(first)]
+        is_alone = self._inbox.backlog <= 1
+        results = [self._inspect(first)] if is_alone else ordered_map(self._inspect, chain([first], waiting()))
         # The next batch is inspected while the last one is written, so the cores don't wait for the disk.
         writing: Future[None] | None = None
         for batch in _batches(results):
@@ -103,6 +114,17 @@ class Line:
             writing = threads.submit(self._commit, batch, on_stored)
         if writing:
             writing.result()
+
+    def _inspect(self, board: WaitingBoard) -> _Inspected:
+        inspect = partial(inspect_board, board, self._setup.inspector, self._options.mirror)
+        entries = inspect()
+        # The folder may have been away, if only for a moment. So a failure counts once it recurs with the folder there.
+        if self._folder and not any(entry.board for entry in entries):
+            self._folder.wait_until_present(self._alarms)
+            entries = inspect()
+            while self._folder.wait_until_present(self._alarms):
+                entries = inspect()
+        return board, entries
 
     def _commit(self, batch: Sequence[_Inspected], on_stored: Callable[[BoardRecord], None]) -> None:
         entries = [entry for _, own in batch for entry in own]
@@ -134,8 +156,8 @@ class Line:
         return [arrival for arrival in arrivals if arrival.key not in receipts]
 
     def _archive(self, faces: Sequence[Arrival], receipt: Receipt) -> None:
-        if isinstance(self._source, FolderSource):
-            self._source.archive(faces, receipt)
+        if self._folder:
+            self._folder.move_away(faces, receipt, self._alarms)
 
     def _spool_waiting(self, feeding: Future[None]) -> None:
         while not self.stop.wait(_TICK_S):
@@ -152,7 +174,7 @@ class Line:
             rate = 60 * (self._stored_count - counts[0][1]) / max(now - counts[0][0], 1)
             counts.append((now, self._stored_count))
             state = STOPPED if is_last else self._alarms.describe() or RUNNING
-            backlog, per_minute = self._inbox.backlog, 0 if is_last else round(rate, 1)
+            backlog, per_minute = self._inbox.waiting, 0 if is_last else round(rate, 1)
             heartbeat = (state, backlog, per_minute)
             if heartbeat != sent or now - sent_at >= HEARTBEAT_S:
                 with suppress(StoreUnavailableError):

@@ -1,7 +1,9 @@
 """The history, in SQLite or PostgreSQL: opening it, bringing its schema up to date, and its transactions."""
 
 import os
+import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,9 +11,9 @@ from typing import Any, Self
 
 from platformdirs import user_data_path
 from pydantic_core import from_json, to_json
-from sqlalchemy import URL, Connection, Engine, create_engine, event, exc, inspect, make_url, text
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, exc, inspect, make_url, text
 
-from woodlens.core import UsageError, WoodlensError, needs_extra
+from woodlens.core import FatalError, UsageError, needs_extra
 from woodlens.io import PathLike
 from woodlens.station.store.tables import SCHEMA_VERSION, VERSION_TABLE
 
@@ -22,12 +24,15 @@ _POSTGRES_WRITE_LOCK = int.from_bytes(b"woodlens")
 _POSTGRES_TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "20000"}
 
 
-class StoreUnavailableError(WoodlensError, OSError):
+class StoreUnavailableError(FatalError, OSError):
     """The database is away, busy, full or damaged. The same work may succeed later."""
 
 
 class Store:
-    """The history at a database URL or in an SQLite file; by default, in the user's data folder."""
+    """The history at a database URL or in an SQLite file; by default, in the user's data folder.
+
+    Without `create`, it must exist, and it may lie on a read-only disk.
+    """
 
     def __init__(self, url: PathLike | None = None, *, create: bool = True) -> None:
         self.url = _parse(url)
@@ -38,8 +43,9 @@ class Store:
         self.engine = _sqlite(self.url) if self.is_sqlite else _postgres(self.url)
         # SQLite's own waiting is by polling, which would leave the line asleep after the lock is free.
         self._one_writer = threading.Lock()
+        self._is_read_only = False
         try:
-            self._migrate(create=create)
+            self._open(create=create)
         except (exc.DatabaseError, StoreUnavailableError, UsageError) as error:
             self.close()
             if isinstance(error, exc.DatabaseError):
@@ -70,6 +76,8 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction. Writers take turns, so numbers have no gaps and no two lines cut a bill's last piece."""
+        if self._is_read_only:
+            raise UsageError(f"{self.name}: it is read-only: copy it to a disk that you can write to")
         with self._one_writer, self.reading() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
@@ -79,7 +87,19 @@ class Store:
             yield connection
             connection.commit()
 
-    def _migrate(self, *, create: bool) -> None:
+    def _open(self, *, create: bool) -> None:
+        try:
+            self._migrate(self._version(create=create))
+        except StoreUnavailableError as error:
+            code = getattr(getattr(error.__cause__, "orig", None), "sqlite_errorname", "")
+            if create or not code.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+                raise
+            # It cannot be migrated either, so searches, reports and exports must work on every released schema.
+            self.close()
+            self.engine, self._is_read_only = _read_only_sqlite(Path(self.name)), True
+            self._version(create=False)
+
+    def _version(self, *, create: bool) -> str | None:
         with self.reading() as connection:
             version, names = None, inspect(connection).get_table_names()
             if VERSION_TABLE in names:
@@ -88,13 +108,17 @@ class Store:
                 raise UsageError(f"{self.name}: it is another program's database: give the history a file of its own")
             elif not create:
                 raise UsageError(f"{self.name}: {_NO_HISTORY}")
-            if self.is_sqlite:
-                # With WAL, readers never block the line. Setting it changes the file, so it comes after the checks.
+        if version and version > SCHEMA_VERSION:
+            raise UsageError(f"{self.name}: made by a newer woodlens (schema {version}): upgrade to open it")
+        return version
+
+    def _migrate(self, version: str | None) -> None:
+        if self.is_sqlite:
+            # With WAL, readers never block the line.
+            with self.reading() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode = WAL").close()
         if version == SCHEMA_VERSION:
             return
-        if version and version > SCHEMA_VERSION:
-            raise UsageError(f"{self.name}: made by a newer woodlens (schema {version}): upgrade to open it")
 
         from alembic import command
         from alembic.config import Config
@@ -108,6 +132,10 @@ class Store:
 def home() -> Path:
     """The data folder. It holds `history.db`, the `models` to identify with, and each line's `spool`."""
     return Path(os.environ.get("WOODLENS_HOME") or user_data_path("woodlens", appauthor=False))
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
 
 
 def as_json(value: object) -> str:
@@ -144,6 +172,22 @@ def _sqlite(url: URL) -> Engine:
         connection.executescript("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
 
     return engine
+
+
+def _read_only_sqlite(path: Path) -> Engine:
+    """SQLite reads a WAL database through an index file beside it, which it cannot make on a read-only disk."""
+    has_log, has_index = (Path(f"{path}-{ending}").exists() for ending in ("wal", "shm"))
+
+    def connect() -> sqlite3.Connection:
+        if has_index:
+            return sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)
+        # `immutable` would pass over the newest boards in the log. Without locks, the index is kept in memory.
+        how = f"vfs={'win32' if os.name == 'nt' else 'unix'}-none" if has_log else "immutable=1"
+        connection = sqlite3.connect(f"{path.as_uri()}?mode=ro&{how}", uri=True)
+        connection.execute("PRAGMA locking_mode = EXCLUSIVE").close()
+        return connection
+
+    return create_engine("sqlite://", creator=connect, poolclass=NullPool, **_JSON)
 
 
 def _postgres(url: URL) -> Engine:

@@ -1,15 +1,19 @@
 """Each line's labels and heartbeat, and its queue of messages for the broker."""
 
+import hashlib
+import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, Row, delete, exists, func, insert, select, update
 
-from woodlens.station.records import BoardRecord, Labels, local_time
-from woodlens.station.store import Store, as_json
-from woodlens.station.store.tables import former_labels, lines, outbox
+from woodlens.station.records import BoardRecord, Labels, local_time, normalise_label
+from woodlens.station.setup import Setup
+from woodlens.station.store import Store, as_json, now_ms
+from woodlens.station.store.tables import former_labels, lines, outbox, setups
 
 RUNNING, STOPPED, SILENT = "running", "stopped", "not heard from"
 HEARTBEAT_S = 5
@@ -30,18 +34,49 @@ class LineStatus:
     unsent: int
 
 
-def open_line(store: Store, name: str, given: dict[str, str]) -> Labels:
-    """Register a line. Of its lot, species and size, what is not `given` stays as it was."""
+def open_line(store: Store, name: str, given: dict[str, str], *, source: str, setup: Setup) -> Labels:
+    """Register a line. A `given` label counts only if the last start did not give it too, so a restart undoes nothing.
+
+    `source` tells whether the line still reads the same folder.
+    """
+    this = lines.c.name == name
     with store.writing() as connection:
-        if connection.scalar(select(lines.c.name).where(lines.c.name == name)) is None:
-            idle = {"state": STOPPED, "sequence": 0, "heard_ms": int(time.time() * 1000), "backlog": 0, "per_minute": 0}
+        if connection.scalar(select(lines.c.name).where(this)) is None:
+            idle = {"state": STOPPED, "sequence": 0, "heard_ms": now_ms(), "backlog": 0, "per_minute": 0, "given": {}}
             connection.execute(insert(lines).values(name=name, **vars(Labels()), **idle))
-        labels = Labels(**vars(line_labels(connection, name)) | given)
-        connection.execute(update(lines).where(lines.c.name == name).values(vars(labels)))
-        # The given labels also apply to files that were scanned earlier and are still waiting.
-        if changes := {field: getattr(labels, field) for field in given}:
-            connection.execute(update(former_labels).where(former_labels.c.line == name).values(changes))
-        return labels
+        last = connection.execute(select(lines).where(this)).one()
+        given = {field: normalise_label(field, text) for field, text in given.items()}
+        if changes := {field: text for field, text in given.items() if last.given.get(field) != text}:
+            _relabel_since(connection, name, changes, _left_boards_until(last) if last.source == source else 0)
+        connection.execute(
+            update(lines).where(this).values(given=given, source=source, setup=setup_id(connection, setup))
+        )
+        return line_labels(connection, name)
+
+
+def _left_boards_until(line: Row[Any]) -> int:
+    """When a line's last run ended, if it may have left boards that were scanned under its labels. Otherwise 0."""
+    if line.state == STOPPED:
+        return line.heard_ms if line.backlog else 0
+    # It was killed at some time before its next heartbeat.
+    return min(line.heard_ms + 1000 * HEARTBEAT_S, now_ms())
+
+
+def _relabel_since(connection: Connection, name: str, changes: dict[str, str], since_ms: int) -> None:
+    own = former_labels.c.line == name
+    if since_ms and not connection.scalar(select(exists().where(own, former_labels.c.until_ms == since_ms))):
+        (before,) = labels_at(connection, name, [since_ms / 1000])
+        connection.execute(insert(former_labels), {"line": name, "until_ms": since_ms, **vars(before)})
+    connection.execute(update(former_labels).where(own, former_labels.c.until_ms > since_ms).values(changes))
+    connection.execute(update(lines).where(lines.c.name == name).values(changes))
+
+
+def setup_id(connection: Connection, setup: Setup) -> str:
+    """The setup's key in the history, where it is stored if it is new."""
+    digest = hashlib.sha256(json.dumps(setup.provenance).encode()).hexdigest()[:16]
+    if connection.scalar(select(setups.c.id).where(setups.c.id == digest)) is None:
+        connection.execute(insert(setups), {"id": digest, "account": setup.provenance})
+    return digest
 
 
 def line_labels(connection: Connection, name: str) -> Labels:
@@ -59,19 +94,15 @@ def labels_at(connection: Connection, name: str, times: Sequence[float]) -> list
 
 def relabel_line(store: Store, name: str, labels: Labels) -> bool:
     """Label the boards that are scanned from now on. False if there is no such line."""
-    now_ms = int(time.time() * 1000)
     with store.writing() as connection:
         if connection.scalar(select(lines.c.name).where(lines.c.name == name)) is None:
             return False
-        last_ms = connection.scalar(select(func.max(former_labels.c.until_ms)).where(former_labels.c.line == name))
-        former = {"line": name, "until_ms": max(now_ms, (last_ms or 0) + 1), **vars(line_labels(connection, name))}
-        connection.execute(insert(former_labels), former)
-        connection.execute(update(lines).where(lines.c.name == name).values(vars(labels)))
+        _relabel_since(connection, name, vars(labels), now_ms())
         return True
 
 
 def write_heartbeat(store: Store, name: str, *, state: str, backlog: int, per_minute: float) -> None:
-    heartbeat = {"state": state, "backlog": backlog, "per_minute": per_minute, "heard_ms": int(time.time() * 1000)}
+    heartbeat = {"state": state, "backlog": backlog, "per_minute": per_minute, "heard_ms": now_ms()}
     with store.writing() as connection:
         connection.execute(update(lines).where(lines.c.name == name).values(heartbeat))
 
@@ -110,6 +141,11 @@ def unsent_messages(store: Store, name: str, *, after: int, limit: int) -> list[
     query = select(*outbox.c["sequence", "payload"]).where(outbox.c.line == name, outbox.c.sequence > after)
     with store.reading() as connection:
         return [(row.sequence, row.payload) for row in connection.execute(query.order_by("sequence").limit(limit))]
+
+
+def count_unsent(store: Store, name: str) -> int:
+    with store.reading() as connection:
+        return connection.execute(select(func.count()).where(outbox.c.line == name)).scalar_one()
 
 
 def forget_messages(store: Store, name: str, *, through: int) -> None:

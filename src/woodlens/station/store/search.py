@@ -1,28 +1,30 @@
 """Reading boards from the history. A search goes newest first, in a time that does not grow with the history."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import batched
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Select, Table, exists, false, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Select, Table, exists, false, func, select, tuple_
 
 from woodlens.core import WoodlensError
-from woodlens.io import column_key
-from woodlens.station.records import BoardRecord, Document, Summary, local_time, normalise_label, storable
+from woodlens.io import column_key, natural_key
+from woodlens.station.records import BoardRecord, Summary, normalise_label, storable
 from woodlens.station.store import Store
-from woodlens.station.store.tables import SEARCH_INDEXES, boards, kinds, pictures, results, setups
+from woodlens.station.store.rows import summary_of
+from woodlens.station.store.tables import SEARCH_INDEXES, VOIDED, boards, kinds, pictures, results, setups
 
 PAGE = 50
 LARGEST_NUMBER = 2**31 - 1
-Status = Literal["not_inspected", "needs_review", "confirmed"]
+Status = Literal["not_inspected", "needs_review", "confirmed", "void"]
+NOT_VOID = boards.c.status.is_distinct_from(VOIDED)
 
 _PROBE = 200
 _RECENT = 500
 _RECORDS_AT_ONCE = 20
 _FIRST_DAY, _LAST_DAY = date(1971, 1, 1), date(2999, 1, 1)
-_SUMMARY_COLUMNS = [field.name for field in fields(Summary) if field.name != "time"]
 
 
 class NotFoundError(WoodlensError):
@@ -31,7 +33,10 @@ class NotFoundError(WoodlensError):
 
 @dataclass(frozen=True)
 class Search:
-    """A board must match every field that is set. `since` and `until` are local days, and both are included."""
+    """A board must match every field that is set. `since` and `until` are local days, and both are included.
+
+    A void board is found only by its `number`, or by the status "void".
+    """
 
     number: int | None = None
     lot: str | None = None
@@ -42,6 +47,13 @@ class Search:
     status: Status | None = None
     since: date | None = None
     until: date | None = None
+    from_number: int | None = None
+    to_number: int | None = None
+
+    @property
+    def is_limited(self) -> bool:
+        limits = (self.number, self.since, self.until, self.from_number, self.to_number)
+        return bool(self.terms()) or any(limit is not None for limit in limits)
 
     def terms(self) -> dict[str, str]:
         """The value that each column must have."""
@@ -50,41 +62,27 @@ class Search:
         return {name: term for name, term in terms.items() if term}
 
 
-@dataclass(frozen=True)
-class Revision:
-    revision: int
-    time: datetime
-    author: str
-    note: str
-    document: Document
-
-
-@dataclass(frozen=True)
-class BoardDetails:
-    """All that the history keeps of one board."""
-
-    record: BoardRecord
-    # The machine's own result first.
-    revisions: list[Revision]
-    # The model, rules and cut bill, as in `Setup.provenance`.
-    provenance: dict[str, Any]
-    picture_count: int
-
-
 def matching(connection: Connection, search: Search, *, after: int | None = None) -> Select[Any]:
     """The rows of `boards` that match, newest first; with `after`, those that follow that board."""
     if search.number is not None:
         wanted = boards.c.number == search.number if 0 < search.number <= LARGEST_NUMBER else false()
-        filters = [*_unindexed(search.terms()), *_period(boards, search)]
+        filters = [*_unindexed(search.terms()), *_period(boards, search), *_numbers(search)]
         return select(boards).where(wanted if after is None else false(), *filters)
     terms = search.terms()
     table, columns = _best_index(connection, search)
     query = select(boards) if table is boards else select(boards).join_from(kinds, boards)
     query = _along_index(query, table, {name: terms.pop(name) for name in columns}, search).where(*_unindexed(terms))
+    query = query.where(*_numbers(search), *([] if search.status else [NOT_VOID]))
     if after is not None:
         time_ms = connection.scalar(select(boards.c.time_ms).where(boards.c.number == after)) or 0
         query = query.where(tuple_(table.c.time_ms, table.c.number) < (time_ms, after))
     return query
+
+
+def count_boards(store: Store, search: Search) -> int:
+    with store.reading() as connection:
+        query = matching(connection, search).order_by(None)
+        return connection.execute(query.with_only_columns(func.count(boards.c.number))).scalar_one()
 
 
 def find_page(store: Store, search: Search, *, after: int | None = None, limit: int = PAGE) -> list[Summary]:
@@ -94,10 +92,19 @@ def find_page(store: Store, search: Search, *, after: int | None = None, limit: 
 
 
 def with_documents(store: Store, summaries: Sequence[Summary]) -> list[BoardRecord]:
-    query = select(results).where(results.c.number.in_([summary.number for summary in summaries]))
+    revisions = {summary.number: summary.revision for summary in summaries}
+    query = select(results).where(results.c.number.in_(revisions)).order_by(results.c.revision)
     with store.reading() as connection:
-        documents = {(row.number, row.revision): row.document for row in connection.execute(query)}
-    return [BoardRecord(summary, documents.get((summary.number, summary.revision))) for summary in summaries]
+        rows = connection.execute(query)
+        documents = {row.number: row.document for row in rows if row.revision <= revisions[row.number]}
+    return [BoardRecord(summary, documents.get(summary.number)) for summary in summaries]
+
+
+def with_pictures(store: Store, summaries: Sequence[Summary]) -> set[int]:
+    """The numbers of those that still have their pictures."""
+    query = select(pictures.c.number).where(pictures.c.number.in_([summary.number for summary in summaries]))
+    with store.reading() as connection:
+        return set(connection.scalars(query))
 
 
 def find_summaries(store: Store, search: Search, *, page_size: int = 10 * PAGE) -> Iterator[Summary]:
@@ -121,29 +128,6 @@ def last_stored(store: Store, count: int) -> list[Summary]:
         return [summary_of(row) for row in rows.mappings()]
 
 
-def next_to_review(store: Store, search: Search, *, after: int | None) -> int | None:
-    """The newest board of a selection that has a scale and is not yet confirmed."""
-    with store.reading() as connection:
-        query = matching(connection, search, after=after).where(boards.c.length_mm.is_not(None), ~boards.c.confirmed)
-        return connection.scalar(query.limit(1))
-
-
-def read_details(store: Store, number: int) -> BoardDetails:
-    with store.reading() as connection:
-        row = connection.execute(matching(connection, Search(number=number))).mappings().first()
-        if row is None:
-            raise NotFoundError(f"there is no board {number}")
-        own = select(results).where(results.c.number == number, results.c.revision <= row["revision"])
-        revisions = [
-            Revision(each.revision, local_time(each.time_ms), each.author, each.note, each.document)
-            for each in connection.execute(own.order_by(results.c.revision))
-        ]
-        provenance = connection.execute(select(setups.c.account).where(setups.c.id == row["setup"])).scalar_one()
-        faces = connection.execute(select(pictures.c.face).where(pictures.c.number == number)).all()
-    record = BoardRecord(summary_of(row), revisions[-1].document if revisions else None)
-    return BoardDetails(record, revisions, provenance, len(faces))
-
-
 def read_jpeg(store: Store, number: int, face: int) -> bytes:
     with store.reading() as connection:
         jpeg = connection.scalar(select(pictures.c.jpeg).where(pictures.c.number == number, pictures.c.face == face))
@@ -157,17 +141,14 @@ def recent_values(store: Store) -> dict[str, list[str]]:
     names = ("lot", "species", "size", "grade")
     with store.reading() as connection:
         rows = connection.execute(select(*boards.c[names]).order_by(boards.c.number.desc()).limit(_RECENT)).all()
-    return {name: sorted({row[index] for row in rows} - {None, ""}) for index, name in enumerate(names)}
+    values = {name: {row[index] for row in rows} - {None, ""} for index, name in enumerate(names)}
+    return {name: sorted(sorted(own), key=natural_key) for name, own in values.items()}
 
 
 def stored_kinds(store: Store) -> set[str]:
     """The kinds that the history's models knew, which rules may therefore name."""
     with store.reading() as connection:
         return {kind for setup in connection.scalars(select(setups.c.account)) for kind in setup["model"]["kinds"]}
-
-
-def summary_of(row: Mapping[Any, Any]) -> Summary:
-    return Summary(time=local_time(row["time_ms"]), **{name: row[name] for name in _SUMMARY_COLUMNS})
 
 
 def _best_index(connection: Connection, search: Search) -> tuple[Table, tuple[str, ...]]:
@@ -200,6 +181,12 @@ def _unindexed(terms: dict[str, str]) -> Iterator[ColumnElement[bool]]:
             yield exists().where(own.c.number == boards.c.number, own.c.kind.concat("") == term)
         else:
             yield boards.c[name].concat("") == term
+
+
+def _numbers(search: Search) -> Iterator[ColumnElement[bool]]:
+    for bound, compare in ((search.from_number, operator.ge), (search.to_number, operator.le)):
+        if bound is not None:
+            yield compare(boards.c.number, min(max(bound, 0), LARGEST_NUMBER))
 
 
 def _period(table: Table, search: Search) -> Iterator[ColumnElement[bool]]:

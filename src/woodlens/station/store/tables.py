@@ -17,10 +17,10 @@ from sqlalchemy import (
     Text,
 )
 
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 VERSION_TABLE = "woodlens_version"
 # The values of `boards.status`.
-FAILED, NEEDS_REVIEW, CONFIRMED = "not_inspected", "needs_review", "confirmed"
+FAILED, NEEDS_REVIEW, CONFIRMED, VOIDED = "not_inspected", "needs_review", "confirmed", "void"
 
 metadata = MetaData()
 
@@ -56,7 +56,7 @@ boards = Table(
     Column("waste_mm", Double),
     Column("revision", Integer, nullable=False),
     Column("confirmed", Boolean, nullable=False),
-    # Set only where a board is not inspected, needs review, or is confirmed.
+    # Set only where a board is not inspected, needs review, is confirmed, or is void.
     Column("status", Text),
 )
 
@@ -82,7 +82,8 @@ SEARCH_INDEXES = (
 for _table, _columns in SEARCH_INDEXES:
     Index("_".join((_table.name, "by", *_columns, "time")), *_table.c[(*_columns, "time_ms", "number")])
 
-# Rows are only ever added. Revision 0 is the machine's, and each review adds one.
+# Rows are only ever added. Revision 0 is the machine's, and each review adds one. A revision without a row here
+# has the result of the one before it.
 results = Table(
     "results",
     metadata,
@@ -91,6 +92,26 @@ results = Table(
     Column("time_ms", BigInteger, nullable=False),
     *_texts("author", "note"),
     Column("document", JSON, nullable=False),
+)
+
+# The revisions that void or restore a board, or change its labels. `changes` has each field's old and new value.
+corrections = Table(
+    "corrections",
+    metadata,
+    _board_number(),
+    Column("revision", Integer, primary_key=True),
+    Column("time_ms", BigInteger, nullable=False),
+    *_texts("author", "note"),
+    Column("changes", JSON, nullable=False),
+)
+
+# The board that each grader's browser has open, which the review queue gives to no one else.
+claims = Table(
+    "claims",
+    metadata,
+    Column("grader", Text, primary_key=True),
+    _board_number(primary_key=False),
+    Column("until_ms", BigInteger, nullable=False),
 )
 
 # Pictures are in the database, so that a board and its pictures are stored together or not at all.
@@ -121,6 +142,18 @@ bill_parts = Table(
     Column("remaining", BigInteger, nullable=False),
 )
 
+# The pieces that each board has taken off a count in `bill_parts`, since that count was last started.
+bill_pieces = Table(
+    "bill_pieces",
+    metadata,
+    _board_number(),
+    Column("part", Text, primary_key=True),
+    Column("bill", Text, nullable=False),
+    Column("length_mm", Double, nullable=False),
+    Column("quantity", BigInteger, nullable=False),
+    Column("pieces", Integer, nullable=False),
+)
+
 lines = Table(
     "lines",
     metadata,
@@ -131,6 +164,10 @@ lines = Table(
     Column("heard_ms", BigInteger, nullable=False),
     Column("backlog", Integer, nullable=False),
     Column("per_minute", Double, nullable=False),
+    # What it was last started with: the setup, a hash of the source, and those labels that the command gave.
+    Column("setup", Text),
+    Column("source", Text),
+    Column("given", JSON),
 )
 
 # What a line's labels were before each change, for boards that were scanned then and are stored later.

@@ -1,60 +1,24 @@
-"""Writing boards to the history: each exactly once, with its share of the cut bill, and later its reviews."""
+"""Writing new boards to the history: each exactly once, with its share of the cut bill."""
 
-import hashlib
-import json
-import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import batched, chain, count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import Connection, Table, delete, func, insert, select, update
 
 from woodlens.boards import Saw, judge, with_nominal_size
-from woodlens.core import Board, InputError, WoodlensError, attempt
-from woodlens.station.records import (
-    BY_HAND,
-    BoardRecord,
-    Document,
-    Entry,
-    Labels,
-    document_of,
-    faces_of,
-    local_time,
-    log_fault,
-    storable,
-)
+from woodlens.core import Board, InputError, attempt
+from woodlens.station.records import BoardRecord, Entry, Labels, document_of, local_time, log_fault, storable
 from woodlens.station.setup import Setup
-from woodlens.station.store import Store, StoreUnavailableError
-from woodlens.station.store.lines import labels_at, queue_messages
-from woodlens.station.store.search import summary_of
-from woodlens.station.store.tables import (
-    CONFIRMED,
-    FAILED,
-    NEEDS_REVIEW,
-    bill_parts,
-    boards,
-    kinds,
-    pictures,
-    receipts,
-    results,
-    setups,
-)
+from woodlens.station.store import Store
+from woodlens.station.store.bills import counting_down
+from woodlens.station.store.lines import labels_at, queue_messages, setup_id
+from woodlens.station.store.rows import RowValues, kind_rows, result_columns, summary_of
+from woodlens.station.store.tables import VOIDED, boards, kinds, pictures, receipts, results
 
 _KEYS_PER_QUERY = 500
-_RULE_WORDS = {
-    "size": "too large", "not_allowed": "not allowed", "count": "too many", "summed_size": "total size",
-    "summed_length": "total length", "cluster": "cluster too large", "length_share": "too much of the length",
-    "area_share": "too much of the area", "review": f"grade {BY_HAND}",
-}  # fmt: skip
-
-RowValues = dict[str, Any]
-
-
-class ConflictError(WoodlensError):
-    """Someone else changed the board first."""
 
 
 class Receipt(NamedTuple):
@@ -70,17 +34,6 @@ class Stored(NamedTuple):
     record: BoardRecord | None
     # The board with its cut plan.
     board: Board | None
-
-
-@dataclass(frozen=True)
-class Remainder:
-    """What remains of one part of a cut bill. A part is identified by all the other fields."""
-
-    bill: str
-    part: str
-    length_mm: float
-    quantity: int
-    remaining: int
 
 
 def find_receipts(store: Store, keys: Sequence[str]) -> dict[str, Receipt]:
@@ -104,67 +57,36 @@ def add_entries(
     with store.writing() as connection:
         times = [entry.scanned_at for entry in entries]
         labelling = [labels] * len(entries) if labels else labels_at(connection, line, times)
-        batch = _Batch(connection, {"line": line, "setup": _setup_id(connection, setup)}, entries)
-        saw = setup.inspector.saw
-        with _counting_down(connection, setup.bill_name, saw):
-            stored = []
+        batch = _Batch(connection, {"line": line, "setup": setup_id(connection, setup)}, entries)
+        saw, stored = setup.inspector.saw, []
+        with counting_down(connection, setup.bill_name, saw) as plans:
             for entry, own in zip(entries, labelling, strict=True):
                 if receipt := batch.earlier(entry):
                     stored.append(Stored(receipt, None, None))
-                else:
-                    stored.append(batch.add(_with_cut_plan(_with_size_checked(entry, own.size, setup), saw), own))
-        batch.write()
+                    continue
+                planned = _with_cut_plan(_with_size_checked(entry, own.size, setup), saw, is_line=bool(line))
+                stored.append(batch.add(planned, own))
+                plans[stored[-1].receipt.number] = planned.board.cuts if planned.board else None
+            batch.write()
         if expiry_s is not None and (records := [each.record for each in stored if each.record]):
             queue_messages(connection, line, records, expiry_s)
         return stored
 
 
 def store_scans(
-    store: Store, scans: Iterable[Board | InputError], setup: Setup, labels: Labels
+    store: Store, scans: Iterable[Board | InputError], setup: Setup, labels: Labels, *, key: str = ""
 ) -> Iterator[Stored | InputError]:
-    """Grade, cut and store each board as it comes. A failure is yielded to the caller, and is not stored."""
+    """Grade, cut and store each board as it comes. A failure is yielded to the caller, and is not stored.
 
-    def add(board: Board) -> list[Stored]:
-        return add_entries(store, [Entry.of(judge(board, setup.inspector.rules, None))], setup, labels=labels)
+    With a `key`, the same scans may be given again, and are then not stored twice.
+    """
 
-    for scan in scans:
-        added = scan if isinstance(scan, InputError) else attempt(scan.name, partial(add, scan))
-        if not isinstance(added, InputError):
-            yield from added
-        elif isinstance(added.__cause__, StoreUnavailableError):
-            raise added.__cause__
-        else:
-            yield added
+    def add(board: Board, place: int) -> Stored:
+        entry = replace(Entry.of(judge(board, setup.inspector.rules, None)), keys=(f"{key}-{place}",) if key else ())
+        return add_entries(store, [entry], setup, labels=labels)[0]
 
-
-def add_revision(
-    store: Store, number: int, document: Document, *, based_on: int, confirmed: bool, author: str, note: str
-) -> None:
-    revision = based_on + 1
-    changes = _result_columns(document, confirmed=confirmed) | {"revision": revision}
-    change = update(boards).where(boards.c.number == number, boards.c.revision == based_on).values(changes)
-    with store.writing() as connection:
-        row = connection.execute(change.returning(boards)).mappings().first()
-        if row is None:
-            raise ConflictError(f"someone else has just reviewed board {number}: reload it, and see their changes")
-        result = {"number": number, "revision": revision, "time_ms": int(time.time() * 1000), "document": document}
-        connection.execute(insert(results), result | {"author": storable(author), "note": storable(note)})
-        connection.execute(delete(kinds).where(kinds.c.number == number))
-        if rows := _kind_rows(row, document):
-            connection.execute(insert(kinds), rows)
-
-
-def remainders(store: Store) -> list[Remainder]:
-    with store.reading() as connection:
-        rows = connection.execute(select(bill_parts).order_by(*bill_parts.primary_key))
-        return [Remainder(**row) for row in rows.mappings()]
-
-
-def restart_bill(store: Store, bill: str) -> bool:
-    """Put a bill's quantities back, for a repeat order. False if there is no such bill."""
-    with store.writing() as connection:
-        refill = update(bill_parts).where(bill_parts.c.bill == bill).values(remaining=bill_parts.c.quantity)
-        return connection.execute(refill).rowcount > 0
+    for place, scan in enumerate(scans):
+        yield scan if isinstance(scan, InputError) else attempt(scan.name, partial(add, scan, place))
 
 
 class _Batch:
@@ -190,12 +112,16 @@ class _Batch:
     def add(self, entry: Entry, labels: Labels) -> Stored:
         document = document_of(entry.board) if entry.board else None
         failure = next((each for each in self._found(chain(entry.retries, *entry.aliases)) if each.problem), None)
+        corrected = self._corrected_columns(failure.number) if failure else {}
+        # A record that someone has voided stays so.
+        failure = None if corrected.pop("status", None) == VOIDED else failure
         number = failure.number if failure else next(self._numbers)
         time_ms = round(entry.scanned_at * 1000)
-        row = self._shared | vars(labels) | _result_columns(document, confirmed=False)
+        row = self._shared | vars(labels) | result_columns(document, confirmed=False)
         row |= {"number": number, "revision": 0, "time_ms": time_ms, "day": local_time(time_ms).date().isoformat()}
         row |= {"source": storable(entry.source), "problem": entry.problem and storable(entry.problem)}
         if failure:
+            row |= corrected
             self.write()
             self._connection.execute(update(boards).where(boards.c.number == number).values(row))
             self._connection.execute(delete(pictures).where(pictures.c.number == number))
@@ -205,13 +131,19 @@ class _Batch:
         if document:
             first = {"number": number, "revision": 0, "time_ms": time_ms, "author": "", "note": ""}
             self._rows[results].append(first | {"document": document})
-            self._rows[kinds] += _kind_rows(row, document)
+            self._rows[kinds] += kind_rows(row, document)
         self._rows[pictures] += [
             {"number": number, "face": face, "jpeg": jpeg} for face, jpeg in enumerate(entry.pictures)
         ]
         receipt = Receipt(number, entry.problem)
         self._keep_keys(entry, receipt)
         return Stored(receipt, BoardRecord(summary_of(row), document), entry.board)
+
+    def _corrected_columns(self, number: int) -> RowValues:
+        """What people have changed on a failed record, which the board that takes its place keeps."""
+        columns = boards.c["lot", "species", "size", "revision", "status"]
+        query = select(*columns).where(boards.c.number == number, boards.c.revision > 0)
+        return dict(self._connection.execute(query).mappings().first() or {})
 
     def _found(self, keys: Iterable[str]) -> Iterator[Receipt]:
         return (self._known[key] for key in keys if key in self._known)
@@ -235,12 +167,12 @@ def _with_size_checked(entry: Entry, size: str, setup: Setup) -> Entry:
     return replace(entry, board=judge(checked, setup.inspector.rules, None))
 
 
-def _with_cut_plan(entry: Entry, saw: Saw | None) -> Entry:
+def _with_cut_plan(entry: Entry, saw: Saw | None, *, is_line: bool) -> Entry:
     try:
         return replace(entry, board=entry.board and judge(entry.board, None, saw))
     except Exception as error:
-        # Only a line's entries have keys. A line stores the fault, or it would stop on it after every restart.
-        if not entry.keys:
+        # A line stores the fault, or it would stop on it after every restart.
+        if not is_line:
             raise
         return replace(entry, board=None, problem=log_fault(entry.source, error))
 
@@ -252,68 +184,3 @@ def _receipts(connection: Connection, keys: Sequence[str]) -> dict[str, Receipt]
         for some in batched(keys, _KEYS_PER_QUERY, strict=False)
         for row in connection.execute(query.where(receipts.c.key.in_(some)))
     }
-
-
-def _setup_id(connection: Connection, setup: Setup) -> str:
-    digest = hashlib.sha256(json.dumps(setup.provenance).encode()).hexdigest()[:16]
-    if connection.scalar(select(setups.c.id).where(setups.c.id == digest)) is None:
-        connection.execute(insert(setups), {"id": digest, "account": setup.provenance})
-    return digest
-
-
-@contextmanager
-def _counting_down(connection: Connection, bill: str, saw: Saw | None) -> Iterator[None]:
-    """Load the bill's remaining quantities into the saw, and store them again after the block."""
-    if saw is None or not saw.remaining:
-        yield
-        return
-    rows = connection.execute(select(bill_parts).where(bill_parts.c.bill == bill))
-    stored = {(row.part, row.length_mm, row.quantity): row.remaining for row in rows}
-    limited = [(part.name, part.length_mm, part.quantity) for part in saw.parts if part.quantity is not None]
-    for name, length, quantity in limited:
-        saw.remaining[name] = stored.get((name, length, quantity), quantity)
-    yield
-    for name, length, quantity in limited:
-        key, left = {"bill": bill, "part": name, "length_mm": length, "quantity": quantity}, saw.remaining[name]
-        if (name, length, quantity) not in stored:
-            connection.execute(insert(bill_parts), key | {"remaining": left})
-        elif left != stored[name, length, quantity]:
-            connection.execute(update(bill_parts).filter_by(**key).values(remaining=left))
-
-
-def _result_columns(document: Document | None, *, confirmed: bool) -> RowValues:
-    """The columns of `boards` that follow from a result."""
-    result = document or {}
-    grade, cuts = result.get("grade") or {}, result.get("cuts") or {}
-    review = None if confirmed else "; ".join(grade.get("review", ())) or None
-    return {
-        "confirmed": confirmed,
-        "status": FAILED if document is None else CONFIRMED if confirmed else review and NEEDS_REVIEW,
-        "review": review,
-        "length_mm": result.get("length_mm"),
-        "width_mm": result.get("width_mm"),
-        "defect_count": document and sum(len(face["defects"]) for face in faces_of(document)),
-        "grade": grade.get("name"),
-        "provisional": grade.get("provisional", False),
-        "downgrade": _downgrade(result) if grade else None,
-        "value": cuts.get("value"),
-        "waste_mm": cuts.get("waste_mm"),
-    }
-
-
-def _kind_rows(board: Mapping[Any, Any], document: Document) -> list[RowValues]:
-    found = {defect["kind"] for face in faces_of(document) for defect in face["defects"]}
-    shared = {name: board[name] for name in ("number", "species", "size", "grade", "time_ms")}
-    return [shared | {"kind": kind} for kind in found]
-
-
-def _downgrade(document: Document) -> str | None:
-    """The first rule that kept the board out of the next better grade, in words that many boards share."""
-    reasons = document["grade"]["reasons"]
-    if not reasons:
-        return None
-    reason = next(reason for reason in reasons if reason["grade"] == reasons[-1]["grade"])
-    defects = faces_of(document)[reason["face"]]["defects"]
-    names = " and ".join(sorted({defects[index]["kind"] for index in reason["defects"]}))
-    words = _RULE_WORDS.get(reason["rule"], reason["rule"])
-    return (f"{names}: {words}" if names else words).replace("_", " ")

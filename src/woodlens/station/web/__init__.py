@@ -20,9 +20,9 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from woodlens.core import UsageError, WoodlensError
 from woodlens.io import describe_os_error
+from woodlens.station.review import ConflictError
 from woodlens.station.store import StoreUnavailableError
 from woodlens.station.store.search import NotFoundError
-from woodlens.station.store.writing import ConflictError
 from woodlens.station.web import api, pages, uploads
 from woodlens.station.web.api import Station
 from woodlens.station.web.guard import Access, Guard

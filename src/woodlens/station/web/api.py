@@ -1,7 +1,8 @@
 """The JSON API of the history, and what all the routes share."""
 
 import shutil
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path as FilePath
@@ -14,24 +15,30 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 from starlette.background import BackgroundTask
 
+from woodlens.core import Mirror
+from woodlens.station.corrections import Correction, correct_boards
 from woodlens.station.records import Labels, Summary, storable
 from woodlens.station.reports import By, ProductionReport, make_report, write_csv, write_dataset
 from woodlens.station.review import Review, review_board
 from woodlens.station.setup import Setup
-from woodlens.station.store import Store, lines, writing
+from woodlens.station.store import Store, bills, lines
+from woodlens.station.store.review_queue import claim
+from woodlens.station.store.revisions import Revision, read_details
 from woodlens.station.store.search import (
     LARGEST_NUMBER,
     PAGE,
     NotFoundError,
-    Revision,
     Search,
+    count_boards,
     find_page,
     find_summaries,
-    read_details,
     read_jpeg,
 )
+from woodlens.station.store.space import Space, measure_space
 
 router = APIRouter(prefix="/api")
+
+GRADER_COOKIE = "woodlens_grader"
 
 
 @dataclass(frozen=True)
@@ -41,14 +48,30 @@ class Station:
     setup: Setup
     models: FilePath
     labels: Labels = field(default_factory=Labels)
+    # The line that runs in this station, and how it tells a board's faces apart.
+    line: str | None = None
+    faces: Sequence[str] = ()
+    mirror: Mirror = "across"
+    keep_pictures_days: float | None = None
     # Each decoded upload may take hundreds of megabytes.
     heavy_work: Semaphore = field(default_factory=lambda: Semaphore(2))
+
+    def present_labels(self) -> Labels:
+        """What an upload gets unless it says otherwise: the labels that the station's line now has, or its own."""
+        of_line = (line.labels for line in lines.line_statuses(self.store) if line.name == self.line)
+        return next(of_line, self.labels) if self.line else self.labels
 
 
 async def _station(request: Request) -> Station:
     return request.app.state.station
 
 
+async def _grader(request: Request) -> str:
+    """What tells one browser from another in the review queue. Several graders may log in under one name."""
+    return storable(request.cookies.get(GRADER_COOKIE, ""))[:32] or uuid.uuid4().hex
+
+
+Grader = Annotated[str, Depends(_grader)]
 ThisStation = Annotated[Station, Depends(_station)]
 Selection = Annotated[Search, Depends(Search)]
 After = Annotated[int | None, Query(ge=0, le=LARGEST_NUMBER, description="The last board of the page before.")]
@@ -80,7 +103,17 @@ class Page(BaseModel):
 
 class Provenance(BaseModel):
     judged_by: dict[str, Any] = Field(description="The model, rules and cut bill.")
-    revisions: list[Revision] = Field(description="The machine's own result, then each review's.")
+    revisions: list[Revision] = Field(description="The machine's own result, then each review and correction.")
+
+
+class BoardsCorrection(Correction):
+    numbers: list[Annotated[int, Field(ge=0, le=LARGEST_NUMBER)]] | None = Field(
+        default=None, description="The boards to correct. Left out, they are all that the search finds."
+    )
+
+
+class Count(BaseModel):
+    boards: int
 
 
 class Health(BaseModel):
@@ -117,6 +150,18 @@ def export_dataset(station: ThisStation, search: Selection) -> Response:
     return _download("dataset.zip", "application/zip", write)
 
 
+@router.get("/count", summary="How many boards a search finds")
+def count(station: ThisStation, search: Selection) -> Count:
+    return Count(boards=count_boards(station.store, search))
+
+
+@router.post("/corrections", summary="Void or restore boards, or change their lot, species or size")
+def add_corrections(request: Request, station: ThisStation, search: Selection, correction: BoardsCorrection) -> Count:
+    return Count(
+        boards=correct_boards(station.store, search, correction, numbers=correction.numbers, author=request.user)
+    )
+
+
 @router.get("/boards/{number}", summary="One board, as last reviewed")
 def read_board(station: ThisStation, number: Number) -> StoredBoard:
     return StoredBoard(**read_details(station.store, number).record.to_dict())
@@ -138,6 +183,16 @@ def add_review(request: Request, station: ThisStation, number: Number, review: R
     return StoredBoard(**review_board(station.store, number, review, author=request.user).to_dict())
 
 
+@router.post("/boards/{number}/claim", include_in_schema=False)
+def renew_claim(station: ThisStation, number: Number, grader: Grader) -> bool:
+    return claim(station.store, read_details(station.store, number).record.summary.number, grader)
+
+
+@router.get("/space", summary="The free space on the history's disk, and how long it will last")
+def read_space(station: ThisStation) -> Space:
+    return measure_space(station.store, station.keep_pictures_days)
+
+
 @router.get("/report", summary="The tally of a search's boards")
 def read_report(station: ThisStation, search: Selection, by: By = "day") -> ProductionReport:
     return make_report(station.store, search, by)
@@ -156,13 +211,13 @@ def relabel_line(station: ThisStation, line: Annotated[str, Body()], labels: Ann
 
 
 @router.get("/bills", summary="What remains of each cut bill")
-def read_bills(station: ThisStation) -> list[writing.Remainder]:
-    return writing.remainders(station.store)
+def read_bills(station: ThisStation) -> list[bills.Remainder]:
+    return bills.remainders(station.store, station.setup)
 
 
 @router.post("/bills/restart", summary="Put a cut bill's quantities back", status_code=204)
 def restart_bill(station: ThisStation, bill: Annotated[str, Body(embed=True)]) -> None:
-    if not writing.restart_bill(station.store, storable(bill)):
+    if not bills.restart_bill(station.store, storable(bill)):
         raise NotFoundError(f'there is no cut bill named "{storable(bill)}"')
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -14,13 +14,24 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, File, Form, Request, UploadFile
 from pydantic import BaseModel
 
-from woodlens.boards import SHIPPED, Rules, join_faces, load_rules, parse_rules
+from woodlens.boards import (
+    SHIPPED,
+    Rules,
+    join_faces,
+    load_rules,
+    pair_faces,
+    parse_face_names,
+    parse_rules,
+    split_face_name,
+)
 from woodlens.core import Board, Identification, InputError, Mirror, UsageError
 from woodlens.io import IMAGE_SUFFIXES, SPECTRUM_SUFFIXES, TABLE_SUFFIXES, load_model, natural_key, read_text
 from woodlens.species import Identifier, identify, samples_in
+from woodlens.station.line.inbox import make_key
 from woodlens.station.records import Labels, storable
 from woodlens.station.reports import Regrading, regrade
 from woodlens.station.setup import Setup
+from woodlens.station.store.revisions import read_details
 from woodlens.station.store.search import NotFoundError, stored_kinds
 from woodlens.station.store.writing import store_scans
 from woodlens.station.web.api import Selection, StoredBoard, ThisStation
@@ -29,6 +40,9 @@ router = APIRouter(prefix="/api")
 
 Together = Literal["boards", "faces", "frames"]
 MOST_REGRADED = 20_000
+USUAL_FACES = ("top", "bottom")
+# Two faces and two edges.
+_MOST_FACES = 4
 _AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
@@ -98,16 +112,23 @@ def inspect_uploads(
     width_mm: Annotated[float | None, Form(description="The board's width, which sets the scale.")] = None,
     scale: Annotated[str | None, Form(description="Or millimetres a pixel: one number, or x,y.")] = None,
     together: Annotated[Together, Form(description="Separate boards, or one board's faces or frames.")] = "boards",
-    mirror: Annotated[Mirror, Form()] = "across",
+    faces: Annotated[str | None, Form(description="The words that tell faces' files apart, as top,bottom.")] = None,
+    mirror: Annotated[Mirror | None, Form()] = None,
     rules: Annotated[str | None, Form(description="A shipped rule set; by default, the station's.")] = None,
     rule_file: Annotated[UploadFile | None, File()] = None,
     cut_bill: Annotated[UploadFile | None, File()] = None,
+    upload_id: Annotated[str, Form(description="Sent again under the same id, an upload is not stored twice.")] = "",
 ) -> Inspected:
     given = {name: text for name, text in vars(Labels(lot, species, size)).items() if name in sent}
-    labels, own = replace(station.labels, **given), station.setup
+    labels, own = replace(station.present_labels(), **given), station.setup
     has_own_scale = width_mm is not None or scale is not None
+    names = parse_face_names(faces) if faces else station.faces
+    if together == "faces":
+        names = _pairing_names([shown_name(file) for file in files], names)
     with station.heavy_work, receiving() as uploads:
         chosen = uploads.rules(rules, rule_file, own.inspector.detector.kinds) or own.inspector.rules
+        if not (has_own_scale or own.inspector.camera.gives_mm):
+            raise UsageError("without a scale, the boards would be stored ungraded: give their width_mm, or the scale")
         bill = uploads.save(cut_bill, TABLE_SUFFIXES) if cut_bill else own.cut_bill
         setup = replace(
             own, scale=scale if has_own_scale else own.scale, width_mm=width_mm if has_own_scale else own.width_mm,
@@ -116,13 +137,17 @@ def inspect_uploads(
         )  # fmt: skip
         if together == "frames":
             files = sorted(files, key=lambda file: natural_key(shown_name(file)))
-        scans = _scans(setup, [uploads.save(file) for file in files], uploads, together, mirror)
+        scans = _scans(setup, [uploads.save(file) for file in files], uploads, together)
+        if together == "faces":
+            scans = _joined(list(scans), names, mirror or station.mirror)
         outcome = Inspected(boards=[], errors=[])
-        for result in store_scans(station.store, scans, setup, labels):
+        key = upload_id and make_key("upload", upload_id, [(file.filename, file.size) for file in files])
+        for result in store_scans(station.store, scans, setup, labels, key=key):
             if isinstance(result, InputError):
                 outcome.errors.append(uploads.named(result))
-            elif result.record:
-                outcome.boards.append(StoredBoard(**result.record.to_dict()))
+            else:
+                record = result.record or read_details(station.store, result.receipt.number).record
+                outcome.boards.append(StoredBoard(**record.to_dict()))
         return outcome
 
 
@@ -192,22 +217,33 @@ def shown_name(upload: UploadFile) -> str:
     return storable(re.split(r"[/\\]", upload.filename or "")[-1])[-200:] or "upload"
 
 
-def _scans(
-    setup: Setup, paths: list[Path], uploads: Uploads, together: Together, mirror: Mirror
-) -> Iterator[Board | InputError]:
-    results = setup.inspector.scan_many([paths] if together == "frames" else paths)
-    scans = (
-        replace(result, source=uploads.named(paths[0] if together == "frames" else result.source))
-        if isinstance(result, Board)
-        else result
-        for result in results
-    )
-    if together != "faces":
-        yield from scans
-        return
-    faces = list(scans)
-    yield from (failures := [face for face in faces if isinstance(face, InputError)])
-    if not failures:
+def _scans(setup: Setup, paths: list[Path], uploads: Uploads, together: Together) -> Iterator[Board | InputError]:
+    for result in setup.inspector.scan_many([paths] if together == "frames" else paths):
+        if isinstance(result, Board):
+            yield replace(result, source=uploads.named(paths[0] if together == "frames" else result.source))
+        else:
+            yield result
+
+
+def _pairing_names(files: Sequence[str], names: Sequence[str]) -> Sequence[str]:
+    """The words by which these faces are paired. Without any, the files must be all the faces of one board."""
+    if len(files) == 1:
+        raise UsageError(f"{files[0]} is only one face: send all the faces of a board together")
+    words = names or USUAL_FACES
+    if all(split_face_name(file, words) for file in files):
+        return words
+    if len(files) != (len(names) or min(len(files), _MOST_FACES)):
+        way_out = f"send one board at a time, or put {' or '.join(words)} in each name"
+        raise UsageError(f"{len(files)} files are not the faces of one board: {way_out}")
+    return ()
+
+
+def _joined(faces: list[Board | InputError], names: Sequence[str], mirror: Mirror) -> Iterator[Board | InputError]:
+    if names:
+        yield from pair_faces(faces, names, mirror)
+    elif failures := [face for face in faces if isinstance(face, InputError)]:
+        yield from failures
+    else:
         try:
             yield join_faces([face for face in faces if isinstance(face, Board)], mirror=mirror)
         except InputError as error:

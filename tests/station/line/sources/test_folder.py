@@ -15,28 +15,15 @@ from woodlens.boards.cutting.bill import Part
 from woodlens.boards.inspection import Inspector
 from woodlens.core.errors import UsageError
 from woodlens.io.images import encode_picture, write_picture
-from woodlens.station.line.loop import Line
 from woodlens.station.line.sources import folder
 from woodlens.station.line.sources.folder import can_decode, has_unfilled_space
-from woodlens.station.records import Labels
-from woodlens.station.setup import LineOptions, Setup
+from woodlens.station.setup import Setup
 from woodlens.station.store import Store, writing
-from woodlens.station.store.lines import line_statuses, relabel_line
-from woodlens.station.store.search import read_details
-from woodlens.station.store.writing import remainders
+from woodlens.station.store.bills import remainders
+from woodlens.station.store.lines import line_statuses
+from woodlens.station.store.revisions import read_details
 
 FACES = ["top", "bottom"]
-
-
-@pytest.fixture
-def once(store, setup, scans, stored):
-    """Runs a line over what is in the folder, and gives all the records."""
-
-    def run(setup=setup, **options):
-        assert Line(str(scans), store, setup, LineOptions(name="test", once=True, **options)).run()
-        return stored()
-
-    return run
 
 
 def write(parent, *names, length_mm=300):
@@ -149,6 +136,13 @@ def test_a_half_written_file_is_waited_for_and_keeps_its_place(scans, running, s
             write(scans, "2.jpg")
             stored(3)
     assert [(each.summary.source, each.summary.problem) for each in stored()] == [(f"{n}.jpg", None) for n in range(3)]
+
+
+def test_the_boards_behind_a_half_written_file_count_as_waiting(scans, running, store):
+    (scans / "0.jpg").write_bytes(drawn_jpeg()[:9000])
+    write(scans, *(f"{number}.jpg" for number in range(1, 6)))
+    with running(scans):
+        wait_for(lambda: [line.backlog for line in line_statuses(store)] == [6])
 
 
 def test_a_file_that_is_finished_too_late_takes_its_own_record(scans, running, stored):
@@ -356,45 +350,12 @@ def test_each_folder_of_frames_is_a_board(scans, once):
     assert lengths(once(Setup(scale=PIXEL_MM, frames=True, along="y"), patience_s=0.2)) == [300, 300]
 
 
-def test_the_lot_can_change_while_the_line_runs_and_outlasts_a_restart(scans, running, stored, store, once):
-    with running(scans, labels={"lot": "old"}):
-        write(scans, "1.jpg")
-        stored(1)
-        relabel_line(store, "test", Labels("new"))
-    write(scans, "2.jpg")
-    assert [record.summary.lot for record in once()] == ["old", "new"]
-
-
-@pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
-def test_boards_that_wait_keep_the_lot_that_they_were_scanned_under(scans, store, once):
-    assert once(labels={"lot": "first"}) == []
-    for name, next_lot in (("1.jpg", "second"), ("2.jpg", "third"), ("3.jpg", "fourth")):
-        write(scans, name)
-        time.sleep(0.03)
-        relabel_line(store, "test", Labels(next_lot))
-        time.sleep(0.03)
-    summaries = [record.summary for record in once(labels={"species": "fir"})]
-    assert [(each.lot, each.species) for each in summaries] == [("first", "fir"), ("second", "fir"), ("third", "fir")]
-
-
 def test_a_line_cannot_be_started_twice(scans, running, stored, once):
     write(scans, "1.jpg")
     with running(scans):
         stored(1)
         with pytest.raises(UsageError, match="running already"):
             once()
-
-
-def test_the_folder_may_go_away_and_come_back(scans, running, stored, caplog):
-    write(scans, "1.jpg")
-    with running(scans):
-        stored(1)
-        away = scans.rename(scans.with_name("away"))
-        wait_for(lambda: "the folder is gone" in caplog.text)
-        write(away, "2.jpg")
-        away.rename(scans)
-        stored(2)
-    assert [record.summary.source for record in stored()] == ["1.jpg", "2.jpg"]
 
 
 def test_a_full_disk_is_waited_out(scans, running, stored, store, caplog):

@@ -6,13 +6,11 @@ The scanner's files are only read, unless `--move-to` asks for them to be moved.
 
 import math
 import os
-import shutil
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date
 from itertools import takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -21,14 +19,14 @@ from threading import Event
 import watchfiles
 
 from woodlens.boards import SCAN_SUFFIXES, frames_in, is_annotated, split_face_name
-from woodlens.core import Picture, UsageError, ordered_map
+from woodlens.core import InputError, Picture, UsageError, ordered_map
 from woodlens.io import describe_os_error, is_clutter, natural_key, read_photo
-from woodlens.station.line.alarms import RETRY_S, log
+from woodlens.station.line.alarms import RETRY_S, Alarms, StoppedError
 from woodlens.station.line.inbox import Arrival, Intake, Stamp, file_number, make_key, stamp_of
+from woodlens.station.line.sources.archive import Archive
 from woodlens.station.setup import LineOptions
 from woodlens.station.store.writing import Receipt
 
-_SET_ASIDE = "not-inspected"
 # A copy fills its file in whole blocks of at least this many bytes.
 _BLOCK = 4096
 _TICK_MS = 50
@@ -76,54 +74,83 @@ class FolderSource:
         self._move_to = options.move_to and options.move_to.resolve()
         if self._move_to and self.folder.is_relative_to(self._move_to):
             raise UsageError(f"{options.move_to}: it holds the watched folder: give --move-to a folder of its own")
+        self.archive = Archive(self._move_to) if self._move_to else None
+        self._inode: int | None = None
         self._taken: dict[str, Stamp] = {}
         self._pending: dict[str, _Pending] = {}
         self._given_up: dict[str, _GivenUp] = {}
 
     def feed(self, intake: Intake) -> None:
-        stop, recovered = intake.alarms.stop, {arrival.key: arrival for arrival in intake.recovered}
+        alarms, inbox = intake.alarms, intake.inbox
+        recovered = {arrival.key: arrival for arrival in intake.recovered}
+        self.wait_until_present(alarms)
         self._sweep(at_start=True)
         # The folder is listed again once watching has begun, to find the files that came in between.
         sweep_at = 0.0
-        for changed in self._changes(stop):
-            if not self.folder.is_dir():
-                intake.alarms.begin("folder", f"{self.folder}: the folder is gone: waiting for it")
-                continue
-            intake.alarms.end("folder")
+        for changed in self._changes(alarms.stop):
+            if away_s := self.wait_until_present(alarms):
+                inbox.extend_patience(away_s)
+                sweep_at = 0
             if not self._once and (started := time.monotonic()) >= sweep_at:
                 self._sweep(at_start=False)
                 sweep_at = started + max(_SWEEP_S, (time.monotonic() - started) / _SWEEP_SHARE)
             for name in changed:
                 self._notice(name, stamp_of(self.folder / name))
-            intake.inbox.names_recur |= any(name in self._taken for name in self._pending)
+            inbox.names_recur |= any(name in self._taken for name in self._pending)
             arrivals = list(self._ready())
             if recovered and (arrivals or not self._pending):
                 arrivals = sorted([*recovered.values(), *arrivals], key=lambda arrival: arrival.came_at)
             self._hand_over(arrivals, recovered, intake)
+            now = time.monotonic()
+            oldest = min((each.since for each in self._pending.values()), default=now)
+            inbox.held_back = len(self._pending) if now - oldest > RETRY_S else 0
             if self._once and not self._pending:
-                intake.inbox.complete_until = math.inf
+                inbox.complete_until = math.inf
                 return
-            intake.inbox.complete_until = min((each.since for each in self._pending.values()), default=time.monotonic())
+            inbox.complete_until = oldest
+            if self.archive:
+                self.archive.retry(alarms)
 
-    def archive(self, faces: Sequence[Arrival], receipt: Receipt) -> None:
-        """With `--move-to`, move a stored board's files to a folder for the day, under the board's number."""
+    def wait_until_present(self, alarms: Alarms) -> float:
+        """Wait while the folder is away, with an alarm. Returns the seconds that it waited."""
+        began, waited_s = time.monotonic(), 0.0
+        while absence := self._absence():
+            alarms.begin("folder", f"{self.folder}: {absence}: waiting for it")
+            if self._once and waited_s > self._patience_s:
+                raise InputError(self.folder, f"{absence}: run the line again when it is back")
+            if alarms.stop.wait(RETRY_S):
+                raise StoppedError
+            waited_s = time.monotonic() - began
+        alarms.end("folder")
+        return waited_s
+
+    def move_away(self, faces: Sequence[Arrival], receipt: Receipt, alarms: Alarms) -> None:
+        """With `--move-to`, move a stored board's files."""
         # The scanner may yet finish a half-written file, and the board then needs all its faces.
-        if self._move_to is None or (receipt.problem and not all(map(_is_whole, faces))):
+        if self.archive is None or (receipt.problem and not all(map(_is_whole, faces))):
             return
-        for face in faces:
-            if face.original is None or face.original == self.folder or not face.is_intact:
-                continue
-            folder = self._move_to / (_SET_ASIDE if receipt.problem else date.fromtimestamp(face.came_at).isoformat())
-            target = folder / f"{receipt.number}-{face.name.replace('/', '-')}"
-            if target.exists():
-                target = target.with_name(f"{face.key[:8]}-{target.name}")
-            try:
-                folder.mkdir(parents=True, exist_ok=True)
-                if receipt.problem:
-                    Path(f"{target}.txt").write_text(f"{receipt.problem}\n", encoding="utf-8", errors="replace")
-                shutil.move(face.original, target)
-            except OSError as error:
-                log.warning("%s: it is stored, but was not moved: %s", face.original, describe_os_error(error))
+        for face in (face for face in faces if face.original != self.folder):
+            if "folder" in alarms or (not face.is_intact and self._absence()):
+                self.archive.unmoved.append((face, receipt))
+            else:
+                self.archive.move(face, receipt, alarms)
+
+    def _absence(self) -> str | None:
+        """Why the folder cannot be used now. A share that is not mounted leaves an empty folder in its place."""
+        try:
+            inode = self.folder.stat().st_ino
+            with os.scandir(self.folder) as entries:
+                is_empty = next(entries, None) is None
+        except FileNotFoundError:
+            return "the folder is gone"
+        except OSError as error:
+            return f"the folder cannot be read ({describe_os_error(error)})"
+        # A scanner that reuses one name may delete its file before it writes the next.
+        lost_files = not self.archive and len(self._taken) + len(self._pending) > 1
+        if is_empty and (lost_files or self._inode not in (None, inode)) and not os.path.ismount(self.folder):
+            return "the folder has turned empty, as when its share is not mounted"
+        self._inode = inode
+        return None
 
     def _hand_over(self, arrivals: list[Arrival], recovered: dict[str, Arrival], intake: Intake) -> None:
         # If the spool has a copy of a file from an earlier run, the copy is used.

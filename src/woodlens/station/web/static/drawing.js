@@ -2,13 +2,15 @@
 import { figure, svg, words } from "./common.js";
 
 const RULER = 20, PLAN = 22, GAP = 4, LABEL = 15, SMALLEST_TARGET = 16;
-const THIN = 60, LABELS_WHEN_THIN = 8;
+const THIN = 60, LABELS_WHEN_THIN = 8, USUAL_SIZE = [2000, 150];
 
 /** Give each face a size. Without a scale, it is the picture's, whose pixels are twice as long as wide. */
 export async function measured(board) {
   for (const face of board.faces) {
     face.size = [face.length_mm, face.width_mm];
-    if (face.length_mm === null) {
+    if (face.length_mm === null && !face.picture) {
+      face.size = USUAL_SIZE;
+    } else if (face.length_mm === null) {
       const picture = Object.assign(new Image(), { src: face.picture });
       await picture.decode();
       face.size = [picture.height, picture.width / 2];
@@ -76,7 +78,8 @@ export class Drawing {
       const [x, y] = place.toPixels([0, 0]);
       const transform = `matrix(0 ${place.flipsY ? -1 : 1} ${place.flipsX ? -1 : 1} 0 ${x} ${y})`;
       const href = this.board.faces[index].picture;
-      return svg("image", { href, width: place.height, height: place.width, preserveAspectRatio: "none", transform, "data-face": index });
+      const shape = { width: place.height, height: place.width, transform, "data-face": index };
+      return href ? svg("image", { href, preserveAspectRatio: "none", ...shape }) : svg("rect", { class: "blank", ...shape });
     });
   }
 

@@ -1,9 +1,7 @@
-// <file-drop>: files dropped, chosen or captured from the camera. Its `receive` is called with them, a batch at a time.
+// <file-drop>: files dropped, chosen or captured from the camera. Its `receive` is called with them.
 import { guarded } from "./common.js";
 
 customElements.define("file-drop", class extends HTMLElement {
-  #queue = Promise.resolve();
-
   connectedCallback() {
     const [chooser, nativeCamera] = this.querySelectorAll("input");
     for (const input of [chooser, nativeCamera]) {
@@ -32,13 +30,9 @@ customElements.define("file-drop", class extends HTMLElement {
     };
   }
 
-  set status(text) {
-    this.querySelector("[role=status]").textContent = text;
-  }
-
   #take(files) {
     if (!files.length || !this.closest("form").reportValidity()) return;
-    this.#queue = this.#queue.then(guarded(() => this.receive(files))).then(() => (this.status = ""));
+    guarded(() => this.receive(files))();
   }
 
   async #toggleCamera() {

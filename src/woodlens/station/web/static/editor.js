@@ -1,5 +1,5 @@
 // <board-editor>: a viewer whose defects can be added, moved, resized, relabelled and deleted.
-import { svg } from "./common.js";
+import { svg, words } from "./common.js";
 import { Viewer } from "./viewer.js";
 
 const NEW_SIZE_MM = 15, SMALLEST_MM = 0.5, LEAST_DRAG = 4;
@@ -12,9 +12,27 @@ customElements.define("board-editor", class extends Viewer {
   /** { kind, colour } of the next defect added. */
   brush = null;
   undoable = [];
+  /** Whether the next kind that is chosen renames the selected defect. It does so once, and not for one that was just drawn. */
+  isNaming = false;
 
-  get faces() {
-    return this.board.faces.map((face) => face.defects.map(({ kind, along_mm, across_mm }) => ({ kind, along_mm, across_mm })));
+  /** A copy of each face's defects. */
+  get defects() {
+    return structuredClone(this.board.faces.map((face) => face.defects));
+  }
+
+  get caption() {
+    const next = this.isNaming ? "Choose a kind to rename it." : `Drag on the wood to add: ${words(this.brush.kind)}.`;
+    return this.chosen ? `Selected: ${super.caption} ${next}` : next;
+  }
+
+  setDefects(defects) {
+    this.#remember();
+    this.#restore({ defects: structuredClone(defects), chosen: null });
+  }
+
+  choose(chosen, options) {
+    this.isNaming = Boolean(chosen);
+    super.choose(chosen, options);
   }
 
   drawDefects() {
@@ -33,6 +51,7 @@ customElements.define("board-editor", class extends Viewer {
     const place = this.drawing.placements[faceIndex];
     const middle = [this.stage.scrollLeft + Math.min(this.stage.clientWidth, place.width) / 2, place.top + place.height / 2];
     this.#remember();
+    this.isNaming = false;
     this.chosen = [faceIndex, this.board.faces[faceIndex].defects.push({ ...this.brush }) - 1];
     this.#place((corner ?? this.#millimetres(middle, faceIndex)).map((at) => [at - NEW_SIZE_MM / 2, at + NEW_SIZE_MM / 2]));
   }
@@ -44,12 +63,14 @@ customElements.define("board-editor", class extends Viewer {
     this.choose(null);
   }
 
-  relabel(brush) {
+  chooseKind(brush) {
     this.brush = brush;
-    if (this.chosen && this.chosenDefect.kind !== brush.kind) {
+    if (!this.isNaming) this.chosen = null;
+    else if (this.chosenDefect.kind !== brush.kind) {
       this.#remember();
       this.#size(Object.assign(this.chosenDefect, brush));
     }
+    this.isNaming = false;
     this.drawDefects();
   }
 
@@ -61,7 +82,7 @@ customElements.define("board-editor", class extends Viewer {
     const spans = SPANS.map((name) => this.chosenDefect[name]);
     if (resize) this.#place(spans.map(([from, to], axis) => [from, to + steps[axis]]));
     else this.#shift(spans, steps);
-    this.choose(this.chosen, { reveal: true });
+    this.reveal();
   }
 
   step(by) {
@@ -71,10 +92,7 @@ customElements.define("board-editor", class extends Viewer {
   }
 
   undo() {
-    if (!this.undoable.length) return;
-    const { defects, chosen } = this.undoable.pop();
-    this.board.faces.forEach((face, index) => (face.defects = defects[index]));
-    this.choose(chosen);
+    if (this.undoable.length) this.#restore(this.undoable.pop());
   }
 
   press(event) {
@@ -139,6 +157,11 @@ customElements.define("board-editor", class extends Viewer {
   }
 
   #remember() {
-    this.undoable.push(structuredClone({ defects: this.board.faces.map((face) => face.defects), chosen: this.chosen }));
+    this.undoable.push({ defects: this.defects, chosen: this.chosen });
+  }
+
+  #restore({ defects, chosen }) {
+    this.board.faces.forEach((face, index) => (face.defects = defects[index]));
+    this.choose(chosen);
   }
 });

@@ -1,8 +1,8 @@
+import { addRows, send, show } from "./batch.js";
 import { formData, html, post, svg } from "./common.js";
 import "./drop.js";
 
 const form = document.querySelector("#identify");
-const drop = form.querySelector("file-drop");
 const results = document.querySelector("#results");
 const { model, together } = form.elements;
 
@@ -17,12 +17,12 @@ function candidateRow({ label, probability }) {
 function remarks({ label, warnings, declared, evidence }) {
   const notice = (text, tone = "") => html("p", { class: `notice ${tone}` }, text);
   const tones = { consistent: "good", inconsistent: "bad" };
-  const testimony = evidence.map((each) => `${each.kind}: ${each.familiar ? each.label : "unfamiliar"}`);
+  const opinions = evidence.map((each) => `${each.kind}: ${each.familiar ? each.label : "unfamiliar"}`);
   return [
     ...(label === null ? [notice("It is unlike anything that this model was taught.")] : []),
     ...(declared ? [notice(`Declared as ${declared.species}: ${[declared.verdict, ...declared.reasons].join("; ")}.`, tones[declared.verdict])] : []),
     ...warnings.map((text) => notice(text)),
-    ...(testimony.length > 1 ? [html("p", { class: "quiet small" }, `Each alone says: ${testimony.join(", ")}.`)] : []),
+    ...(opinions.length > 1 ? [html("p", { class: "quiet small" }, `Each alone says: ${opinions.join(", ")}.`)] : []),
   ];
 }
 
@@ -38,11 +38,23 @@ function card(answer, files, modelName) {
   return html("article", { class: "card answer" }, photo ? html("img", { src: URL.createObjectURL(photo), alt: "" }) : "", verdict, candidates);
 }
 
-drop.receive = async (files) => {
-  drop.status = "Identifying…";
-  for (const group of together.value ? [files] : files.map((file) => [file])) {
-    const data = formData(form, group);
-    const { answers, errors } = await post("/api/identify", data);
-    results.prepend(...errors.map((error) => html("p", { class: "notice bad" }, error)), ...answers.map((answer) => card(answer, group, data.get("model"))));
+function outcome({ label, declared }) {
+  return html("span", {}, html("b", {}, label ?? "Unknown"), declared ? ` · declared as ${declared.species}: ${declared.verdict}` : "");
+}
+
+form.querySelector("file-drop").receive = (files) => {
+  const rows = addRows(files);
+  for (const own of together.value ? [rows] : rows.map((row) => [row])) {
+    // Read now, so that a file keeps its declaration while it waits.
+    const group = own.map((row) => row.file), data = formData(form, group);
+    send(own, async () => {
+      const { answers, errors } = await post("/api/identify", data);
+      for (const row of own) {
+        const reasons = errors.filter((error) => own.length === 1 || !answers.length || error.startsWith(row.file.name));
+        const used = reasons.length && own.length > 1 ? [] : answers;
+        show([row], reasons.length ? "failed" : "done", () => [...used.map(outcome), ...reasons.map((reason) => html("span", {}, reason))]);
+      }
+      results.prepend(...answers.map((answer) => card(answer, group, data.get("model"))));
+    });
   }
 };

@@ -1,5 +1,5 @@
 // <board-viewer>: a board to zoom and pan, under an overview of its whole length.
-import { html, svg } from "./common.js";
+import { figure, html, svg, words } from "./common.js";
 import { Drawing, fitting, measured, onWidth } from "./drawing.js";
 
 const ZOOM_STEP = 1.5, MOST_ZOOM = 12, FIRST_HEIGHT = 190, TALLEST = 440, PRINTED_WIDTH = 1000;
@@ -8,18 +8,22 @@ export class Viewer extends HTMLElement {
   /** [face, defect] indices, or null. */
   chosen = null;
 
-  async connectedCallback() {
-    if (this.stage) return;
+  connectedCallback() {
+    this.ready ??= this.#build();
+  }
+
+  async #build() {
     const button = (text, label, action) =>
       Object.assign(html("button", { type: "button", "aria-label": label, title: label }, text), { onclick: action });
     this.overview = html("div", { class: "overview" });
     this.stage = html("div", { class: "stage", tabindex: 0, role: "group", "aria-label": "The board" });
     this.printed = html("div", { class: "printed" });
+    this.legend = html("p", { class: "caption quiet", role: "status" });
     const buttons = html("div", { class: "actions" },
       button("−", "Zoom out", () => this.zoomBy(1 / ZOOM_STEP)),
       button("+", "Zoom in", () => this.zoomBy(ZOOM_STEP)),
       button("Fit", "Show the whole board", () => this.zoomBy(0)));
-    this.append(html("div", { class: "viewer-bar" }, this.overview, buttons), this.stage, this.printed);
+    this.append(html("div", { class: "viewer-bar" }, this.overview, buttons), this.stage, this.legend, this.printed);
 
     this.board = await measured(JSON.parse(this.dataset.board));
     // Whole, unless that leaves it too thin to see a small knot.
@@ -50,7 +54,15 @@ export class Viewer extends HTMLElement {
     this.drawing.drawDefects();
     this.small.drawDefects();
     if (this.chosen) this.drawing.marks.append(...this.highlight(this.chosenBox));
+    this.legend.textContent = this.caption;
     for (const row of this.#rows()) row.classList.toggle("chosen", row.dataset.defect === String(this.chosen));
+  }
+
+  get caption() {
+    if (!this.chosen) return "";
+    const { kind, size_mm: size, along_mm: along, across_mm: across } = this.chosenDefect;
+    const span = (ends) => ends.map(figure).join(" to ");
+    return along ? `${words(kind)} of ${figure(size)} mm, ${span(along)} along, ${span(across)} across.` : words(kind);
   }
 
   get chosenDefect() {
@@ -68,12 +80,16 @@ export class Viewer extends HTMLElement {
   choose(chosen, { reveal = false } = {}) {
     this.chosen = chosen;
     this.drawDefects();
-    if (chosen && reveal) {
-      const { x, y, width } = this.chosenBox;
-      const { scrollLeft, clientWidth, clientHeight } = this.stage;
-      if (x < scrollLeft || x + width > scrollLeft + clientWidth) this.stage.scrollLeft = x + (width - clientWidth) / 2;
-      this.stage.scrollTop = y - clientHeight / 2;
-    }
+    if (chosen && reveal) this.reveal();
+  }
+
+  /** Scroll the board, and then the page, until the selected defect is in view. */
+  reveal() {
+    const { x, y, width } = this.chosenBox;
+    const { scrollLeft, clientWidth, clientHeight } = this.stage;
+    if (x < scrollLeft || x + width > scrollLeft + clientWidth) this.stage.scrollLeft = x + (width - clientWidth) / 2;
+    this.stage.scrollTop = y - clientHeight / 2;
+    this.stage.scrollIntoView({ block: "nearest" });
   }
 
   /** Keeps in place the point at `x` and `y` from the stage's corner. */
@@ -101,7 +117,11 @@ export class Viewer extends HTMLElement {
       const share = (event.clientX - this.overview.getBoundingClientRect().left) / this.small.width;
       if (event.buttons) this.stage.scrollLeft = share * this.drawing.width - this.stage.clientWidth / 2;
     };
-    for (const row of this.#rows()) row.onclick = row.onfocus = () => this.choose(this.defectAt(row), { reveal: true });
+    for (const row of this.#rows()) {
+      row.onfocus = () => this.choose(this.defectAt(row));
+      row.onclick = () => this.choose(this.defectAt(row), { reveal: true });
+      row.onkeydown = ({ key }) => key === "Enter" && row.click();
+    }
   }
 
   press(event) {

@@ -1,0 +1,16 @@
+// The dialog that voids or restores boards, or changes their labels.
+import { ask, figure, post } from "./common.js";
+
+const dialog = document.querySelector("#correcting");
+
+/** Correct the boards with these `numbers`, or else the `count` boards that `query` finds. */
+export function correct({ numbers, query = "", count = numbers.length }) {
+  dialog.querySelector("h2").textContent = numbers?.length === 1 ? `Correct board ${numbers[0]}` : `Correct ${figure(count)} board${count === 1 ? "" : "s"}`;
+  ask(dialog, async (form, button) => {
+    const changed = [...form.querySelectorAll(".fields input")].filter((field) => field.value !== field.defaultValue);
+    const changes = Object.fromEntries(changed.map((field) => [field.name, field.value]));
+    if (button.name === "void") changes.void = button.value === "true";
+    await post(`/api/corrections?${query}`, { ...changes, numbers, note: form.elements.note.value });
+    location.reload();
+  });
+}
