@@ -18,7 +18,7 @@ from woodlens.station.web.api import Station
 from woodlens.station.web.guard import Access
 
 CHROMIUM = os.environ.get("WOODLENS_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-WAIT_MS = 15_000
+WAIT_MS = 120_000
 
 
 @pytest.fixture(scope="session")

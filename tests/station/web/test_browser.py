@@ -19,7 +19,7 @@ def test_upload_search_regrade_export_and_report(page, add, stored):
     page.get_by_label("Lot").fill(LOT)
     page.get_by_label("Board's width").fill("100")
     page.set_input_files("#files", [jpeg("bad.jpg", b"not a picture"), jpeg("good.jpg", drawn_jpeg())])
-    expect(page.locator(".rows [data-state=failed]")).to_contain_text("bad.jpg: not a JPEG")
+    expect(page.locator(".rows [data-state=failed]")).to_contain_text("bad.jpgNot inspected: not a JPEG")
     expect(page.locator(".board .facts")).to_contain_text(f"lot {LOT}")
     drawing = page.locator(".stage .drawing")
     width = float(drawing.get_attribute("width"))

@@ -17,10 +17,10 @@ async function showBoard(number) {
   results.replaceChildren(card);
 }
 
-function outcome(boards, errors) {
+function outcome(boards, errors, { file }) {
   const line = ({ number, grade }) => html("span", {}, html("b", {}, grade.name), grade.provisional ? " (provisional)" : "",
     grade.review.length ? ", needs review" : "", " · ", html("a", { href: `/boards/${number}` }, `board ${number}`));
-  return [...boards.map(line), ...errors.map((error) => html("span", {}, `Not inspected. ${error}`))];
+  return [...boards.map(line), ...errors.map((error) => html("span", {}, `Not inspected: ${error.replace(`${file.name}: `, "")}`))];
 }
 
 function inspect({ rows, settings }) {
@@ -31,7 +31,7 @@ function inspect({ rows, settings }) {
   upload.set("upload_id", crypto.getRandomValues(new Uint32Array(4)).join("-"));
   send(rows, async () => {
     const { boards, errors } = await post("/api/boards", upload);
-    show(rows, errors.length ? "failed" : "done", () => outcome(boards, errors));
+    show(rows, errors.length ? "failed" : "done", (row) => outcome(boards, errors, row));
     // The row has the result, so the picture may fail.
     if (boards.length) await showBoard(boards.at(-1).number).catch(() => results.replaceChildren());
   });
@@ -110,7 +110,7 @@ form.querySelector("file-drop").receive = (files) => {
 for (const [field, other] of [[width, scale], [scale, width]]) {
   field.oninput = () => (other.value = "");
   field.onblur = takeScale;
-  field.onkeydown = (event) => event.key === "Enter" && takeScale(event);
+  field.addEventListener("keydown", (event) => event.key === "Enter" && takeScale(event));
 }
 
 // A label that nobody has typed over follows the line's.

@@ -120,7 +120,7 @@ export class Viewer extends HTMLElement {
     for (const row of this.#rows()) {
       row.onfocus = () => this.choose(this.defectAt(row));
       row.onclick = () => this.choose(this.defectAt(row), { reveal: true });
-      row.onkeydown = ({ key }) => key === "Enter" && row.click();
+      row.addEventListener("keydown", ({ key }) => key === "Enter" && row.click());
     }
   }
 
