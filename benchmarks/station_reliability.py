@@ -1,6 +1,6 @@
-"""The line under 30 kills, and its memory over 2,000 boards. Needs mosquitto.
+"""The line under 30 kills, its memory over 2,000 boards, and the size of its history. Needs mosquitto.
 
-python benchmarks/station_reliability.py [kills|memory]
+python benchmarks/station_reliability.py [kills|memory|size]
 """
 
 import os
@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import psutil
-from station_rig import PIXEL_MM, Broker, count_boards, drawn_jpeg, kill_trial, wait_for, woodlens
+from station_rig import PIXEL_MM, Broker, count_boards, drawn_jpeg, kill_trial, query, wait_for, woodlens
 
 from woodlens.station.store import Store
 
@@ -45,8 +45,21 @@ def memory(folder, broker):
     print("| resident MB |", " | ".join(f"{size:.1f}" for size in megabytes.values()), "|")
 
 
+def size(folder, _):
+    real = Path(__file__).resolve().parents[2] / "shared/data/boards/vsb-whole/images"
+    options = ["--frames", "--scale", "0.06,0.15", "--db", folder / "history.db"]
+    sizes = []
+    for _ in range(2):
+        assert woodlens("inspect", *sorted(real.iterdir()) * 10, *options, stdout=subprocess.DEVNULL).wait() == 0
+        with Store(folder / "history.db") as store:
+            ((faces, pictures),) = query(store, "SELECT count(*), sum(length(jpeg)) FROM pictures")
+        sizes.append((faces, pictures, (folder / "history.db").stat().st_size))
+    faces, pictures, in_all = (later - earlier for earlier, later in zip(*sizes, strict=True))
+    print(f"kB a face: {in_all / faces / 1000:.0f}, of which the picture {pictures / faces / 1000:.0f}")
+
+
 if __name__ == "__main__":
-    for trial in (kills, memory):
+    for trial in (kills, memory, size):
         if trial.__name__ in (sys.argv[1:] or [trial.__name__]):
             with tempfile.TemporaryDirectory() as scratch, Broker(Path(scratch)) as mosquitto:
                 os.environ["WOODLENS_HOME"] = scratch

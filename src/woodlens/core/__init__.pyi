@@ -28,6 +28,7 @@ from .errors import (
 )
 from .kinds import (
     AREA_KINDS as AREA_KINDS,
+    HOLES as HOLES,
     KNOTS as KNOTS,
     STAINS as STAINS,
     UNKNOWN as UNKNOWN,

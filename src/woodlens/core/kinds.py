@@ -1,6 +1,7 @@
 """The documented vocabulary of defect kinds. A model may know fewer, or add its own."""
 
 KNOTS = ("live_knot", "dead_knot", "cracked_knot", "missing_knot")
+HOLES = ("missing_knot", "hole", "insect_hole")
 STAINS = ("stain", "blue_stain")
 # These are in the order that the VSB data set numbers them in its masks.
 VSB_KINDS = (

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from woodlens.core import Array, Picture, is_knot
+from woodlens.core import HOLES, Array, Picture, is_knot
 
 Box = tuple[float, float, float, float]
 
@@ -22,8 +22,6 @@ KIND_WEIGHT = 0.5
 _HOLE_PRIOR = 0.15
 # Training shows the network little more of a board than this at a time.
 LONGEST_SEEN_ROWS = 240
-
-HOLES = ("missing_knot", "hole", "insect_hole")
 
 _BAND_ROWS = 256
 

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from woodlens.boards.detector.grid import NEUTRAL, WoodColour, level
-from woodlens.boards.detector.proposals import HOLES, LONGEST_SEEN_ROWS, Network, Proposal, choose_kinds
-from woodlens.core import Array, Picture, is_knot
+from woodlens.boards.detector.proposals import LONGEST_SEEN_ROWS, Network, Proposal, choose_kinds
+from woodlens.core import HOLES, Array, Picture, is_knot
 
 # Its name in model files.
 GRAPH = "second_look"

@@ -18,7 +18,7 @@ from woodlens.boards.detector.model import (
     calibration_group,
     score_logit,
 )
-from woodlens.boards.detector.proposals import HOLES, LONGEST_SEEN_ROWS
+from woodlens.boards.detector.proposals import LONGEST_SEEN_ROWS
 from woodlens.boards.training.canvas import Canvas
 from woodlens.boards.training.drawn_marks import DRAWINGS, draw_defect
 from woodlens.boards.training.examples import LEAST_TO_ASSESS, Example
@@ -34,7 +34,7 @@ from woodlens.boards.training.metrics import (
 )
 from woodlens.boards.training.options import DetectorOptions
 from woodlens.boards.training.surfaces import SurfacePhotos
-from woodlens.core import AREA_KINDS, UNKNOWN, Array, InputError, Region, is_knot
+from woodlens.core import AREA_KINDS, HOLES, UNKNOWN, Array, InputError, Region, is_knot
 
 USUAL_SCORE = 0.5
 # Training pictures that are also searched for the old kinds, since the held-out ones have few of the rare kinds.
