@@ -75,6 +75,7 @@ def test_watch_takes_lzw_tiffs_and_a_jpeg_with_a_trailer_without_waiting(cli, sc
         (["watch", "scans", "--once"], "a line needs a scale"),
         (["serve", "--watch", "belt.mp4", "--scale", "1"], "no such folder or video"),
         (["watch", "scans", "--keep-pictures", "0"], "give days, above 0"),
+        (["history", "--lot", "", "--since", "2027-01-01", "--void"], "an empty filter"),
         (["history", "--void", "--report", "lot"], "each go alone"),
         (["history", "--lot", "7", "--keep-pictures", "9"], "for the whole history"),
         (["inspect", "scans", "--lot", "7"], "needs --db"),

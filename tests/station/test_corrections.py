@@ -2,7 +2,7 @@ import csv
 from collections import Counter
 
 import pytest
-from hypothesis import HealthCheck, given, settings, strategies as st
+from hypothesis import HealthCheck, example, given, settings, strategies as st
 
 from benchmarks.station_rig import drawn_jpeg, wait_for
 from woodlens.boards.cutting.bill import Part
@@ -116,7 +116,10 @@ def test_the_count_is_always_the_quantity_less_the_pieces_in_the_plans(store, ad
     setup, orders = with_bill(5), iter(range(10**6))
 
     @settings(max_examples=15, suppress_health_check=[HealthCheck.too_slow])
-    @given(st.lists(st.tuples(st.sampled_from(["add", "void", "knot", "clear"]), st.integers(0, 9)), max_size=9))
+    @given(
+        st.lists(st.tuples(st.sampled_from(["add", "void", "restore", "knot", "clear"]), st.integers(0, 9)), max_size=9)
+    )
+    @example([("add", 0), ("void", 1), ("add", 0), ("add", 0), ("restore", 0), ("void", 0)])
     def check(steps):
         restart_bill(store, "order.csv")
         lot = str(next(orders))
@@ -125,6 +128,8 @@ def test_the_count_is_always_the_quantity_less_the_pieces_in_the_plans(store, ad
             live = find_page(store, Search(lot=lot))
             if action == "add" or not live:
                 add(setup=setup, lot=lot)
+            elif action == "restore":
+                correct_boards(store, Search(lot=lot, status="void"), Correction(void=False))
             elif action == "void":
                 correct(store, live[choice % len(live)].number, void=True)
             else:
@@ -133,7 +138,7 @@ def test_the_count_is_always_the_quantity_less_the_pieces_in_the_plans(store, ad
         cut = Counter(
             piece.part for record in find_records(store, Search(lot=lot)) for piece in record.board.cuts.pieces
         )
-        assert remainders(store)[0].remaining == 5 - cut["rail"] >= 0
+        assert remainders(store)[0].remaining == max(5 - cut["rail"], 0)
 
     check()
 

@@ -77,6 +77,8 @@ def command(
         )
     first_day, last_day = (moment.date() if moment else None for moment in (since, until))
     search = Search(number, lot, species, size, grade, kind, status, first_day, last_day, from_number, to_number)
+    if corrects and any(text is not None and not text.strip() for text in (lot, species, size, grade, kind)):
+        raise UsageError("an empty filter would select every board: select by --from-number and --to-number instead")
     if keep_pictures and search.is_limited:
         raise UsageError("--keep-pictures is for the whole history: leave out the selection")
     limit = limit and min(limit, sys.maxsize)

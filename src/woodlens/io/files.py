@@ -144,21 +144,39 @@ def move_whole(source: Path, target: Path) -> None:
             raise
     else:
         return
-    partial, is_folder = target.with_name(f".{target.name}"), source.is_dir()
+    partial = target.with_name(f".{target.name}")
     try:
-        if is_folder:
-            shutil.copytree(source, partial, copy_function=shutil.copyfile, dirs_exist_ok=True)
-        else:
-            shutil.copyfile(source, partial)
+        copy_contents(source, partial)
         sync_to_disk(partial)
         for file in (path.relative_to(source) for path in (source, *source.rglob("*"))):
             with suppress(OSError):
                 shutil.copystat(source / file, partial / file)
         partial.replace(target)
-        _sync_names(target.parent)
     finally:
-        shutil.rmtree(partial, ignore_errors=True) if is_folder else partial.unlink(missing_ok=True)
-    shutil.rmtree(source) if is_folder else source.unlink()
+        _delete(partial)
+    _sync_names(target.parent)
+    try:
+        # This takes a whole folder away at once, or fails before anything is deleted.
+        source = source.rename(source.with_name(f".{uuid.uuid4().hex[:12]}"))
+    except OSError:
+        _delete(target)
+        raise
+    _delete(source)
+
+
+def copy_contents(source: Path, target: Path) -> None:
+    """Copy a file or a folder. The files get no read-only mode, which would keep them from being synced."""
+    if source.is_dir():
+        shutil.copytree(source, target, copy_function=shutil.copyfile, dirs_exist_ok=True)
+    else:
+        shutil.copyfile(source, target)
+
+
+def _delete(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def _sync_names(folder: Path) -> None:

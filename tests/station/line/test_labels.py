@@ -62,9 +62,9 @@ def test_boards_that_wait_at_a_kill_keep_their_lot(scans, store, stored, running
         finally:
             server.kill()
     (scans / "0.jpg").unlink()
+    time.sleep(0.6)
+    write(scans, "3.jpg")
     with running(scans, labels={"lot": lot}):
-        stored(2)
-        write(scans, "3.jpg")
         assert [record.summary.lot for record in stored(3)] == ["W20", "W20", then]
 
 

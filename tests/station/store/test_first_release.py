@@ -131,6 +131,15 @@ def test_its_boards_give_back_just_the_parts_that_they_took(store):
     assert left == [7, 8, 10]
 
 
+def test_pieces_that_an_old_review_took_out_of_a_plan_go_back_to_the_bill(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "reviewed.db")) as old:
+        old.executescript(Path(__file__).with_name("first_release.sql").read_text("utf-8"))
+        emptied = "json_set(document, '$.cuts.pieces', json('[]'))"
+        old.executescript(f"UPDATE results SET document = {emptied} WHERE number = 1 AND revision = 2")
+    with Store(tmp_path / "reviewed.db") as store:
+        assert remainders(store)[0].remaining == 7
+
+
 @pytest.mark.skipif(os.name == "nt", reason="a folder cannot be made read-only by its mode")
 @pytest.mark.parametrize("state", ["first release", "closed", "with a log"])
 def test_history_reads_an_archive_on_a_read_only_disk(tmp_path, store, add, state):

@@ -125,6 +125,13 @@ def test_too_few_or_too_many_faces_are_refused(client, stored, count, cause):
     assert (response.status_code, cause in response.text, stored()) == (422, True, [])
 
 
+def test_a_station_that_pairs_faces_stores_no_lone_one(store, setup, tmp_path, stored):
+    with TestClient(
+        create_app(Station(store, setup, tmp_path, faces=["a", "b"]), Access()), "http://localhost"
+    ) as client:
+        assert (upload(client, ("17_a.jpg", drawn_jpeg())).status_code, stored()) == (422, [])
+
+
 def test_named_faces_are_paired_by_their_names(client):
     files = [(f"{name}.jpg", drawn_jpeg()) for name in ("1_bottom", "1_top", "2_top", "3_bottom", "3_top")]
     outcome = upload(client, *files, scale=PIXEL_MM, together="faces").json()

@@ -68,8 +68,9 @@ def test_correcting_by_mouse(page, add, stored):
 
     page.mouse.click(*at(215, 35))
     page.get_by_role("button", name="Delete").click()
-    drag(at(110, 30), at(160, 60))
+    page.mouse.click(*at(110, 30))
     page.get_by_role("button", name="live knot").click()
+    drag(at(110, 30), at(160, 60))
     page.get_by_role("button", name="pith").click()
     drag(at(500, 10), at(600, 40))
     handle = page.locator("[data-corner='1,0']").bounding_box()

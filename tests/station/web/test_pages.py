@@ -94,6 +94,9 @@ def test_a_lots_report_covers_all_its_days(page, add):
 def test_boards_are_relabelled_voided_and_restored(page, add, stored):
     for _ in range(4):
         add(lot="W12")
+    page.goto("/history")
+    page.get_by_role("button", name="Correct these").click()
+    expect(page.locator("#alert")).to_have_text("Search for the boards to correct, or tick them.")
     page.goto("/history?lot=W12")
     dialog = page.locator("dialog")
     page.get_by_label("Tick 4").click()

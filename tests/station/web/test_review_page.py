@@ -96,6 +96,14 @@ def test_choosing_the_next_kind_leaves_the_last_defect_alone(page, add, stored):
     assert kinds(stored()[0]) == ["crack", "dead_knot", "resin"]
 
 
+def test_nor_does_it_rename_the_flagged_defect_or_one_that_was_moved(page, add, stored):
+    add(("rot", 200, 30))
+    review(page)
+    press(page, "w a Escape n ArrowRight 4 a Control+Enter")
+    expect(page.get_by_text("No more boards")).to_be_visible()
+    assert kinds(stored()[0]) == ["crack", "rot", "wane"]
+
+
 def test_a_held_key_confirms_only_one_board(page, add, stored):
     for _ in range(3):
         add()

@@ -7,8 +7,8 @@ import shutil
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
 from stat import S_ISDIR
 from threading import Condition, Lock
@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from woodlens.boards import frames_in, split_face_name
 from woodlens.core import Picture
-from woodlens.io import describe_os_error, encode_picture, sync_to_disk
+from woodlens.io import copy_contents, describe_os_error, encode_picture, sync_to_disk
 from woodlens.station.line.alarms import Alarms
 
 # A board is copied to the spool once it has waited this long. Most are stored sooner.
@@ -25,7 +25,7 @@ _BURST = 16
 _MOST_UNFINISHED = 1000
 _MOST_BYTES_HELD = 500_000_000
 _DROPPED = "there was no room to keep it, on disk or in memory: free some space, and scan it again"
-_NOTE = "arrival.json"
+_NOTE, _RUNNING = "arrival.json", "running"
 _NOTED = ("name", "came_at", "rename_key", "place_key", "problem", "unfinished", "resumes")
 
 
@@ -78,6 +78,8 @@ class WaitingBoard:
     # What its faces' names have in common, while more are awaited.
     pattern: str | None = None
     problem: str | None = None
+    # How long the source could deliver nothing while it waited for a face.
+    outage_s: float = 0
 
     @property
     def arrivals(self) -> list[Arrival]:
@@ -99,8 +101,7 @@ class Spool:
             if arrival.pixels is not None:
                 copy.write_bytes(encode_picture(arrival.pixels, copy.suffix))
             elif arrival.original and arrival.is_intact:
-                copy_folder = partial(shutil.copytree, copy_function=shutil.copyfile)
-                (copy_folder if arrival.original.is_dir() else shutil.copyfile)(arrival.original, copy)
+                copy_contents(arrival.original, copy)
             if arrival.pixels is not None or arrival.is_intact:
                 note = {name: getattr(arrival, name) for name in _NOTED}
                 # Written last: without it, the copy counts as unfinished.
@@ -111,6 +112,14 @@ class Spool:
         finally:
             if arrival.copy is None:
                 self.discard(arrival.key)
+
+    def note_running(self) -> None:
+        with suppress(OSError):
+            (self.folder / _RUNNING).touch()
+
+    def last_running(self) -> float:
+        """When the line that uses this spool last said that it ran. A kill leaves no other record of its time."""
+        return file.stat().st_mtime if (file := self.folder / _RUNNING).exists() else 0
 
     def discard(self, key: str) -> None:
         shutil.rmtree(self.folder / key, ignore_errors=True)
@@ -159,8 +168,8 @@ class Inbox:
     def extend_patience(self, seconds: float) -> None:
         """Time in which the source could deliver nothing does not count against a missing face."""
         with self._changed:
-            for face in (face for board in self._incomplete.values() for face in board.arrivals):
-                face.queued_at += seconds
+            for board in self._incomplete.values():
+                board.outage_s += seconds
 
     def put(self, arrival: Arrival) -> None:
         with self._changed:
@@ -243,7 +252,7 @@ class Inbox:
             del self._unfinished[next(iter(self._unfinished))]
 
     def _is_another_board(self, board: WaitingBoard, arrival: Arrival) -> bool:
-        is_far = any(_apart_s(face, arrival) > self._patience_s for face in board.arrivals)
+        is_far = any(_apart_s(face, arrival) > self._patience_s + board.outage_s for face in board.arrivals)
         return is_far or _is_written_over(board, arrival)
 
     def _append(self, board: WaitingBoard) -> WaitingBoard:
@@ -259,7 +268,8 @@ class Inbox:
                 board.problem = f"its {' and '.join(missing)} face did not come within {self._patience_s:g} s"
 
     def _is_overdue(self, board: WaitingBoard) -> bool:
-        return self.complete_until - min(face.queued_at for face in board.faces.values()) > self._patience_s
+        waited_s = self.complete_until - min(face.queued_at for face in board.faces.values())
+        return waited_s > self._patience_s + board.outage_s
 
     def _has_ready(self) -> bool:
         return bool(self._boards) and (self._boards[0].pattern is None or self._is_overdue(self._boards[0]))

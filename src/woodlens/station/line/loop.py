@@ -25,7 +25,7 @@ from woodlens.station.store import Store, StoreUnavailableError, home
 from woodlens.station.store.lines import HEARTBEAT_S, RUNNING, STOPPED, count_unsent, open_line, write_heartbeat
 from woodlens.station.store.writing import Receipt, add_entries, find_receipts
 
-_TICK_S = 0.05
+_TICK_S, _NOTE_RUNNING_S = 0.05, 0.25
 # Under a backlog, boards are stored together, which shares the cost of a commit.
 _BATCH_S, _BATCH_BOARDS = 0.25, 32
 _RATE_WINDOW_S = 60
@@ -65,16 +65,20 @@ class Line:
                     f'the line "{self.name}" is running already: give this one a --line of its own'
                 ) from None
             source = make_key(str(self._folder.folder) if self._folder else self._source.name)
-            labels = open_line(self._store, self.name, self._options.labels, source=source, setup=self._setup)
+            ended_ms = round(1000 * (self._spool.last_running() + 2 * _NOTE_RUNNING_S))
+            labels = open_line(
+                self._store, self.name, self._options.labels, source=source, setup=self._setup, ended_ms=ended_ms
+            )
             facts = [f"{name} {text}" for name, text in vars(labels).items() if text]
             facts += [f"publishing to {self.topic}"] if self._publisher else []
             log.info("%s", ", ".join([f"line {self.name} is watching {self._source.name}", *facts]))
 
-            threads = stack.enter_context(ThreadPoolExecutor(5, "woodlens-line"))
+            threads = stack.enter_context(ThreadPoolExecutor(6, "woodlens-line"))
             stack.callback(self._end)
             intake = Intake(self._inbox, self._alarms, self._unstored, self._spool.recover())
             feeding = threads.submit(self._source.feed, intake)
             tasks = [threads.submit(self._spool_waiting, feeding), threads.submit(self._send_heartbeats)]
+            tasks.append(threads.submit(self._note_running))
             tasks += [threads.submit(self._publisher.run, self._alarms)] if self._publisher else []
             with suppress(StoppedError):
                 while not self.stop.is_set() and not (feeding.done() and not self._inbox.backlog):
@@ -164,6 +168,11 @@ class Line:
             self._inbox.copy_waiting()
         feeding.exception()
         self._inbox.copy_waiting(0)
+
+    def _note_running(self) -> None:
+        self._spool.note_running()
+        while not self.stop.wait(_NOTE_RUNNING_S):
+            self._spool.note_running()
 
     def _send_heartbeats(self) -> None:
         """Write the line's state to the history, so that every station that shares it can show it."""

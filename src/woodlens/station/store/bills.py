@@ -1,4 +1,7 @@
-"""The counts of cut bills. A count is its quantity less the pieces in the plans of the boards that were cut for it."""
+"""The counts of cut bills. A count is its quantity less the pieces in the plans of the boards that were cut for it.
+
+Restoring a board can take a count below 0. It is then shown, and planned for, as 0.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -36,7 +39,7 @@ def remainders(store: Store, station: Setup | None = None) -> list[Remainder]:
     present = _bills_in_use(store, station)
     with store.reading() as connection:
         rows = connection.execute(select(*bill_parts.c[(*_KEY, "remaining")]).order_by(*bill_parts.primary_key))
-        stored = {tuple(row[:-1]): row.remaining for row in rows}
+        stored = {tuple(row[:-1]): max(row.remaining, 0) for row in rows}
     keys = [
         (name, part["name"], part["length_mm"], part["quantity"])
         for name, bill in present.items()
@@ -70,13 +73,14 @@ def counting_down(connection: Connection, bill: str, saw: Saw | None) -> Iterato
     keys = {
         part.name: (bill, part.name, part.length_mm, part.quantity) for part in saw.parts if part.quantity is not None
     }
-    saw.remaining = {name: stored.get(key, key[-1]) for name, key in keys.items()}
+    before = {name: max(stored.get(key, key[-1]), 0) for name, key in keys.items()}
+    saw.remaining = dict(before)
     yield plans
     columns = {name: dict(zip(_KEY, key, strict=True)) for name, key in keys.items()}
     for name, left in saw.remaining.items():
         if keys[name] not in stored:
             connection.execute(insert(bill_parts), columns[name] | {"remaining": left})
-        elif left != stored[keys[name]]:
+        elif left != before[name]:
             connection.execute(update(bill_parts).filter_by(**columns[name]).values(remaining=left))
     taken = [
         columns[name] | {"number": number, "pieces": pieces}
@@ -90,17 +94,17 @@ def counting_down(connection: Connection, bill: str, saw: Saw | None) -> Iterato
 
 def open_to_board(connection: Connection, number: int) -> dict[str, int]:
     """For each count that a board was cut for, the pieces that it holds and those that no board holds."""
-    return {row.part: row.pieces + row.remaining for row in _counts_of(connection, number)}
+    return {row.part: row.pieces + max(row.remaining, 0) for row in _counts_of(connection, number)}
 
 
 def recount(connection: Connection, number: int, plan: CutPlan | None) -> None:
     """Make the counts agree with a board's new plan. A count that was started again since is left as it is."""
     wanted = pieces_by_part(plan)
     for row in _counts_of(connection, number):
-        more = min(wanted[row.part] - row.pieces, row.remaining)
+        more = wanted[row.part] - row.pieces
         key = {name: getattr(row, name) for name in _KEY}
         connection.execute(update(bill_parts).filter_by(**key).values(remaining=row.remaining - more))
-        connection.execute(update(bill_pieces).filter_by(number=number, part=row.part).values(pieces=row.pieces + more))
+        connection.execute(update(bill_pieces).filter_by(number=number, part=row.part).values(pieces=wanted[row.part]))
 
 
 def pieces_by_part(plan: CutPlan | None) -> Counter[str]:

@@ -6,9 +6,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
-from sqlalchemy import Connection, Row, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
 from woodlens.station.records import BoardRecord, Labels, local_time, normalise_label
 from woodlens.station.setup import Setup
@@ -34,10 +33,12 @@ class LineStatus:
     unsent: int
 
 
-def open_line(store: Store, name: str, given: dict[str, str], *, source: str, setup: Setup) -> Labels:
+def open_line(
+    store: Store, name: str, given: dict[str, str], *, source: str, setup: Setup, ended_ms: int = 0
+) -> Labels:
     """Register a line. A `given` label counts only if the last start did not give it too, so a restart undoes nothing.
 
-    `source` tells whether the line still reads the same folder.
+    If the last run read the same `source` and may have left boards, those scanned before `ended_ms` keep their labels.
     """
     this = lines.c.name == name
     with store.writing() as connection:
@@ -47,19 +48,12 @@ def open_line(store: Store, name: str, given: dict[str, str], *, source: str, se
         last = connection.execute(select(lines).where(this)).one()
         given = {field: normalise_label(field, text) for field, text in given.items()}
         if changes := {field: text for field, text in given.items() if last.given.get(field) != text}:
-            _relabel_since(connection, name, changes, _left_boards_until(last) if last.source == source else 0)
+            left_boards = last.source == source and (last.state != STOPPED or last.backlog)
+            _relabel_since(connection, name, changes, min(max(ended_ms, last.heard_ms), now_ms()) if left_boards else 0)
         connection.execute(
             update(lines).where(this).values(given=given, source=source, setup=setup_id(connection, setup))
         )
         return line_labels(connection, name)
-
-
-def _left_boards_until(line: Row[Any]) -> int:
-    """When a line's last run ended, if it may have left boards that were scanned under its labels. Otherwise 0."""
-    if line.state == STOPPED:
-        return line.heard_ms if line.backlog else 0
-    # It was killed at some time before its next heartbeat.
-    return min(line.heard_ms + 1000 * HEARTBEAT_S, now_ms())
 
 
 def _relabel_since(connection: Connection, name: str, changes: dict[str, str], since_ms: int) -> None:

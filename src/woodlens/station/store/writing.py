@@ -64,8 +64,10 @@ def add_entries(
                 if receipt := batch.earlier(entry):
                     stored.append(Stored(receipt, None, None))
                     continue
-                planned = _with_cut_plan(_with_size_checked(entry, own.size, setup), saw, is_line=bool(line))
-                stored.append(batch.add(planned, own))
+                failed = batch.failed_try(entry)
+                labelled = Labels(failed["lot"], failed["species"], failed["size"]) if failed else own
+                planned = _with_cut_plan(_with_size_checked(entry, labelled.size, setup), saw, is_line=bool(line))
+                stored.append(batch.add(planned, labelled, failed))
                 plans[stored[-1].receipt.number] = planned.board.cuts if planned.board else None
             batch.write()
         if expiry_s is not None and (records := [each.record for each in stored if each.record]):
@@ -109,23 +111,37 @@ class _Batch:
         self._keep_keys(entry, found[0])
         return found[0]
 
-    def add(self, entry: Entry, labels: Labels) -> Stored:
-        document = document_of(entry.board) if entry.board else None
+    def failed_try(self, entry: Entry) -> RowValues | None:
+        """The row of an earlier try at this board, unless someone has voided it."""
         failure = next((each for each in self._found(chain(entry.retries, *entry.aliases)) if each.problem), None)
-        corrected = self._corrected_columns(failure.number) if failure else {}
-        # A record that someone has voided stays so.
-        failure = None if corrected.pop("status", None) == VOIDED else failure
-        number = failure.number if failure else next(self._numbers)
-        time_ms = round(entry.scanned_at * 1000)
+        if failure is None:
+            return None
+        self.write()
+        row = self._connection.execute(select(boards).where(boards.c.number == failure.number)).mappings().one()
+        return None if row["status"] == VOIDED else dict(row)
+
+    def add(self, entry: Entry, labels: Labels, failed: RowValues | None) -> Stored:
+        """It takes the place of a `failed` try, and keeps that one's number, time and corrections."""
+        document = document_of(entry.board) if entry.board else None
+        number, time_ms, revision = (
+            (failed["number"], failed["time_ms"], failed["revision"])
+            if failed
+            else (next(self._numbers), round(entry.scanned_at * 1000), 0)
+        )
         row = self._shared | vars(labels) | result_columns(document, confirmed=False)
-        row |= {"number": number, "revision": 0, "time_ms": time_ms, "day": local_time(time_ms).date().isoformat()}
+        row |= {
+            "number": number,
+            "revision": revision,
+            "time_ms": time_ms,
+            "day": local_time(time_ms).date().isoformat(),
+        }
         row |= {"source": storable(entry.source), "problem": entry.problem and storable(entry.problem)}
-        if failure:
-            row |= corrected
-            self.write()
+        if failed:
             self._connection.execute(update(boards).where(boards.c.number == number).values(row))
             self._connection.execute(delete(pictures).where(pictures.c.number == number))
-            self._known |= {key: Receipt(number, entry.problem) for key, own in self._known.items() if own == failure}
+            self._known |= {
+                key: Receipt(number, entry.problem) for key, own in self._known.items() if own.number == number
+            }
         else:
             self._rows[boards].append(row)
         if document:
@@ -138,12 +154,6 @@ class _Batch:
         receipt = Receipt(number, entry.problem)
         self._keep_keys(entry, receipt)
         return Stored(receipt, BoardRecord(summary_of(row), document), entry.board)
-
-    def _corrected_columns(self, number: int) -> RowValues:
-        """What people have changed on a failed record, which the board that takes its place keeps."""
-        columns = boards.c["lot", "species", "size", "revision", "status"]
-        query = select(*columns).where(boards.c.number == number, boards.c.revision > 0)
-        return dict(self._connection.execute(query).mappings().first() or {})
 
     def _found(self, keys: Iterable[str]) -> Iterator[Receipt]:
         return (self._known[key] for key in keys if key in self._known)

@@ -69,7 +69,8 @@ def history_page(request: Request, station: ThisStation, search: Selection, afte
     kinds = dict.fromkeys([*station.setup.inspector.detector.kinds, *VOCABULARY, *filter(None, [search.kind])])
     return render(
         request, "history.html", page=page, search=search, query=_query(search), after=after, recent=recent,
-        kinds=kinds, shipped=SHIPPED, own_rules=station.setup.inspector.rules.name, shown_query=_query(shown),
+        kinds=kinds, shipped=SHIPPED, own_rules=station.setup.inspector.rules.name,
+        shown_query=_query(shown) if search.is_limited else "",
         dataset=_dataset_link(station, search) if search.status in (None, "confirmed") else None,
     )  # fmt: skip
 

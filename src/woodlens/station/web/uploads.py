@@ -43,6 +43,7 @@ MOST_REGRADED = 20_000
 USUAL_FACES = ("top", "bottom")
 # Two faces and two edges.
 _MOST_FACES = 4
+_TOGETHER = "Separate boards, faces, or the frames of one face. By default, faces if the station has --faces."
 _AS_LETTERS = str.maketrans("0123456789", "abcdefghij")
 
 
@@ -111,7 +112,7 @@ def inspect_uploads(
     size: Annotated[str, Form()] = "",
     width_mm: Annotated[float | None, Form(description="The board's width, which sets the scale.")] = None,
     scale: Annotated[str | None, Form(description="Or millimetres a pixel: one number, or x,y.")] = None,
-    together: Annotated[Together, Form(description="Separate boards, or one board's faces or frames.")] = "boards",
+    together: Annotated[Together | None, Form(description=_TOGETHER)] = None,
     faces: Annotated[str | None, Form(description="The words that tell faces' files apart, as top,bottom.")] = None,
     mirror: Annotated[Mirror | None, Form()] = None,
     rules: Annotated[str | None, Form(description="A shipped rule set; by default, the station's.")] = None,
@@ -123,6 +124,7 @@ def inspect_uploads(
     labels, own = replace(station.present_labels(), **given), station.setup
     has_own_scale = width_mm is not None or scale is not None
     names = parse_face_names(faces) if faces else station.faces
+    together = together or ("faces" if names else "boards")
     if together == "faces":
         names = _pairing_names([shown_name(file) for file in files], names)
     with station.heavy_work, receiving() as uploads:

@@ -14,7 +14,8 @@ import pytest
 from benchmarks.station_rig import PIXEL_MM, drawn_jpeg, wait_for, woodlens
 from woodlens.boards.inspection import Inspector
 from woodlens.station.line.inbox import Arrival, Spool, stamp_of
-from woodlens.station.store.lines import line_statuses
+from woodlens.station.records import Labels
+from woodlens.station.store.lines import line_statuses, relabel_line
 
 NAMES = [f"{number}.jpg" for number in range(1, 7)]
 
@@ -55,12 +56,16 @@ def before_scanning(monkeypatch):
     return actions.append
 
 
-@pytest.mark.parametrize("how", ["gone", "unmounted", "emptied"])
-def test_waiting_boards_wait_for_the_folder_and_the_line_says_so(scans, running, stored, store, before_scanning, how):
+@pytest.mark.parametrize(
+    ("how", "moves"), [("gone", True), ("unmounted", False), ("emptied", False), ("emptied", True)]
+)
+def test_waiting_boards_wait_for_the_folder_and_the_line_says_so(
+    scans, running, stored, store, before_scanning, how, moves
+):
     write(scans, *NAMES)
     returns = []
     before_scanning(lambda: returns.append(leave(scans, how)))
-    with running(scans):
+    with running(scans, move_to=scans.with_name("done") if moves else None):
         wait_for(lambda: "the folder" in state(store))
         time.sleep(0.6)
         assert [record for record in stored() if record.summary.problem] == []
@@ -72,14 +77,26 @@ def test_waiting_boards_wait_for_the_folder_and_the_line_says_so(scans, running,
     assert [(each.summary.source, each.summary.problem) for each in stored()] == [(n, None) for n in (*NAMES, "7.jpg")]
 
 
+def test_a_file_that_comes_back_keeps_its_lot_and_its_time(scans, running, stored, store, before_scanning):
+    write(scans, NAMES[0])
+    before_scanning(lambda: (scans / NAMES[0]).rename(scans / ".aside"))
+    with running(scans, labels={"lot": "W12"}):
+        (failed,) = stored(1)
+        relabel_line(store, "test", Labels("W20"))
+        time.sleep(1)
+        (scans / ".aside").rename(scans / NAMES[0])
+        (record,) = wait_for(lambda: [record for record in stored() if record.document])
+    assert (record.summary.number, record.summary.lot, record.summary.time) == (1, "W12", failed.summary.time)
+
+
 def test_time_without_the_folder_does_not_count_against_a_missing_face(scans, running, stored, store):
     write(scans, "1_top.jpg")
     with running(scans, faces=["top", "bottom"], patience_s=3):
         wait_for(lambda: [line for line in line_statuses(store) if line.backlog])
         away = scans.rename(scans.with_name("away"))
-        write(away, "1_bottom.jpg")
         time.sleep(3.5)
         away.rename(scans)
+        write(scans, "1_bottom.jpg")
         assert stored(1)[0].summary.problem is None
 
 
@@ -155,6 +172,17 @@ def test_a_full_disk_leaves_no_file_cut_short_and_fails_the_run(cli, scans, othe
     other_disk += [True] * 4
     assert (cli(*command).status, moved(scans), list(scans.iterdir())) == (0, [drawn_jpeg()] * 6, [])
     assert next(scans.parent.glob("done/*/6-*")).stat().st_mtime == 1e9
+
+
+def test_a_file_that_cannot_be_deleted_is_not_copied_again_and_again(cli, scans, other_disk, monkeypatch):
+    def read_only(source, target):
+        raise OSError(errno.EXDEV if "done" in Path(target).parts else errno.EROFS, "read-only")
+
+    write(scans, NAMES[0])
+    other_disk += [True] * 9
+    monkeypatch.setattr(os, "rename", read_only)
+    run = cli("watch", scans, "--scale", PIXEL_MM, "--once", "--move-to", scans.with_name("done"))
+    assert (run.status, moved(scans), (scans / NAMES[0]).read_bytes()) == (1, [], drawn_jpeg())
 
 
 def test_files_are_moved_once_there_is_room_again(scans, running, store, other_disk):

@@ -22,7 +22,7 @@ from woodlens.boards import SCAN_SUFFIXES, frames_in, is_annotated, split_face_n
 from woodlens.core import InputError, Picture, UsageError, ordered_map
 from woodlens.io import describe_os_error, is_clutter, natural_key, read_photo
 from woodlens.station.line.alarms import RETRY_S, Alarms, StoppedError
-from woodlens.station.line.inbox import Arrival, Intake, Stamp, file_number, make_key, stamp_of
+from woodlens.station.line.inbox import Arrival, Inbox, Intake, Stamp, file_number, make_key, stamp_of
 from woodlens.station.line.sources.archive import Archive
 from woodlens.station.setup import LineOptions
 from woodlens.station.store.writing import Receipt
@@ -76,12 +76,14 @@ class FolderSource:
             raise UsageError(f"{options.move_to}: it holds the watched folder: give --move-to a folder of its own")
         self.archive = Archive(self._move_to) if self._move_to else None
         self._inode: int | None = None
+        self._inbox: Inbox | None = None
         self._taken: dict[str, Stamp] = {}
         self._pending: dict[str, _Pending] = {}
         self._given_up: dict[str, _GivenUp] = {}
 
     def feed(self, intake: Intake) -> None:
         alarms, inbox = intake.alarms, intake.inbox
+        self._inbox = inbox
         recovered = {arrival.key: arrival for arrival in intake.recovered}
         self.wait_until_present(alarms)
         self._sweep(at_start=True)
@@ -145,8 +147,9 @@ class FolderSource:
             return "the folder is gone"
         except OSError as error:
             return f"the folder cannot be read ({describe_os_error(error)})"
-        # A scanner that reuses one name may delete its file before it writes the next.
-        lost_files = not self.archive and len(self._taken) + len(self._pending) > 1
+        still_there = self._inbox.backlog if self._inbox and self.archive else len(self._taken)
+        # One is allowed for: a scanner that reuses a name may delete its file before it writes the next.
+        lost_files = len(self._pending) + still_there > 1
         if is_empty and (lost_files or self._inode not in (None, inode)) and not os.path.ismount(self.folder):
             return "the folder has turned empty, as when its share is not mounted"
         self._inode = inode

@@ -12,7 +12,7 @@ customElements.define("board-editor", class extends Viewer {
   /** { kind, colour } of the next defect added. */
   brush = null;
   undoable = [];
-  /** Whether the next kind that is chosen renames the selected defect. It does so once, and not for one that was just drawn. */
+  /** Whether the next kind that is chosen renames the selected defect. It does so once, and not after drawing or moving it. */
   isNaming = false;
 
   /** A copy of each face's defects. */
@@ -21,8 +21,9 @@ customElements.define("board-editor", class extends Viewer {
   }
 
   get caption() {
-    const next = this.isNaming ? "Choose a kind to rename it." : `Drag on the wood to add: ${words(this.brush.kind)}.`;
-    return this.chosen ? `Selected: ${super.caption} ${next}` : next;
+    const toAdd = `Drag on the wood to add: ${words(this.brush.kind)}.`;
+    if (!this.chosen) return toAdd;
+    return `Selected: ${super.caption} ${this.isNaming ? "Choose a kind to rename it." : `Click it to rename it. ${toAdd}`}`;
   }
 
   setDefects(defects) {
@@ -30,9 +31,9 @@ customElements.define("board-editor", class extends Viewer {
     this.#restore({ defects: structuredClone(defects), chosen: null });
   }
 
-  choose(chosen, options) {
-    this.isNaming = Boolean(chosen);
-    super.choose(chosen, options);
+  choose(chosen, { reveal = false, toName = true } = {}) {
+    this.isNaming = Boolean(chosen) && toName;
+    super.choose(chosen, { reveal });
   }
 
   drawDefects() {
@@ -51,7 +52,6 @@ customElements.define("board-editor", class extends Viewer {
     const place = this.drawing.placements[faceIndex];
     const middle = [this.stage.scrollLeft + Math.min(this.stage.clientWidth, place.width) / 2, place.top + place.height / 2];
     this.#remember();
-    this.isNaming = false;
     this.chosen = [faceIndex, this.board.faces[faceIndex].defects.push({ ...this.brush }) - 1];
     this.#place((corner ?? this.#millimetres(middle, faceIndex)).map((at) => [at - NEW_SIZE_MM / 2, at + NEW_SIZE_MM / 2]));
   }
@@ -140,6 +140,7 @@ customElements.define("board-editor", class extends Viewer {
   }
 
   #place(spans) {
+    this.isNaming = false;
     const { size } = this.board.faces[this.chosen[0]];
     const [along, across] = spans.map(([from, to], axis) => {
       const start = clamp(from, 0, size[axis] - SMALLEST_MM);

@@ -50,5 +50,6 @@ document.querySelector("#boards")?.addEventListener("click", ({ target, shiftKey
 });
 correctButton.onclick = guarded(async () => {
   const { query } = correctButton.dataset;
+  if (!query && !ticked().length) throw new Error("Search for the boards to correct, or tick them.");
   correct(ticked().length ? { numbers: ticked() } : { query, count: (await get(`/api/count?${query}`)).boards });
 });

@@ -135,4 +135,6 @@ window.onpageshow = ({ persisted }) => {
 };
 setInterval(async () => (byId("elsewhere").hidden = await post(`${api}/claim`).catch(() => true)), CLAIM_EVERY_MS);
 
-editor.choose(JSON.parse(form.dataset.flagged)[0] ?? null, { reveal: true });
+// Only an unknown defect is waiting for a name. On any other, the first kind that is chosen is meant for a new defect.
+const [flagged = null] = JSON.parse(form.dataset.flagged);
+editor.choose(flagged, { reveal: true, toName: flagged && editor.defects[flagged[0]][flagged[1]].kind === "unknown" });

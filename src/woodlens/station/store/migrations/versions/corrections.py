@@ -9,6 +9,7 @@ revision = "0002"
 down_revision = "0001"
 
 _LABELS = ("lot", "species", "size")
+_COUNT = ("bill", "part", "length_mm", "quantity")
 
 
 def _key(name: str, kind: type, *references: sa.ForeignKey) -> sa.Column:
@@ -59,11 +60,16 @@ def _recover_given_labels(connection: sa.Connection, schema: sa.MetaData) -> Non
 
 
 def _recover_pieces(connection: sa.Connection, schema: sa.MetaData) -> None:
-    """What is missing from a count was taken by the newest boards that were cut for it, in their first plans."""
-    boards, results = schema.tables["boards"], schema.tables["results"]
-    counts = connection.execute(sa.select(schema.tables["bill_parts"]))
+    """What is missing from a count was taken by the newest boards that were cut for it, in their first plans.
+
+    The pieces that reviews have since taken out of those plans go back to the count.
+    """
+    boards, results, counts = (schema.tables[name] for name in ("boards", "results", "bill_parts"))
     missing = Counter(
-        {(row.bill, row.part, row.length_mm, row.quantity): row.quantity - row.remaining for row in counts}
+        {
+            tuple(row[name] for name in _COUNT): row["quantity"] - row["remaining"]
+            for row in connection.execute(counts.select()).mappings()
+        }
     )
     keys = {
         setup.id: [(bill["name"], part["name"], part["length_mm"], part["quantity"]) for part in bill["parts"]]
@@ -72,14 +78,16 @@ def _recover_pieces(connection: sa.Connection, schema: sa.MetaData) -> None:
     }
     planned = sa.select(boards.c.number, boards.c.setup).where(boards.c.value.is_not(None))
     for number, setup in connection.execute(planned.order_by(boards.c.number.desc())).all():
-        if own := [key for key in keys[setup] if missing[key]]:
-            first = sa.select(results.c.document).where(results.c.number == number, results.c.revision == 0)
-            plan = connection.execute(first).scalar_one()["cuts"]
-            cut = Counter(piece["part"] for piece in plan["pieces"]) if plan else Counter()
-            for key in own:
-                if pieces := min(cut[key[1]], missing[key]):
-                    missing[key] -= pieces
-                    row = dict(zip(("bill", "part", "length_mm", "quantity"), key, strict=True))
-                    connection.execute(
-                        schema.tables["bill_pieces"].insert().values(number=number, pieces=pieces, **row)
-                    )
+        if not (own := [key for key in keys[setup] if missing[key]]):
+            continue
+        documents = sa.select(results.c.document).where(results.c.number == number).order_by(results.c.revision)
+        plans = [(document["cuts"] or {}).get("pieces", []) for document in connection.scalars(documents)]
+        first, last = (Counter(piece["part"] for piece in plan) for plan in (plans[0], plans[-1]))
+        for key in own:
+            if taken := min(first[key[1]], missing[key]):
+                missing[key] -= taken
+                count, pieces = dict(zip(_COUNT, key, strict=True)), min(last[key[1]], taken)
+                connection.execute(schema.tables["bill_pieces"].insert().values(number=number, pieces=pieces, **count))
+                connection.execute(
+                    counts.update().filter_by(**count).values(remaining=counts.c.remaining + taken - pieces)
+                )
