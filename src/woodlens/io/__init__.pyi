@@ -3,7 +3,6 @@ from .annotated import write_annotated as write_annotated
 from .bayer import RAW_BAYER as RAW_BAYER, is_bayer as is_bayer
 from .files import (
     PathLike as PathLike,
-    copy_contents as copy_contents,
     describe_os_error as describe_os_error,
     expand_paths as expand_paths,
     files_in as files_in,

@@ -146,7 +146,9 @@ def move_whole(source: Path, target: Path) -> None:
         return
     partial = target.with_name(f".{target.name}")
     try:
-        copy_contents(source, partial)
+        # A crash may have left one.
+        _delete(partial)
+        source.copy(partial)
         sync_to_disk(partial)
         for file in (path.relative_to(source) for path in (source, *source.rglob("*"))):
             with suppress(OSError):
@@ -162,14 +164,6 @@ def move_whole(source: Path, target: Path) -> None:
         _delete(target)
         raise
     _delete(source)
-
-
-def copy_contents(source: Path, target: Path) -> None:
-    """Copy a file or a folder. The files get no read-only mode, which would keep them from being synced."""
-    if source.is_dir():
-        shutil.copytree(source, target, copy_function=shutil.copyfile, dirs_exist_ok=True)
-    else:
-        shutil.copyfile(source, target)
 
 
 def _delete(path: Path) -> None:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from woodlens.boards import frames_in, split_face_name
 from woodlens.core import Picture
-from woodlens.io import copy_contents, describe_os_error, encode_picture, sync_to_disk
+from woodlens.io import describe_os_error, encode_picture, sync_to_disk
 from woodlens.station.line.alarms import Alarms
 
 # A board is copied to the spool once it has waited this long. Most are stored sooner.
@@ -101,7 +101,7 @@ class Spool:
             if arrival.pixels is not None:
                 copy.write_bytes(encode_picture(arrival.pixels, copy.suffix))
             elif arrival.original and arrival.is_intact:
-                copy_contents(arrival.original, copy)
+                arrival.original.copy(copy)
             if arrival.pixels is not None or arrival.is_intact:
                 note = {name: getattr(arrival, name) for name in _NOTED}
                 # Written last: without it, the copy counts as unfinished.

@@ -137,7 +137,7 @@ def test_serve_starts_without_its_folder(tmp_path):
 @pytest.fixture
 def other_disk(tmp_path, monkeypatch):
     """The folder `done` acts as another disk, which has room for as many whole files as this list is long."""
-    room, rename, copy = [], os.rename, shutil.copyfile
+    room, rename, copy = [], os.rename, Path.copy
 
     def rename_within_a_disk(source, target):
         if "done" in Path(target).parts and "done" not in Path(source).parts:
@@ -151,7 +151,7 @@ def other_disk(tmp_path, monkeypatch):
         return copy(source, target, **options)
 
     monkeypatch.setattr(os, "rename", rename_within_a_disk)
-    monkeypatch.setattr(shutil, "copyfile", copy_while_there_is_room)
+    monkeypatch.setattr(Path, "copy", copy_while_there_is_room)
     return room
 
 
