@@ -17,6 +17,8 @@ from torch import Tensor, nn
 from woodlens.core import Array
 
 INPUT, OUTPUT = "input", "output"
+# With `reduce_range`, ONNX Runtime gives each filter's largest weight this many steps.
+_WEIGHT_STEPS = 64
 
 
 def export_graph(network: nn.Module, example: Tensor, *, free_axes: Sequence[int]) -> bytes:
@@ -39,6 +41,9 @@ def quantise(graph: bytes, samples: Iterable[Array], *, byte_input: tuple[float,
     model = onnx.load_from_string(graph)
     convolutions = [node for node in model.graph.node if node.op_type == "Conv"]
     pixels, last = convolutions[0].input[0], convolutions[-1].name
+    rounded = {node.input[1] for node in convolutions[:-1]}
+    for weights in (each for each in model.graph.initializer if each.name in rounded):
+        weights.CopyFrom(onnx.numpy_helper.from_array(round_weights(onnx.numpy_helper.to_array(weights)), weights.name))
     overrides = {}
     if byte_input is not None:
         step, zero = np.array(byte_input[0], np.float32), np.array(byte_input[1], np.uint8)
@@ -56,6 +61,23 @@ def quantise(graph: bytes, samples: Iterable[Array], *, byte_input: tuple[float,
     if byte_input is not None:
         _take_bytes(model.graph, pixels)
     return model.SerializeToString()
+
+
+def round_weights(filters: Array) -> Array:
+    """Round a convolution's weights to their 7-bit steps so that each kernel's sum stays, and then each filter's.
+
+    Neighbouring inputs are alike, so errors that cancel do far less harm (Guo et al. 2022, arXiv 2202.07471).
+    """
+    step = np.maximum(np.abs(filters).reshape(len(filters), -1).max(axis=1), 1e-12)[:, None, None] / _WEIGHT_STEPS
+    exact = filters.reshape(*filters.shape[:2], -1) / step
+    steps = exact.round()
+    for shape in (exact.shape, (len(exact), 1, -1)):
+        exact, steps = exact.reshape(shape), steps.reshape(shape)
+        missing = (exact - steps).sum(axis=2, keepdims=True).round()
+        # The weights that were rounded furthest the wrong way are rounded the other way.
+        ranks = ((steps - exact) * np.sign(missing)).argsort(axis=2).argsort(axis=2)
+        steps += np.sign(missing) * (ranks < np.abs(missing))
+    return (steps * step).reshape(filters.shape).astype(np.float32)
 
 
 def half_weights(network: nn.Module) -> dict[str, Array]:
