@@ -68,7 +68,7 @@ def command(
     from woodlens.io import refuse_overwriting
 
     with needs_extra("station"):
-        from woodlens.station import Correction, Search, Store
+        from woodlens.station import LONGEST_NOTE, Correction, Search, Store
 
     corrects = (set_lot, set_species, set_size, void) != (None,) * 4 or bool(note)
     if sum(map(bool, (csv or limit, report, regrade, dataset, corrects, keep_pictures))) > 1:
@@ -79,13 +79,15 @@ def command(
     search = Search(number, lot, species, size, grade, kind, status, first_day, last_day, from_number, to_number)
     if corrects and any(text is not None and not text.strip() for text in (lot, species, size, grade, kind)):
         raise UsageError("an empty filter would select every board: select by --from-number and --to-number instead")
+    if len(note) > LONGEST_NOTE:
+        raise UsageError(f"the note has {len(note):,} characters: use at most {LONGEST_NOTE:,}")
     if keep_pictures and search.is_limited:
         raise UsageError("--keep-pictures is for the whole history: leave out the selection")
     limit = limit and min(limit, sys.maxsize)
     with Store(db, create=False) as store:
         summaries = islice(station.find_summaries(store, search), limit)
         if corrects:
-            correction = Correction(lot=set_lot, species=set_species, size=set_size, void=void, note=note[:1000])
+            correction = Correction(lot=set_lot, species=set_species, size=set_size, void=void, note=note)
             log(f"boards corrected: {station.correct_boards(store, search, correction):,}")
         elif keep_pictures:
             log(f"pictures deleted: {station.delete_old_pictures(store, keep_pictures):,}")

@@ -42,7 +42,7 @@ def command(
     from woodlens.boards import parse_face_names
 
     with needs_extra("station"):
-        from woodlens.station import BoardRecord, Line, LineOptions, Setup, Store, keeping_pictures
+        from woodlens.station import BoardRecord, Line, LineOptions, Setup, Store, delete_old_pictures, keeping_pictures
 
     setup = Setup(scale, width_mm, along, frames, model, min_score, rules, cut_bill, kerf_mm, trim_mm, margin_mm)
     options = LineOptions(
@@ -67,6 +67,9 @@ def command(
         running = Line(source, store, setup, options)
         with station.until_signalled(running.stop), keeping_pictures(store, keep_pictures):
             has_ended = running.run(report)
+        if has_ended and keep_pictures:
+            # A short run would otherwise end before the first pass has.
+            delete_old_pictures(store, keep_pictures)
         undone = running.left_undone() if has_ended else []
     for what in undone:
         log(f"{what} (the next run tries again)")

@@ -1,7 +1,7 @@
 from .cluster import scan_on_cluster as scan_on_cluster
 from .corrections import Correction as Correction, correct_boards as correct_boards
 from .line.loop import Line as Line
-from .records import BoardRecord as BoardRecord, Labels as Labels, Summary as Summary
+from .records import LONGEST_NOTE as LONGEST_NOTE, BoardRecord as BoardRecord, Labels as Labels, Summary as Summary
 from .reports import (
     TRAIN_OPTIONS as TRAIN_OPTIONS,
     ProductionReport as ProductionReport,

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from woodlens.boards import with_nominal_size
 from woodlens.core import UsageError
-from woodlens.station.records import BoardRecord, Document, Labels, normalise_label
+from woodlens.station.records import LONGEST_NOTE, BoardRecord, Document, Labels, normalise_label
 from woodlens.station.review import override_of, regraded
 from woodlens.station.setup import rules_of
 from woodlens.station.store import Store
@@ -27,7 +27,7 @@ class Correction(BaseModel, extra="forbid"):
     species: str | None = None
     size: str | None = None
     void: bool | None = Field(default=None, description="True voids the boards, and false restores them.")
-    note: str = Field(default="", max_length=1000)
+    note: str = Field(default="", max_length=LONGEST_NOTE)
 
 
 def correct_boards(

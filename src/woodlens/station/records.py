@@ -16,7 +16,7 @@ NOT_INSPECTED = "not inspected"
 BY_HAND = "set by hand"
 # Pixels a side. The JPEG format allows little more.
 LONGEST_JPEG = 65_000
-LONGEST_LABEL = 100
+LONGEST_LABEL, LONGEST_NOTE = 100, 1000
 _NO_SCALE = "no scale was given"
 
 Document = dict[str, Any]

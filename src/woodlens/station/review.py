@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 from woodlens.boards import Rules, grade_board, judge
 from woodlens.core import VOCABULARY, Board, Defect, Reason, UsageError, WoodlensError
 from woodlens.io import board_from_dict
-from woodlens.station.records import BY_HAND, BoardRecord, Document, document_of, faces_of
+from woodlens.station.records import BY_HAND, LONGEST_NOTE, BoardRecord, Document, document_of, faces_of
 from woodlens.station.setup import rules_of, saw_of
 from woodlens.station.store import Store
 from woodlens.station.store.bills import open_to_board, pieces_by_part
@@ -40,7 +40,7 @@ class Review(BaseModel, extra="forbid"):
         description="Every defect is marked, so that a detector may learn from it. Left out, a confirmed board stays "
         "so unless its defects are changed.",
     )
-    note: str = Field(default="", max_length=1000)
+    note: str = Field(default="", max_length=LONGEST_NOTE)
 
 
 def known_kinds(details: BoardDetails) -> list[str]:
