@@ -41,7 +41,7 @@ _ENCODER_RATE, _HEAD_RATE = 1.2e-3, 2e-3
 # matters most.
 _OTHER_WOOD, _OTHER_WOOD_IN_TEACHING = (0.35, 1000), (0.15, 30)
 # The first network's share of the time, and of the steps. The refiner's steps are far quicker.
-_FIRST_SHARE_OF_TIME, _FIRST_SHARE_OF_STEPS = 0.87, 0.6
+_FIRST_SHARE_OF_TIME, _FIRST_SHARE_OF_STEPS = 0.87, 0.9
 _REFINER_RATE_IN_TEACHING = 0.25
 _CALIBRATION_BATCHES = 12
 
