@@ -104,6 +104,8 @@ def time_history(folder, *urls):
             "by day and kind": f"/history?{day}&kind=crack",
             "a rare kind in a common species": "/history?kind=blue_stain&species=spruce",
             "common things that never meet": "/history?grade=A&kind=crack&species=pine",
+            "by a range of numbers": "/history?from_number=120&to_number=143",
+            "the Live page": "/live",
             "a day's report": f"/report?{day}&by=lot",
             "a lot's report": "/report?lot=0-3&by=day",
         }
