@@ -121,6 +121,8 @@ class Publisher:
         finally:
             client.disconnect()
             client.loop_stop()
+            # paho 2.1 closes its last sockets only when the client is freed, which these would put off.
+            client.on_connect = client.on_disconnect = client.on_publish = None
 
 
 class _OldBrokerError(Exception):
